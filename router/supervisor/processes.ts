@@ -3,7 +3,7 @@
  * held, so a pid that the system has since given to another program is never signalled.
  */
 import { type ChildProcess, spawn, spawnSync } from 'node:child_process';
-import { closeSync, openSync, readdirSync, readFileSync, renameSync, statSync, writeFileSync } from 'node:fs';
+import { closeSync, openSync, readdirSync, readFileSync, renameSync, rmSync, statSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { isLocked, lock, type Unlock } from '../journal/lock';
@@ -22,6 +22,11 @@ export async function occupy(stateDir: string, id: string, patienceMs?: number):
   // A file of its own, because Windows lets no one else read a locked one.
   writeFileSync(runPath(stateDir, id, 'pid'), String(process.pid), { mode: 0o600 });
   return unlock;
+}
+
+/** Removes the files of an id. Only its holder may, as a last act, or anyone if the id will never be used again. */
+export function vacate(stateDir: string, id: string): void {
+  for (const kind of ['pid', 'lock'] as const) rmSync(runPath(stateDir, id, kind), { force: true });
 }
 
 export function isRunning(stateDir: string, id: string): boolean {

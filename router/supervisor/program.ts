@@ -3,7 +3,7 @@ import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import * as z from 'zod';
 import { hasCode, LogosError, messageOf } from '../protocol/errors';
-import { occupy } from './processes';
+import { occupy, vacate } from './processes';
 
 export interface ProgramStart {
   id: string;
@@ -31,7 +31,10 @@ export function runProgram(
   delete process.env.ELECTRON_RUN_AS_NODE;
   occupy(stateDir, id)
     .catch((error: unknown) => (hasCode(error, 'Locked') ? process.exit(ALREADY_RUNNING) : crash(error)))
-    .then(() => main({ id, stateDir, args, runtime: __dirname, version: versionOf(__dirname) }))
+    .then(() => {
+      process.once('exit', () => vacate(stateDir, id));
+      return main({ id, stateDir, args, runtime: __dirname, version: versionOf(__dirname) });
+    })
     .catch(crash);
 }
 

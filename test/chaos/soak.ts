@@ -11,7 +11,7 @@ import { Chores } from './chores';
 import { inSandbox, type Scenario } from './scenario';
 
 /** What grows with the number of sessions by design. */
-const KEPT = /^(sessions|events\.jsonl|index\.json|run.session)/;
+const KEPT = /^(sessions|events\.jsonl|index\.json)/;
 
 async function usage(box: Sandbox) {
   // Journals are compacted, and spare processes dismissed, once the bus has been quiet for a moment.

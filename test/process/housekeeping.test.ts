@@ -1,9 +1,11 @@
-import { statSync } from 'node:fs';
+import { readdirSync, statSync } from 'node:fs';
 import { expect, test } from 'vitest';
+import { statePaths } from '../../router/protocol/state-dir';
 import { bytesOf, deleteSession } from '../../tools/control/sessions/disk';
 import { sessionIds } from '../../tools/control/sessions/folder';
 import { forkSession } from '../../tools/control/sessions/fork';
 import { findMention } from '../../tools/control/sessions/search';
+import { eventually } from '../support/eventually';
 import { useSandbox } from '../support/use-sandbox';
 
 test('search sees only what was said, and a deleted session leaves its fork whole', async () => {
@@ -20,4 +22,13 @@ test('search sees only what was said, and a deleted session leaves its fork whol
   expect(sessionIds(box.workspace)).toEqual([fork]);
   expect((await box.logos('verify', fork)).code).toBe(0);
   await expect(deleteSession(box.workspace, '..')).rejects.toMatchObject({ code: 'UnknownSession' });
+});
+
+test('a session that has come to rest leaves no file among those of the running processes', async () => {
+  const box = await useSandbox();
+  const id = await box.run('Go');
+  const left = () => readdirSync(statePaths.run(box.stateDir)).filter((name) => name.includes(id));
+  await eventually(() => left().length === 0, 'its lock and its pid to go');
+  await deleteSession(box.workspace, id);
+  expect(left()).toEqual([]);
 });

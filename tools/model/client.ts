@@ -1,4 +1,5 @@
 /** Takes a request from the name of its model to an answer. Whatever goes wrong on the way becomes a failure value. */
+import Recent from 'quick-lru';
 import { getBlob } from '../../router/journal/blobs';
 import type { Call } from '../../router/peer/call';
 import type { Peer } from '../../router/peer/peer';
@@ -28,11 +29,14 @@ interface Route {
   ): Promise<ModelAnswer>;
 }
 
+/** A session that has been forgotten only has to be refused once more. */
+const REMEMBERED = { maxSize: 500 };
+
 export class ModelClient {
   private readonly endpoints: Endpoints;
-  private readonly concessions = new Map<string, Concessions>();
+  private readonly concessions = new Recent<string, Concessions>(REMEMBERED);
   /** Sessions and models that have met. A request for a summary has no earlier reply to show for it. */
-  private readonly answered = new Set<string>();
+  private readonly answered = new Recent<string, true>(REMEMBERED);
 
   constructor(
     private readonly home: string,
@@ -64,7 +68,7 @@ export class ModelClient {
     const answer = await this.negotiate(request, call, route, concessions);
     if (answer.type === 'reply') {
       answer.parts = withBusNames(answer.parts, request.tools);
-      this.answered.add(pairOf(request, call));
+      this.answered.set(pairOf(request, call), true);
     } else concessions.contextWindow = answer.contextWindow ?? concessions.contextWindow;
     const sizes = [answer.contextWindow, route.settings.contextWindow].filter((size) => size !== undefined);
     return { ...answer, contextWindow: sizes.length > 0 ? Math.min(...sizes) : undefined };

@@ -2,9 +2,7 @@
  * What a runner and the shell tool share. A job's folder is made under a pending name, and the runner renames it
  * before it starts the command. So removing the pending folder either proves that the command never starts, or fails.
  */
-import { rmSync } from 'node:fs';
 import { join } from 'node:path';
-import { runPath } from '../../router/supervisor/processes';
 import { JOB_PREFIX } from '../control/services/shell';
 
 /** Sent to a runner over a pipe, so that the environment is never in a file. */
@@ -28,8 +26,4 @@ export const jobsFolder = (stateDir: string): string => join(stateDir, 'jobs');
 export function jobPaths(stateDir: string, job: string): JobPaths {
   const folder = join(jobsFolder(stateDir), job);
   return { pending: `${folder}.pending`, folder, exit: join(folder, 'exit.json') };
-}
-
-export function removeRunFiles(stateDir: string, job: string): void {
-  for (const kind of ['pid', 'lock'] as const) rmSync(runPath(stateDir, runnerId(job), kind), { force: true });
 }

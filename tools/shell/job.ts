@@ -9,8 +9,8 @@ import { watchPath } from '../../router/journal/watch';
 import type { Call } from '../../router/peer/call';
 import { Signal } from '../../router/peer/signal';
 import { PROGRESS_BACKLOG } from '../../router/protocol/limits';
-import { endProcess, isRunning, pidOf, signalTree } from '../../router/supervisor/processes';
-import { type JobPaths, jobPaths, jobsFolder, removeRunFiles, runnerId } from './job-files';
+import { endProcess, isRunning, pidOf, signalTree, vacate } from '../../router/supervisor/processes';
+import { type JobPaths, jobPaths, jobsFolder, runnerId } from './job-files';
 import { type Printed, readOutput } from './output';
 
 export const Exit = z.object({
@@ -148,6 +148,6 @@ export class Job {
   remove(): void {
     this.revoke();
     rmSync(this.paths.folder, { recursive: true, force: true });
-    removeRunFiles(this.stateDir, this.id);
+    vacate(this.stateDir, runnerId(this.id));
   }
 }

@@ -9,9 +9,9 @@ import type { Writable } from 'node:stream';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { isDiskFull, syncFolder, writeStored } from '../../router/journal/stored';
 import { messageOf } from '../../router/protocol/errors';
-import { occupy } from '../../router/supervisor/processes';
+import { occupy, vacate } from '../../router/supervisor/processes';
 import type { Exit } from './job';
-import { jobPaths, jobsFolder, type Order, removeRunFiles, runnerId } from './job-files';
+import { jobPaths, jobsFolder, type Order, runnerId } from './job-files';
 import { OutputWriter } from './output';
 import { endTree, hasSurvivors } from './tree';
 
@@ -110,7 +110,7 @@ function serve(stateDir: string): void {
     try {
       await occupy(stateDir, runnerId(order.job), RECHECK_MS);
       await run(stateDir, order, watchdog);
-      removeRunFiles(stateDir, order.job);
+      vacate(stateDir, runnerId(order.job));
       leave();
     } catch (error) {
       console.error(messageOf(error));

@@ -4,7 +4,7 @@ import { readdir, rm, stat } from 'node:fs/promises';
 import { join } from 'node:path';
 import { lock } from '../../../router/journal/lock';
 import { hasCode, LogosError } from '../../../router/protocol/errors';
-import { runPath } from '../../../router/supervisor/processes';
+import { runPath, vacate } from '../../../router/supervisor/processes';
 import { harnessId } from '../services/session';
 import type { Workspace } from '../workspace';
 import { existingSession, sessionPaths } from './folder';
@@ -30,6 +30,7 @@ export async function deleteSession(workspace: Workspace, id: string): Promise<v
   try {
     renameSync(folder, doomed);
   } finally {
+    vacate(workspace.stateDir, harnessId(id));
     unlock();
   }
   await rm(doomed, { recursive: true, force: true, maxRetries: 3 });

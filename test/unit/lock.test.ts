@@ -1,0 +1,18 @@
+import { rmSync } from 'node:fs';
+import { join } from 'node:path';
+import { expect, test } from 'vitest';
+import { isLocked, lock } from '../../router/journal/lock';
+import { useFolder } from '../support/use-folder';
+
+test('one who waited while the holder removed the file still keeps others out', async () => {
+  const path = join(useFolder(), 'a.lock');
+  const unlock = await lock(path);
+  const waiting = lock(path, 5000);
+  rmSync(path);
+  unlock();
+  const unlockAgain = await waiting;
+  expect(isLocked(path)).toBe(true);
+  await expect(lock(path, 0)).rejects.toMatchObject({ code: 'Locked' });
+  unlockAgain();
+  expect(isLocked(path)).toBe(false);
+});
