@@ -1,41 +1,42 @@
-/** An exclusive lock that the kernel releases when its holder dies, however it dies. */
+/** A lock that the kernel releases when its holder dies, however it dies. */
 import { closeSync, fstatSync, openSync } from 'node:fs';
 import { dirname } from 'node:path';
-import { setTimeout as sleep } from 'node:timers/promises';
 import { tryLock } from 'fs-native-extensions';
 import { hasCode, LogosError } from '../protocol/errors';
+import { poll } from './poll';
 import { ifPresent, makeFolder } from './stored';
 
 export type Unlock = () => void;
+type Kind = 'exclusive' | 'shared';
 
 /** Long enough to outlast a look by `isLocked`, which holds the lock for an instant. */
 const BRIEF_MS = 250;
 
 /** Takes the lock, or throws `Locked` once `patienceMs` has passed. Its holder may remove the file as a last act. */
-export async function lock(path: string, patienceMs: number = BRIEF_MS): Promise<Unlock> {
+export async function lock(path: string, patienceMs: number = BRIEF_MS, kind: Kind = 'exclusive'): Promise<Unlock> {
   makeFolder(dirname(path));
-  const deadline = performance.now() + patienceMs;
   // A blocking wait would occupy a pool thread, and such a thread keeps a process from exiting.
-  for (let pause = 1; ; pause = Math.min(pause * 2, 25)) {
-    const unlock = attempt(path, 'exclusive');
-    if (unlock) return unlock;
-    if (performance.now() > deadline)
-      throw new LogosError('Locked', `Another process holds ${path}. Wait for it to finish, or end it.`);
-    await sleep(pause);
-  }
+  const unlock = await poll(() => attempt(path, kind, 'a+'), patienceMs);
+  if (!unlock) throw new LogosError('Locked', `Another process holds ${path}. Wait for it to finish, or end it.`);
+  return unlock;
 }
 
-export function isLocked(path: string): boolean {
-  const unlock = ifPresent(() => attempt(path, 'shared') ?? null);
-  unlock?.();
+/** Whether it has an exclusive holder. If not, `meanwhile` runs before it can get one. */
+export function isLocked(path: string, meanwhile?: () => void): boolean {
+  const unlock = ifPresent(() => attempt(path, 'shared', 'r') ?? null);
+  try {
+    if (unlock) meanwhile?.();
+  } finally {
+    unlock?.();
+  }
   return unlock === null;
 }
 
-function attempt(path: string, kind: 'exclusive' | 'shared'): Unlock | undefined {
+function attempt(path: string, kind: Kind, flags: 'r' | 'a+'): Unlock | undefined {
   const shared = kind === 'shared';
   let fd: number;
   try {
-    fd = openSync(path, shared ? 'r' : 'a+', 0o600);
+    fd = openSync(path, flags, 0o600);
   } catch (error) {
     // Windows refuses a removed file until its holder has closed it.
     if (process.platform === 'win32' && hasCode(error, 'EPERM')) return undefined;

@@ -7,7 +7,7 @@ import { fromFailure, type LogosError } from '../protocol/errors';
 import { BusEvent } from '../protocol/events';
 import type { Frame, FrameOf, Receipt, Vitals } from '../protocol/frames';
 import { PROTOCOL_VERSION } from '../protocol/limits';
-import type { Claim, OnConflict } from '../protocol/node';
+import { type Claim, type OnConflict, type Party, ROUTER } from '../protocol/node';
 import { statePaths } from '../protocol/state-dir';
 import { applyEvent, type BusNode, emptyTable, type Table } from '../protocol/table';
 import { Exchange } from './exchange';
@@ -27,8 +27,8 @@ export class Membership {
   readonly changed = new Signal();
   /** Every event since the first table, once each and in order, across cut links and new routers (E3). */
   readonly events = new Signal<BusEvent>();
-  /** Fires with the pid of a router that has stopped answering. */
-  readonly routerHung = new Signal<number>();
+  /** Fires for a router or a tool that has stopped answering. */
+  readonly hung = new Signal<Party>();
   table: Table = emptyTable;
   vitals: Vitals = { observers: 0, alarms: {} };
   router: RouterInfo | undefined;
@@ -48,7 +48,14 @@ export class Membership {
     public claim: Claim,
     private readonly onConflict: OnConflict,
     private readonly serveForwarded: (link: Link) => LinkHandlers,
-  ) {}
+  ) {
+    this.events.on((event) => {
+      if (event.type !== 'offline' || event.reason !== 'hung') return;
+      // An event that is read late may be about the predecessor of a node that is well.
+      const node = this.table.nodes.find(({ id, presence }) => id === event.id && presence === 'lost');
+      if (node) this.hung.emit(node);
+    });
+  }
 
   get self(): BusNode | undefined {
     return this.table.nodes.find((node) => node.instance === this.claim.instance);
@@ -110,12 +117,12 @@ export class Membership {
           this.router = undefined;
           exchange.lost();
           forwarded.closed(cause);
-          if (cause === 'hung') this.routerHung.emit(pid);
+          if (cause === 'hung') this.hung.emit({ id: ROUTER, pid });
           this.changed.emit();
         },
       };
     }).catch((error: Error) => {
-      if (error.message.includes('timed out')) this.routerHung.emit(pid);
+      if (error.message.includes('timed out')) this.hung.emit({ id: ROUTER, pid });
     });
     if (this.closed) link?.close();
     return link !== undefined;

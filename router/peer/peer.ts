@@ -6,7 +6,7 @@ import { LogosError } from '../protocol/errors';
 import type { BusEvent, Rejection } from '../protocol/events';
 import type { Outcome, Receipt, Stats, Vitals } from '../protocol/frames';
 import { COMEBACK_MS, GRACE_MS } from '../protocol/limits';
-import { Claim, type JsonObject, type OnConflict, type Role } from '../protocol/node';
+import { Claim, type JsonObject, type OnConflict, type Party, type Role } from '../protocol/node';
 import { statePaths } from '../protocol/state-dir';
 import { availability, type BusNode, type Supply, type Table } from '../protocol/table';
 import { CallJournal, callJournalId } from './call-journal';
@@ -111,8 +111,8 @@ export class Peer {
     return this.membership.events.on(listener);
   }
 
-  onRouterHung(listener: (pid: number) => void): Dispose {
-    return this.membership.routerHung.on(listener);
+  onHung(listener: (process: Party) => void): Dispose {
+    return this.membership.hung.on(listener);
   }
 
   find(name: string, options?: FindOptions): Promise<Supply> {

@@ -5,22 +5,27 @@
 import { type ChildProcess, spawn, spawnSync } from 'node:child_process';
 import { closeSync, openSync, readdirSync, readFileSync, renameSync, rmSync, statSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
-import { setTimeout as sleep } from 'node:timers/promises';
 import { isLocked, lock, type Unlock } from '../journal/lock';
+import { poll } from '../journal/poll';
 import { ifPresent, makeFolder } from '../journal/stored';
 import { hasCode } from '../protocol/errors';
 import { fileName, statePaths } from '../protocol/state-dir';
 
 const MAX_LOG_BYTES = 1024 * 1024;
+const KILLED_MS = 1000;
 
 export const runPath = (stateDir: string, id: string, kind: 'lock' | 'pid'): string =>
   join(statePaths.run(stateDir), `${fileName(id)}.${kind}`);
 
 /** Makes this process the only one with its id, or throws `Locked`. */
 export async function occupy(stateDir: string, id: string, patienceMs?: number): Promise<Unlock> {
-  const unlock = await lock(runPath(stateDir, id, 'lock'), patienceMs);
+  const lockPath = runPath(stateDir, id, 'lock');
   // A file of its own, because Windows lets no one else read a locked one.
-  writeFileSync(runPath(stateDir, id, 'pid'), String(process.pid), { mode: 0o600 });
+  const pidPath = runPath(stateDir, id, 'pid');
+  // The pid of a killed holder would pass for this one's, from taking the lock until writing the file.
+  isLocked(lockPath, () => rmSync(pidPath, { force: true }));
+  const unlock = await lock(lockPath, patienceMs);
+  writeFileSync(pidPath, String(process.pid), { mode: 0o600 });
   return unlock;
 }
 
@@ -69,24 +74,24 @@ export function signalTree(pid: number, name: NodeJS.Signals): void {
 
 /** Resolves to whether the process with this id had gone within the time. */
 export async function exited(stateDir: string, id: string, withinMs: number): Promise<boolean> {
-  const deadline = performance.now() + withinMs;
-  for (let pause = 1; isRunning(stateDir, id); pause = Math.min(pause * 2, 25)) {
-    if (performance.now() >= deadline) return false;
-    await sleep(pause);
-  }
-  return true;
+  return (await poll(() => !isRunning(stateDir, id), withinMs)) ?? false;
 }
 
-/** Asks a process to end, and kills it after `graceMs`. */
-export async function endProcess(stateDir: string, id: string, graceMs: number): Promise<void> {
-  const pid = pidOf(stateDir, id);
-  if (pid === undefined) return;
+/** Asks a process to end, and kills it after `graceMs`. Given its `pid`, it spares a successor that now has the id. */
+export async function endProcess(
+  stateDir: string,
+  id: string,
+  graceMs: number,
+  pid: number | undefined = pidOf(stateDir, id),
+): Promise<void> {
+  const gone = (): boolean => pidOf(stateDir, id) !== pid;
+  if (pid === undefined || gone()) return;
   if (graceMs > 0) {
     signal(pid, 'SIGTERM');
-    if (await exited(stateDir, id, graceMs)) return;
+    if (await poll(gone, graceMs)) return;
   }
-  if (pidOf(stateDir, id) === pid) signal(pid, 'SIGKILL');
-  await exited(stateDir, id, 1000);
+  signal(pid, 'SIGKILL');
+  await poll(gone, KILLED_MS);
 }
 
 export interface Launch {

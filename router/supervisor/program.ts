@@ -1,8 +1,9 @@
 /** The common start of every program of a bus, which is run as `PROGRAM.js STATE_DIR [ARGUMENT…]`. */
-import { readFileSync } from 'node:fs';
+import { existsSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import * as z from 'zod';
 import { hasCode, LogosError, messageOf } from '../protocol/errors';
+import { statePaths } from '../protocol/state-dir';
 import { occupy, vacate } from './processes';
 
 export interface ProgramStart {
@@ -33,6 +34,9 @@ export function runProgram(
     .catch((error: unknown) => (hasCode(error, 'Locked') ? process.exit(ALREADY_RUNNING) : crash(error)))
     .then(() => {
       process.once('exit', () => vacate(stateDir, id));
+      // Whoever ends a bus removes this file and then looks for locks, so one of the two always sees the other.
+      if (!existsSync(statePaths.wanted(stateDir)))
+        throw new LogosError('NoRouter', 'The bus is down. Run "logos up".');
       return main({ id, stateDir, args, runtime: __dirname, version: versionOf(__dirname) });
     })
     .catch(crash);

@@ -97,9 +97,9 @@ export class Supervisor {
   }
 
   /** Kills a process that is hung or outdated, and starts its program again. A successor of that process is spared. */
-  async replace(id: string, pid: number | undefined): Promise<void> {
+  async replace(id: string, pid: number): Promise<void> {
     if (!this.wards.has(id) || pidOf(this.stateDir, id) !== pid) return;
-    await endProcess(this.stateDir, id, 0);
+    await endProcess(this.stateDir, id, 0, pid);
     await this.check(id);
   }
 

@@ -1,10 +1,12 @@
+import { once } from 'node:events';
 import { mkdirSync, readdirSync, utimesSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
 import { livingNode } from '../../router/protocol/table';
-import { runningIds } from '../../router/supervisor/processes';
-import { Bus } from '../../tools/control/bus';
-import { wantedBuild } from '../../tools/control/runtime';
+import { launch, runningIds } from '../../router/supervisor/processes';
+import { Bus, endBus } from '../../tools/control/bus';
+import { scriptOf, wantedBuild } from '../../tools/control/runtime';
+import { recallSecrets } from '../../tools/control/services/supervisor';
 import { copyOfBuild } from '../support/builds';
 import { gate } from '../support/gates';
 import { eventually, Sandbox, type SandboxOptions } from '../support/sandbox';
@@ -16,7 +18,7 @@ const hello = { text: expect.stringContaining('hello') };
 const readsAgain = async (box: Sandbox) =>
   expect(await (await box.bus()).peer.call('read_file', { path: 'a.txt' })).toMatchObject(hello);
 const replaced = (box: Sandbox, id: string, pid: number) =>
-  eventually(() => box.pid(id) && box.pid(id) !== pid, `a new ${id}`, 50_000);
+  eventually(() => ![undefined, pid].includes(box.pid(id)), `a new ${id}`, 50_000);
 
 test('a new supervisor adopts the running processes, and restarts them in turn', async () => {
   const box = await useSandbox({ files });
@@ -39,6 +41,43 @@ test('an unused bus ends all of its processes', async () => {
   box.configure({ idleMinutes: 0.005 });
   bus.close();
   await expect.poll(() => runningIds(box.stateDir)).toEqual([]);
+});
+
+test.runIf(process.platform !== 'win32')(
+  'a client that comes while an unused bus is ending gets a new one',
+  async () => {
+    const box = await useSandbox({ files, config: { idleMinutes: 0.005 } });
+    const bus = await box.bus();
+    // Frozen processes hold the ending at its last step.
+    process.kill(box.pid('shell'), 'SIGSTOP');
+    bus.close();
+    await eventually(() => !wantedBuild(box.stateDir));
+    const router = box.pid('router');
+    process.kill(router, 'SIGSTOP');
+    await box.kill('shell');
+    const joining = Bus.start({ name: 'late', workspace: box.workspace, runtime: box.runtime, env: box.env });
+    process.kill(router, 'SIGKILL');
+    const late = await joining;
+    box.onDispose(() => late.close());
+    expect(await late.peer.call('read_file', { path: 'a.txt' })).toMatchObject(hello);
+  },
+);
+
+test('a process that was launched just before its bus ended does not stay', async () => {
+  const { stateDir, runtime, env } = await useSandbox();
+  const child = launch({ stateDir, id: 'router', script: scriptOf(runtime, 'router'), env });
+  await endBus(stateDir);
+  await once(child, 'exit');
+  expect(runningIds(stateDir)).toEqual([]);
+});
+
+test('late news of a hung supervisor spares its successor', async () => {
+  const box = await useSandbox();
+  const { peer } = await box.bus();
+  const successor = box.pid('supervisor');
+  peer.membership.events.emit({ type: 'offline', id: 'supervisor', reason: 'hung' });
+  await peer.request(recallSecrets, {});
+  expect(box.pid('supervisor')).toBe(successor);
 });
 
 test.runIf(process.platform !== 'win32')('a job keeps an unused bus running until it ends', async () => {

@@ -1,8 +1,10 @@
 /** Starting, joining and ending the bus of a workspace, for the extension and the CLI alike. */
 import { randomBytes } from 'node:crypto';
+import { lock } from '../../router/journal/lock';
 import { Peer, type PeerOptions } from '../../router/peer/peer';
 import { hasCode } from '../../router/protocol/errors';
 import { ROUTER } from '../../router/protocol/node';
+import { statePaths } from '../../router/protocol/state-dir';
 import { livingNode } from '../../router/protocol/table';
 import { endProcess, isRunning, pidOf, runningIds } from '../../router/supervisor/processes';
 import { versionOf } from '../../router/supervisor/program';
@@ -31,6 +33,8 @@ export interface BusOptions extends Omit<Client, 'peer'>, Pick<PeerOptions, 'pro
 }
 
 const END_GRACE_MS = 2000;
+/** How long a client waits for an idle bus to finish ending. */
+const ENDING_MS = 30_000;
 
 export class Bus implements Client {
   readonly workspace: Workspace;
@@ -49,14 +53,14 @@ export class Bus implements Client {
   /** Joins the bus, starting it if need be, and resolves once the built-in tools are ready. */
   static async start(options: BusOptions): Promise<Bus> {
     const { workspace, env } = options;
-    wake(options);
-    const peer = await awaitStartup(
-      workspace.stateDir,
-      (patienceMs) => connect(options, patienceMs),
-      () => ROUTER,
-    );
+    const release = await lock(statePaths.useLock(workspace.stateDir), ENDING_MS, 'shared');
+    const peer = await wakeAndConnect(options).catch((error: unknown) => {
+      release();
+      throw error;
+    });
     const bus = new Bus(peer, options);
     const stops = [
+      release,
       guardSupervisor(peer, workspace.stateDir, withoutSecrets(env, workspace.home)),
       peer.onEvent((event) => {
         if (event.type === 'online' && event.id === 'model') bus.sendKeys().catch(() => undefined);
@@ -98,7 +102,6 @@ export class Bus implements Client {
   private async ready(): Promise<void> {
     const { peer } = this;
     const { stateDir } = this.workspace;
-    const supervisor = (): ReturnType<typeof livingNode> => livingNode(peer.table, SUPERVISOR);
     // The table may still list a process that has just died.
     const isUp = (id: string): boolean => {
       const node = livingNode(peer.table, id);
@@ -112,8 +115,9 @@ export class Bus implements Client {
       );
 
     await until([SUPERVISOR]);
-    if (isNewer(versionOf(this.runtime), supervisor()?.version ?? '0.0.0')) {
-      await endProcess(stateDir, SUPERVISOR, END_GRACE_MS);
+    const supervisor = livingNode(peer.table, SUPERVISOR);
+    if (supervisor && isNewer(versionOf(this.runtime), supervisor.version)) {
+      await endProcess(stateDir, SUPERVISOR, END_GRACE_MS, supervisor.pid);
       wake(this.options);
       await until([SUPERVISOR]);
     }
@@ -129,6 +133,15 @@ function wake({ workspace, runtime, env }: BusOptions): void {
   rememberWorkspace(workspace);
   wantBus(workspace, runtime);
   ensureSupervisor(workspace.stateDir, withoutSecrets(env, workspace.home));
+}
+
+async function wakeAndConnect(options: BusOptions): Promise<Peer> {
+  wake(options);
+  return awaitStartup(
+    options.workspace.stateDir,
+    (patienceMs) => connect(options, patienceMs),
+    () => ROUTER,
+  );
 }
 
 /** Undefined if no router answers in time. */

@@ -11,15 +11,14 @@ import { basename, join } from 'node:path';
 import compareBuild from 'semver/functions/compare-build';
 import * as z from 'zod';
 import { makeFolder, readStored, writeStored } from '../../router/journal/stored';
+import { statePaths } from '../../router/protocol/state-dir';
 import { versionOf } from '../../router/supervisor/program';
 import { buildsFolder } from './home';
 import { knownStateDirs, type Workspace } from './workspace';
 
-/** It exists for as long as the bus should run. Nothing is restarted without it. */
 const Wanted = z.object({ format: z.literal(1), version: z.string(), runtime: z.string() });
 export type Wanted = z.infer<typeof Wanted>;
 
-const wantedPath = (stateDir: string): string => join(stateDir, 'bus.json');
 const DRAINING_MS = 24 * 60 * 60 * 1000;
 const EDITOR_ONLY = new Set(['extension.js', 'language-client.js', 'language-server.js', 'media', 'types']);
 
@@ -28,7 +27,7 @@ export const isNewer = (version: string, than: string): boolean => compareBuild(
 export const scriptOf = (runtime: string, program: string): string => join(runtime, `${program}.js`);
 
 export function wantedBuild(stateDir: string): Wanted | undefined {
-  return readStored(wantedPath(stateDir), Wanted, { cache: true });
+  return readStored(statePaths.wanted(stateDir), Wanted, { cache: true });
 }
 
 /** Says that the bus should run: on the build in `source`, unless it already runs on one that is as new. */
@@ -38,12 +37,12 @@ export function wantBus({ home, stateDir }: Workspace, source: string): Wanted {
   if (current && isNewer(current.version, version) && existsSync(current.runtime)) return current;
   if (current?.version === version && isWhole(current.runtime)) return current;
   const wanted: Wanted = { format: 1, version, runtime: install(home, source, version) };
-  writeStored(wantedPath(stateDir), wanted, { cache: true });
+  writeStored(statePaths.wanted(stateDir), wanted, { cache: true });
   return wanted;
 }
 
 export function unwantBus(stateDir: string): void {
-  rmSync(wantedPath(stateDir), { force: true });
+  rmSync(statePaths.wanted(stateDir), { force: true });
 }
 
 /** Removes the copies that no bus runs on. A recent one stays, since a process of it may still be finishing its work. */

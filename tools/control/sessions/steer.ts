@@ -38,7 +38,7 @@ export async function steer(
     if (seq) return seq;
     const silence = performance.now() - unanswered.since;
     if (mayEnd && silence > HUNG_MS && !harness.isOurs(pid) && peer.router)
-      await endProcess(workspace.stateDir, node, 0);
+      await endProcess(workspace.stateDir, node, 0, pid);
     else if (silence > PATIENCE_MS) {
       throw new LogosError(
         'NoProvider',

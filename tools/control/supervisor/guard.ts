@@ -43,10 +43,7 @@ export function guardSupervisor(peer: Peer, stateDir: string, env: NodeJS.Proces
   };
   const stops = [
     peer.changed.on(() => watch(0)),
-    peer.onEvent((event) => {
-      if (event.type === 'offline' && event.id === SUPERVISOR && event.reason === 'hung')
-        void endProcess(stateDir, SUPERVISOR, 0);
-    }),
+    peer.onHung(({ id, pid }) => id === SUPERVISOR && void endProcess(stateDir, id, 0, pid)),
   ];
   watch(RECHECK_MS);
   return () => {

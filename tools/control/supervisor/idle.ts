@@ -1,5 +1,7 @@
 /** Ends a bus that no window, session or job has needed for a while. */
+import { lock } from '../../../router/journal/lock';
 import type { Peer } from '../../../router/peer/peer';
+import { statePaths } from '../../../router/protocol/state-dir';
 import { runningIds } from '../../../router/supervisor/processes';
 import { readConfigOrDefaults } from '../config/config';
 import { JOB_PREFIX } from '../services/shell';
@@ -15,9 +17,12 @@ function isNeeded({ vitals, table }: Peer): boolean {
 
 export function whenIdle(peer: Peer, { home, stateDir }: Workspace, end: () => void): void {
   let timer: NodeJS.Timeout | undefined;
-  // A job is no node, so the bus hears nothing of it.
-  const expire = (): void =>
-    runningIds(stateDir).some((id) => id.startsWith(JOB_PREFIX)) ? void timer?.refresh() : end();
+  const expire = (): void => {
+    // A job is no node, so the bus hears nothing of it.
+    if (runningIds(stateDir).some((id) => id.startsWith(JOB_PREFIX))) timer?.refresh();
+    // Nor has it heard of a client that is on its way. One that comes later waits until this process has gone.
+    else lock(statePaths.useLock(stateDir), 0).then(end, () => timer?.refresh());
+  };
   const look = (): void => {
     if (isNeeded(peer)) {
       clearTimeout(timer);

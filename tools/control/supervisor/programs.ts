@@ -66,13 +66,11 @@ export class Programs {
   watch(peer: Peer): void {
     const { supervisor, start } = this;
     this.peer = peer;
-    peer.onRouterHung((pid) => void supervisor.replace(ROUTER, pid));
+    peer.onHung(({ id, pid }) => void supervisor.replace(id, pid));
     peer.onEvent((event) => {
-      if (event.type !== 'offline') return;
-      if (event.reason === 'hung')
-        void supervisor.replace(event.id, peer.table.nodes.find(({ id }) => id === event.id)?.pid);
+      if (event.type !== 'offline' || event.reason === 'hung') return;
       // One that left on purpose exits when its last call is done, however long that takes.
-      else void supervisor.check(event.id, event.reason === 'lost' ? undefined : Number.POSITIVE_INFINITY);
+      void supervisor.check(event.id, event.reason === 'lost' ? undefined : Number.POSITIVE_INFINITY);
     });
     const outdated = new Set<string>();
     const look = (): void => {
