@@ -69,9 +69,9 @@ export class Once {
 
   private async settle(tool: Tool, request: Request, call: RunningCall, intent?: Intended): Promise<Settled> {
     const { id } = request;
-    const { name } = tool.capability;
+    const { name, effect } = tool.capability;
     let settled: Settled;
-    let synced: Promise<void>;
+    let synced: Promise<void> | undefined;
     try {
       const { value, anchor } = await this.perform(tool, request, call, intent);
       settled = { type: 'outcome', id, name, value, anchor };
@@ -79,9 +79,10 @@ export class Once {
     } catch (error) {
       settled = { type: 'outcome', id, name, error: toFailure(error) };
       // A read that failed has nothing worth keeping, and is run again if its id comes again.
-      synced = tool.capability.effect === 'read' ? Promise.resolve() : this.journal.record(settled);
+      if (effect !== 'read') synced = this.journal.record(settled);
     }
-    await synced;
+    // The record of a read serves only a caller that has lost the answer, so it is synced while the answer travels.
+    if (effect !== 'read') await synced;
     this.running.delete(id);
     if (this.releaseWhenSettled.delete(id)) void this.release([id]);
     return settled;

@@ -2,6 +2,7 @@
 import { existsSync, readFileSync, statSync } from 'node:fs';
 import { blobPath, hashOf } from '../../router/journal/blobs';
 import { ifPresent, replaceFile } from '../../router/journal/stored';
+import { messageOf } from '../../router/protocol/errors';
 import { type Delivery, plainText, type View } from '../transcript/read-set';
 import { keyOf } from './services/files';
 import { sessionPaths } from './sessions/folder';
@@ -11,17 +12,38 @@ const MAX_INLINE_CHARACTERS = 400;
 /** How long after a change another could still get the same time: with a fine clock, and with one of whole seconds. */
 const TICK_MS = { fine: 20, coarse: 2000 };
 
+const unwritten = new Map<string, string>();
+
 /** A part is made of whole lines, except that it may end within its last one. */
 export function viewOf(blobs: string, text: string, line?: number): View {
   if (text.length <= MAX_INLINE_CHARACTERS) return { line, text };
   const blob = hashOf(text);
-  if (!existsSync(blobPath(blobs, blob))) replaceFile(unsyncedPath(blobs, blob), text, { cache: true });
+  if (!existsSync(blobPath(blobs, blob))) keepSoon(unsyncedPath(blobs, blob), text);
   return { line, blob };
+}
+
+/** Making a file takes longer than the read itself, so it happens once the answer has left. */
+function keepSoon(path: string, text: string): void {
+  if (unwritten.size === 0) setImmediate(writeCopies);
+  unwritten.set(path, text);
+}
+
+function writeCopies(): void {
+  const copies = [...unwritten];
+  unwritten.clear();
+  for (const [path, text] of copies) {
+    try {
+      replaceFile(path, text, { cache: true });
+    } catch (error) {
+      console.error(`A text that was read was not kept. ${messageOf(error)}`);
+    }
+  }
 }
 
 /** Undefined if it was lost. That costs only a second read, which is why no read waits for a sync. */
 export function textOf(blobs: string, { text, blob }: View): string | undefined {
   if (!blob) return text;
+  writeCopies();
   const bytes =
     ifPresent(() => readFileSync(blobPath(blobs, blob))) ?? ifPresent(() => readFileSync(unsyncedPath(blobs, blob)));
   return bytes && hashOf(bytes) === blob ? bytes.toString() : undefined;
