@@ -1,5 +1,5 @@
 // Packs the build in dist/ as logos.vsix for this system, or as logos-TARGET.vsix for each target that is named.
-import { cpSync, mkdtempSync, readdirSync, readFileSync, rmSync } from 'node:fs';
+import { cpSync, mkdtempSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join, resolve } from 'node:path';
 import { createVSIX, listFiles, PackageManager } from '@vscode/vsce';
@@ -20,6 +20,12 @@ function fetchRipgrep(target, folder) {
   return join(folder, 'node_modules', name, 'bin');
 }
 
+/** The editor shows only pictures and links that are on the web. Without a repository they would all be broken. */
+function dropRelativeLinks(path) {
+  const text = readFileSync(path, 'utf8').replace(/^!\[.*\]\((?!https:).*\)\n+/gm, '');
+  writeFileSync(path, text.replace(/\[([^\]]*)\]\((?!https:)([^)]*)\)/g, '$1 (`$2`)'));
+}
+
 async function pack(target, output) {
   if (!known.includes(target)) throw new Error(`There is no target "${target}". The targets are ${known.join(', ')}.`);
   const stage = mkdtempSync(join(tmpdir(), 'logos-stage-'));
@@ -30,11 +36,8 @@ async function pack(target, output) {
     for (const file of [...files.filter(fits), '.vscodeignore']) cpSync(file, join(stage, file));
     if (target !== here)
       cpSync(fetchRipgrep(target, join(stage, 'fetched')), join(stage, 'dist/native'), { recursive: true });
-    const options = {
-      dependencies: false,
-      allowMissingRepository: true,
-      rewriteRelativeLinks: manifest.repository !== undefined,
-    };
+    if (!manifest.repository) for (const page of ['README.md', 'CHANGELOG.md']) dropRelativeLinks(join(stage, page));
+    const options = { dependencies: false, allowMissingRepository: true };
     await createVSIX({ ...options, cwd: stage, target, packagePath: resolve(output) });
   } finally {
     rmSync(stage, { recursive: true, force: true });
