@@ -66,6 +66,7 @@ async function scan(
     if (bytesRead < wanted || offset + bytesRead === end) {
       // A whole record that lacks only its newline, as an editor may leave it, is not torn.
       const text = decode(0, bytesRead);
+      if (joinedByCr(text)) throw new Damage(line, notJson(text));
       if (parseJson(text) === undefined) break;
       visit(text, { offset, line });
       return { offset: offset + bytesRead, line };
@@ -95,9 +96,18 @@ export function parseJson(text: string): unknown {
   }
 }
 
+/** JSON escapes a CR in a text, so these are several records, and no torn one. */
+const joinedByCr = (text: string): boolean => /\}\r+\{/.test(text);
+
+function notJson(text: string): string {
+  if (joinedByCr(text)) return 'it ends in CR alone, so save the file with LF or CRLF line ends';
+  if (text.startsWith('\uFFFD\uFFFD{\0')) return 'it is UTF-16, so save the file as UTF-8';
+  return text.includes('\0') ? 'it holds NUL bytes' : 'it is not JSON';
+}
+
 export function parseLine<T>(schema: z.ZodType<T>, text: string, line: number): T {
   const content = parseJson(text);
-  if (content === undefined) throw new Damage(line, text.includes('\0') ? 'it holds NUL bytes' : 'it is not JSON');
+  if (content === undefined) throw new Damage(line, notJson(text));
   const parsed = schema.safeParse(content);
   if (!parsed.success) throw new Damage(line, explain(parsed.error));
   return parsed.data;

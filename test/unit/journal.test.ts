@@ -5,7 +5,7 @@ import { expect, test } from 'vitest';
 import * as z from 'zod';
 import { follow } from '../../router/journal/follow';
 import { Journal } from '../../router/journal/journal';
-import { readLines } from '../../router/journal/lines';
+import { parseLine, readLines } from '../../router/journal/lines';
 import { readStored } from '../../router/journal/stored';
 import { useFolder } from '../support/use-folder';
 
@@ -54,6 +54,18 @@ test('a byte order mark, CRLF, blank lines and a line longer than a chunk read l
     [3, long],
     [4, 3],
   ]);
+});
+
+test.each([
+  ['CR alone', '{"a":1}\r{"a":2}\r'],
+  ['CR alone', '{"a":1}\r{"a":2}\n'],
+  ['UTF-16', Buffer.from('\ufeff{"a":1}\r\n{"a":2}\r\n', 'utf16le')],
+])('a journal that was saved with %s is refused for that, and not set aside as torn', async (cause, content) => {
+  const path = join(useFolder(), 'log.jsonl');
+  writeFileSync(path, content);
+  const replay = () => readLines(path, (text, { line }) => parseLine(z.object({}), text, line));
+  await expect(Journal.open(path, { replay })).rejects.toThrow(cause);
+  expect(readFileSync(path)).toEqual(Buffer.from(content));
 });
 
 test('a follower sees each record once, in order, and never half of one', async () => {

@@ -1,4 +1,5 @@
 /** Reads and edits JSON files that people write, with comments, trailing commas and any line ending. */
+import { isUtf8 } from 'node:buffer';
 import { readFileSync, realpathSync } from 'node:fs';
 import { applyEdits, type JSONPath, modify, type ParseError, parse, printParseErrorCode } from 'jsonc-parser';
 import type * as z from 'zod';
@@ -7,9 +8,14 @@ import { explain, LogosError } from '../../../router/protocol/errors';
 
 export function readText(path: string): string | undefined {
   const bytes = ifPresent(() => readFileSync(path));
-  if (bytes?.includes(0)) throw new LogosError('BadConfig', `${path} is not UTF-8 text. Save it as UTF-8, not UTF-16.`);
+  if (bytes && (bytes.includes(0) || !isUtf8(bytes)))
+    throw new LogosError('BadConfig', `${path} is not UTF-8 text. Save it as UTF-8, not as UTF-16 or ANSI.`);
   return bytes && new TextDecoder().decode(bytes);
 }
+
+/** Text that was pasted from a page brings curly quotes and no-break spaces, which look like the plain ones. */
+const named = (code: number): string =>
+  `"${String.fromCodePoint(code)}" (U+${code.toString(16).toUpperCase().padStart(4, '0')})`;
 
 /** A missing or empty file counts as `{}`. */
 export function readJsonc<T>(path: string, schema: z.ZodType<T>): T {
@@ -22,7 +28,9 @@ export function readJsonc<T>(path: string, schema: z.ZodType<T>): T {
     const problem = printParseErrorCode(error.error)
       .replace(/\B[A-Z]/g, ' $&')
       .toLowerCase();
-    throw new LogosError('BadConfig', `${path}, line ${line}: ${problem}. Correct the file and try again.`);
+    // Only one character is quoted, since the rest may be a secret.
+    const found = problem === 'invalid symbol' ? ` ${named(text.codePointAt(error.offset) ?? 0)}` : '';
+    throw new LogosError('BadConfig', `${path}, line ${line}: ${problem}${found}. Correct the file and try again.`);
   }
   const parsed = schema.safeParse(content === undefined ? {} : content);
   if (!parsed.success)
