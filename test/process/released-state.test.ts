@@ -2,6 +2,7 @@
 import { cpSync, existsSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
+import { forkSession } from '../../tools/control/sessions/fork';
 import { listSessions } from '../../tools/control/sessions/list';
 import { verifyFile } from '../../tools/control/verify';
 import { workspaceFile } from '../../tools/control/workspace';
@@ -53,7 +54,8 @@ describe.each(readdirSync(FIXTURES).filter((name) => name.startsWith('state-')))
     expect(await box.logos('undo', ids.Undone, '--only', `${undo}`, '--yes')).toMatchObject({ code: 0 });
     expect(box.read('gone.txt')).toBe('héllo\n');
 
-    for (const { id } of sessions) await verifyFile(box.paths(id).transcript);
+    const fork = await forkSession(box.workspace, ids.Edit, box.entries(ids.Edit).length);
+    for (const id of [...Object.values(ids), fork]) await verifyFile(box.paths(id).transcript);
   });
 
   test('its receipts, rules, consent, shards and deliveries hold', async () => {

@@ -24,7 +24,7 @@ test('verify names the first line that breaks each of I1 to I4', async () => {
     [lines.toSpliced(6, 1), /Line 7 .*I3.*no result/],
     [lines.toSpliced(7, 0, edited(7, { seq: 8 })[6]), /Line 8 .*I3.*already/],
     [edited(7, { text: 'a forged result' }), /Line 8 .*I4/],
-    [edited(1, { format: 2 }), /newer Logos/],
+    [edited(1, { format: 99 }), /newer Logos/],
   ];
   for (const [content, expected] of cases) {
     box.write('t.jsonl', content.join('\n'));

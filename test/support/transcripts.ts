@@ -3,7 +3,7 @@ import { mkdirSync, writeFileSync } from 'node:fs';
 import { dirname } from 'node:path';
 import { sessionPaths } from '../../tools/control/sessions/folder';
 import { rememberWorkspace, type Workspace } from '../../tools/control/workspace';
-import { type Draft, Entry } from '../../tools/transcript/entries';
+import { type Draft, Entry, TRANSCRIPT_FORMAT } from '../../tools/transcript/entries';
 import { apply } from '../../tools/transcript/fold';
 import { violation } from '../../tools/transcript/invariants';
 import { projectionDigest } from '../../tools/transcript/projection';
@@ -19,7 +19,7 @@ export class TranscriptBuilder {
     readonly id = 'built',
     readonly model = 'test/scripted',
   ) {
-    this.add({ type: 'session', format: 1, id, workspace: '/project' });
+    this.add({ type: 'session', format: TRANSCRIPT_FORMAT, id, workspace: '/project' });
     this.add({ type: 'settings', model, mode: 'default' });
   }
 

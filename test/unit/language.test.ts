@@ -90,7 +90,7 @@ test('CRLF and blank lines are no damage, and a missing result is named on the l
 });
 
 test('a transcript from a newer Logos says so', () => {
-  expect(open('{"seq":1,"type":"session","format":2}\n').damage.message).toContain('Update Logos');
+  expect(open('{"seq":1,"type":"session","format":99}\n').damage.message).toContain('Update Logos');
 });
 
 test('the outline lists every turn, and the latest rounds', () => {

@@ -169,3 +169,19 @@ test("a model's context window is remembered, but not held against the next mode
   expect(windowAfter('local/small')).toBe(4096);
   expect(windowAfter('local/large')).toBeUndefined();
 });
+
+test('the order of keys in a line means nothing, at any depth', () => {
+  const built = new TranscriptBuilder();
+  const input = { type: 'object', properties: { path: {}, limit: {} } };
+  built.input('Go');
+  built.add({ type: 'prompt', system: '', tools: [{ name: 'read_file', description: '', input }], sources: [] });
+  built.request();
+  built.reply('Reading.', ['read_file', { path: 'a.txt', limit: 3 }]);
+  built.add({ type: 'result', call: 'c1', text: 'a' });
+  built.finish();
+  const reversed = (_key, value) =>
+    value?.constructor === Object ? Object.fromEntries(Object.entries(value).reverse()) : value;
+  const lines = built.lines.map((line) => JSON.stringify(JSON.parse(line, reversed)));
+  expect(() => replayed(lines)).not.toThrow();
+  expect(() => replayed(lines.map((line) => line.replace('"limit":3', '"limit":4')))).toThrow('I4');
+});

@@ -51,7 +51,7 @@ export async function refreshPrompt(session: Session): Promise<void> {
     const system = systemPrompt(surroundings, assignment);
     const tools = toolsFor(session, surroundings);
     const sources = surroundings.instructions.map(({ source }) => source);
-    if (state.prompt?.digest !== promptDigest(system, tools))
+    if (state.prompt?.digest !== promptDigest(state, system, tools))
       session.record({ type: 'prompt', system, tools, sources });
   }
   noticeNestedInstructions(session, briefing);

@@ -7,7 +7,7 @@ import { CallId, Effort, FailureKind, Finish, Image, ReplyPart, ToolSchema, Usag
 import { ToolOutput } from './output';
 import { Delivery } from './read-set';
 
-export const TRANSCRIPT_FORMAT = 1;
+export const TRANSCRIPT_FORMAT = 2;
 
 /** `plan` only reads, `ask` asks before edits, `default` asks before outward calls, and `auto` approves all. */
 export const Mode = z.enum(['plan', 'ask', 'default', 'auto']);

@@ -49,7 +49,7 @@ export function apply(state: SessionState, entry: Entry): void {
     case 'prompt': {
       const { system, tools, sources } = entry;
       const characters = system.length + JSON.stringify(tools).length;
-      state.prompt = { system, tools, sources, characters, digest: promptDigest(system, tools) };
+      state.prompt = { system, tools, sources, characters, digest: promptDigest(state, system, tools) };
       break;
     }
     case 'notice':

@@ -30,7 +30,9 @@ export function violation(state: SessionState, entry: Entry): Violation | undefi
 function outOfPlace(state: SessionState, entry: Entry): Violation | undefined {
   switch (entry.type) {
     case 'session':
-      return entry.format === TRANSCRIPT_FORMAT ? undefined : broken('I1', `format ${entry.format} is not known`);
+      return entry.format >= 1 && entry.format <= TRANSCRIPT_FORMAT
+        ? undefined
+        : broken('I1', `format ${entry.format} is not known`);
     case 'request':
       return (
         outsideTurn(state, entry) ??

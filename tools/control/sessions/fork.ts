@@ -40,7 +40,8 @@ export async function forkSession(workspace: Workspace, session: string, seq: nu
     const header = { ...newHeader(workspace, id), forkedFrom: { session, seq } };
     const state = await replayTranscript(
       original.transcript,
-      (entry) => write(entry.type === 'session' ? header : entry),
+      // The copied digests hold only under the format that they were made in.
+      (entry) => write(entry.type === 'session' ? { ...header, format: entry.format } : entry),
       seq,
     );
     if (state.seq !== seq) {
