@@ -1,9 +1,9 @@
 /** What can be done with one capability: see it in full, and try it. */
-import { setTimeout as sleep } from 'node:timers/promises';
 import * as vscode from 'vscode';
 import * as z from 'zod';
 import { parseJson } from '../../router/journal/lines';
 import type { Peer } from '../../router/peer/peer';
+import { within } from '../../router/peer/signal';
 import { LogosError, toFailure } from '../../router/protocol/errors';
 import { type Capability, JsonObject } from '../../router/protocol/node';
 import { type BusNode, type Supply, supplies } from '../../router/protocol/table';
@@ -23,7 +23,7 @@ const BLANKS: Record<string, unknown> = { string: '', number: 0, integer: 0, boo
 
 /** Calls and latency since the provider started. One that is frozen, or has no listener of its own, tells none. */
 export async function usageOf(peer: Peer, node: BusNode, name: string): Promise<Record<string, string>> {
-  const stats = await Promise.race([peer.stats(node).catch(() => undefined), sleep(STATS_MS, undefined)]);
+  const stats = await within(peer.stats(node), { timeoutMs: STATS_MS }).catch(() => undefined);
   if (!stats) return { Calls: 'not reported' };
   const { calls = 0, failures = 0, totalMs = 0 } = stats[name] ?? {};
   if (calls === 0) return { Calls: 'none since its provider started' };

@@ -5,7 +5,7 @@
 import { basename, extname } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import * as vscode from 'vscode';
-import { Signal } from '../../router/peer/signal';
+import { Signal, within } from '../../router/peer/signal';
 import { nameOf } from './documents';
 import type { Problem } from './problem';
 import { askTypeScript, isTypeScript } from './typescript';
@@ -55,7 +55,7 @@ export class Checker implements vscode.Disposable {
     const { uri } = document;
     if (isTypeScript(uri)) {
       const asked = askTypeScript(document);
-      const answer = await Promise.race([asked, new Signal().until(() => undefined, { abort })]);
+      const answer = await within(asked, { abort });
       if (answer) return answer;
       if (abort.aborted) {
         this.overdue++;

@@ -2,6 +2,12 @@
 
 export type Dispose = () => void;
 
+/** When to stop waiting. */
+interface Patience {
+  abort?: AbortSignal;
+  timeoutMs?: number;
+}
+
 export class Signal<Value = void> {
   private readonly listeners = new Set<(value: Value) => void>();
 
@@ -17,7 +23,7 @@ export class Signal<Value = void> {
   /** Resolves with the first truthy value of `probe`, or with undefined once `abort` fires or the time is up. */
   until<Found>(
     probe: () => Found | undefined | false,
-    { abort, timeoutMs }: { abort?: AbortSignal; timeoutMs?: number } = {},
+    { abort, timeoutMs }: Patience = {},
   ): Promise<Found | undefined> {
     return new Promise((resolve, reject) => {
       const stopWaiting = (): void => {
@@ -46,4 +52,16 @@ export class Signal<Value = void> {
       if (abort?.aborted) giveUp();
     });
   }
+}
+
+/** Settles as `work` does, or with undefined once `abort` fires or the time is up. The work itself goes on. */
+export async function within<Result>(work: Promise<Result>, patience: Patience): Promise<Result | undefined> {
+  const settling = new Signal();
+  let settled = false;
+  const settle = (): void => {
+    settled = true;
+    settling.emit();
+  };
+  work.then(settle, settle);
+  return (await settling.until(() => settled, patience)) ? work : undefined;
 }

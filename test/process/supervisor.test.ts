@@ -6,6 +6,7 @@ import { livingNode } from '../../router/protocol/table';
 import { launch, runningIds } from '../../router/supervisor/processes';
 import { Bus, endBus } from '../../tools/control/bus';
 import { scriptOf, wantedBuild } from '../../tools/control/runtime';
+import { giveKeys } from '../../tools/control/services/model';
 import { recallSecrets } from '../../tools/control/services/supervisor';
 import { copyOfBuild } from '../support/builds';
 import { gate } from '../support/gates';
@@ -159,6 +160,26 @@ describe.concurrent('what takes the real time limits to show', () => {
       const answer = peer.call('read_file', { path: 'a.txt' });
       await replaced(box, id, pid);
       context.expect(await answer).toMatchObject(hello);
+    },
+  );
+
+  test.runIf(process.platform !== 'win32')(
+    'a key comes back from a supervisor that is slow to answer',
+    async (context) => {
+      const box = await sandbox(context, {});
+      box.configure({
+        endpoints: { test: { api: 'openai-compatible', baseUrl: box.model.url, apiKeyEnv: 'TEST_KEY' } },
+      });
+      await (await box.bus()).peer.request(giveKeys, { TEST_KEY: 'secret' });
+      const [supervisor, model] = [box.pid('supervisor'), box.pid('model')];
+      process.kill(supervisor, 'SIGSTOP');
+      await box.kill('model');
+      launch({ stateDir: box.stateDir, env: box.env, id: 'model', script: scriptOf(box.runtime, 'model') });
+      await replaced(box, 'model', model);
+      const id = await box.start();
+      await box.reaches(id, 'waiting');
+      process.kill(supervisor, 'SIGCONT');
+      await box.reaches(id, 'idle');
     },
   );
 

@@ -1,7 +1,7 @@
 /** Sends one recorded request or dispatch, and records its live output in batches while it runs. */
 import { WAITING_CHANNEL } from '../../router/peer/call';
 import type { CallOptions } from '../../router/peer/calls';
-import { Signal } from '../../router/peer/signal';
+import { within } from '../../router/peer/signal';
 import { hasCode, LogosError } from '../../router/protocol/errors';
 import type { Outcome, Progress } from '../../router/protocol/frames';
 import type { Session } from './session';
@@ -43,17 +43,7 @@ export class LiveCall {
     const { seq, name, args, inFull, isOutdated, ...options } = this.sending;
     const { stopped } = session;
     const cancel = new AbortController();
-    const done = new AbortController();
-    const abandoned = new Promise<never>((_, reject) => {
-      const countDown = (): void => {
-        cancel.abort();
-        void new Signal()
-          .until(() => undefined, { abort: done.signal, timeoutMs: STOP_GRACE_MS })
-          .then(() => this.over || reject(new LogosError('Abandoned', `${name} did not answer after Stop.`)));
-      };
-      if (stopped.aborted) countDown();
-      else stopped.addEventListener('abort', countDown, { signal: done.signal });
-    });
+    if (stopped.aborted) cancel.abort();
     let waits = false;
     const giveWay = (): void => void (waits && isOutdated?.() && cancel.abort());
     const stopWatching = session.changed.on(giveWay);
@@ -77,13 +67,17 @@ export class LiveCall {
       const sent = dispatch(args).catch((error: unknown) =>
         inFull && hasCode(error, 'NotHeld') ? dispatch(inFull) : Promise.reject(error),
       );
-      return await Promise.race([sent, abandoned]);
+      const outcome = await within(sent, { abort: stopped });
+      if (outcome) return outcome;
+      cancel.abort();
+      const late = await within(sent, { timeoutMs: STOP_GRACE_MS });
+      if (late) return late;
+      throw new LogosError('Abandoned', `${name} did not answer after Stop.`);
     } finally {
       onWaiting('');
       this.over = true;
       stopWatching();
       clearTimeout(this.timer);
-      done.abort(null);
     }
   }
 

@@ -1,7 +1,7 @@
 /** The harness's part in read sets: what goes with a write, what becomes of a refusal, and the notice before a round. */
 import { resolve } from 'node:path';
 import * as z from 'zod';
-import { Signal } from '../../router/peer/signal';
+import { within } from '../../router/peer/signal';
 import { LogosError } from '../../router/protocol/errors';
 import { supplies } from '../../router/protocol/table';
 import { stampOf } from '../control/deliveries';
@@ -91,16 +91,8 @@ export async function noticeChanges(session: Session): Promise<void> {
   const { seq } = state;
   const input = { files: doubtful.map(({ file }) => file), room: resultBudget(state) };
   const onWaiting = (reason: string): void => session.waiting(changesIn.name, reason);
-  const answered = new Signal();
-  let answer: { changes?: z.infer<typeof changesIn.output> } | undefined;
-  void peer
-    .request(changesIn, input, { session: session.ref, signal: session.stopped, onWaiting })
-    .catch(() => undefined)
-    .then((changes) => {
-      answer = { changes };
-      answered.emit();
-    });
-  const { changes } = (await answered.until(() => answer, { abort: session.stopped })) ?? {};
+  const asked = peer.request(changesIn, input, { session: session.ref, signal: session.stopped, onWaiting });
+  const changes = await within(asked, { abort: session.stopped }).catch(() => undefined);
   onWaiting('');
   if (!changes) return;
   // A message that came meanwhile may have delivered newer views.

@@ -2,7 +2,7 @@
 
 import type { Call } from '../../router/peer/call';
 import type { Peer } from '../../router/peer/peer';
-import { Signal } from '../../router/peer/signal';
+import { Signal, within } from '../../router/peer/signal';
 import { messageOf } from '../../router/protocol/errors';
 import { comparable } from '../control/environment';
 import { EDITOR_PROXY, NEEDS_PERSON } from '../control/services/model';
@@ -10,10 +10,11 @@ import { keepSecrets, recallSecrets, SUPERVISOR } from '../control/services/supe
 
 /** A client sends its keys when it sees this process come online, so a key that is missing may be on its way. */
 const ON_ITS_WAY_MS = 1000;
-const SUPERVISOR_PATIENCE_MS = 3000;
+/** How long a caller is held up for the backup. The exchange itself goes on until a supervisor answers. */
+const FOR_SUPERVISOR = { timeoutMs: 3000 };
 
 export class Keys {
-  /** Resolves once the keys of this process's predecessor are here, or cannot be had. */
+  /** Resolves once the keys of this process's predecessor are here, or are late. */
   readonly recalled: Promise<void>;
   /** A removed key stays as an empty one, so that a backup cannot bring it back. */
   private held = new Map<string, string>();
@@ -21,8 +22,8 @@ export class Keys {
   private backedUp: Promise<void>;
 
   constructor(private readonly joining: Promise<Peer>) {
-    this.recalled = this.exchangeWithSupervisor();
-    this.backedUp = this.recalled;
+    this.backedUp = this.exchangeWithSupervisor();
+    this.recalled = within(this.backedUp, FOR_SUPERVISOR);
     void joining.then((peer) =>
       peer.onEvent((event) => void (event.type === 'online' && event.id === SUPERVISOR && this.backUp())),
     );
@@ -38,7 +39,7 @@ export class Keys {
     if (news.length === 0) return;
     for (const [name, key] of news) this.held.set(comparable(name), key.trim());
     this.changed.emit();
-    await this.backUp();
+    await within(this.backUp(), FOR_SUPERVISOR);
   }
 
   /** The key in the first of these variables that has one. It waits for one, and throws if the call is cancelled. */
@@ -73,7 +74,7 @@ export class Keys {
   /** If this fails, the next supervisor to come online gets the keys. */
   private async exchangeWithSupervisor(): Promise<void> {
     const peer = await this.joining;
-    const options = { signal: AbortSignal.timeout(SUPERVISOR_PATIENCE_MS), patienceMs: SUPERVISOR_PATIENCE_MS };
+    const options = { patienceMs: Number.POSITIVE_INFINITY };
     try {
       const kept = await peer.request(recallSecrets, {}, options);
       this.held = new Map([...Object.entries(kept), ...this.held]);

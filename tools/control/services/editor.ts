@@ -1,6 +1,7 @@
 /** What open editor windows offer to the other programs. With no window open, none of it is on the bus. */
 import * as z from 'zod';
 import type { Peer } from '../../../router/peer/peer';
+import { within } from '../../../router/peer/signal';
 import { type Service, service } from '../../../router/peer/tool';
 import { hasCode, LogosError } from '../../../router/protocol/errors';
 import { supplies } from '../../../router/protocol/table';
@@ -80,9 +81,8 @@ async function promptly<Input extends z.ZodType, Output extends z.ZodType>(
   input: z.input<Input>,
 ): Promise<z.output<Output> | undefined> {
   const signal = AbortSignal.timeout(ANSWER_MS);
-  const silence = new Promise<undefined>((resolve) => signal.addEventListener('abort', () => resolve(undefined)));
   try {
-    return await Promise.race([peer.request(contract, input, { signal }), silence]);
+    return await within(peer.request(contract, input, { signal }), { abort: signal });
   } catch (error) {
     if (hasCode(error, 'NoProvider', 'Cancelled')) return undefined;
     throw error;

@@ -1,6 +1,6 @@
 /** Delivers a command to a session's harness, starting one if there is none. The command counts once. */
 import { randomUUID } from 'node:crypto';
-import { Signal } from '../../../router/peer/signal';
+import { within } from '../../../router/peer/signal';
 import { hasCode, LogosError } from '../../../router/protocol/errors';
 import { livingNode } from '../../../router/protocol/table';
 import { endProcess, lastWords, launch, pidOf } from '../../../router/supervisor/processes';
@@ -67,7 +67,7 @@ async function deliver(
   const options = { signal: abandon.signal, onProgress: () => void silence.refresh() };
   const answered = peer.request(steering(session), input, options);
   try {
-    return (await Promise.race([answered, new Signal().until(() => undefined, { abort: abandon.signal })]))?.seq;
+    return (await within(answered, { abort: abandon.signal }))?.seq;
   } catch (error) {
     if (hasCode(error, 'NoProvider', 'Cancelled')) return undefined;
     throw error;
