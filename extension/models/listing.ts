@@ -25,6 +25,9 @@ const Model = z.object({
   context_length: size,
   max_input_tokens: size,
   max_model_len: size,
+  context_window: size,
+  max_context_length: size,
+  meta: z.object({ n_ctx: size }).optional().catch(undefined),
   supported_parameters: strings,
 });
 const GeminiModel = z.object({
@@ -41,7 +44,13 @@ function newestFirst(models: z.infer<typeof Model>[]): ListedModel[] {
     .map((model) => ({
       id: model.id,
       title: model.display_name ?? model.name,
-      contextWindow: model.context_length ?? model.max_input_tokens ?? model.max_model_len,
+      contextWindow:
+        model.context_length ??
+        model.max_input_tokens ??
+        model.max_model_len ??
+        model.context_window ??
+        model.max_context_length ??
+        model.meta?.n_ctx,
     }));
 }
 

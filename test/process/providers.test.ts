@@ -328,8 +328,11 @@ describe('caching and cost', () => {
       kind: 'fatal',
       message: expect.stringContaining('OLLAMA_CONTEXT_LENGTH'),
     });
+    // Dense text is cut at the size of the context, though by its length it would fit.
+    models[0].context_length = 1000;
+    expect(await ask('ollama/qwen3')).toMatchObject({ kind: 'context', contextWindow: 1000 });
     models[0].context_length = 64_000;
-    expect(await ask('ollama/qwen3', { system: long })).toMatchObject({ type: 'reply', contextWindow: 64_000 });
+    expect(await ask('ollama/Qwen3', { system: long })).toMatchObject({ type: 'reply', contextWindow: 64_000 });
   });
 });
 
@@ -432,6 +435,29 @@ describe('failures', () => {
     ],
     ['openrouter', refusal(404, 'No endpoints found that support image input'), { kind: 'image' }],
     ['custom', refusal(413, 'Payload Too Large'), { kind: 'image' }],
+    ['custom', { status: 524, body: '<title>Timeout</title><link type="image/png">' }, { kind: 'transient' }],
+    ['custom', refusal(500, 'No capacity is provisioned for this revision.'), { kind: 'transient' }],
+    ['anthropic', refusal(429, 'enforced_spend_limit_reached'), { kind: 'fatal' }],
+    ['google', refusal(429, 'Quota exceeded for metric: free_tier_requests, limit: 0, model: m'), { kind: 'fatal' }],
+    ['google', refusal(429, 'Quota exceeded for metric: free_tier_requests, limit: 20'), { kind: 'transient' }],
+    ['custom', refusal(400, 'Incorrect API key provided.'), { message: expect.stringContaining('Enter a key') }],
+    ...[
+      "Invalid 'tools': array too long. Expected an array with maximum length 128.",
+      '* tools[0].function_declarations: [FIELD_INVALID] At most 512 function declarations can be specified.',
+      "'tools' : maximum number of items is 128",
+      'Cannot have more than 128 tools per request.',
+    ].map((said) => ['custom', refusal(400, said), { kind: 'fatal', message: expect.stringContaining('unmount') }]),
+    ...[
+      'request (18131 tokens) exceeds the available context size (8192 tokens), try increasing it',
+      'The decoder prompt (length 9000) is longer than the maximum model length of 8192.',
+      "Input length (9000) exceeds model's maximum context length (8192).",
+      'Input length 9000 exceeds the maximum allowed input length of 8,192 tokens.',
+      'Prompt contains 9000 tokens, too large for model with 8192 maximum context length',
+      "This model's maximum prompt length is 8192 but the request contains 9000 tokens.",
+      'Your request exceeded model token limit: 8192 (requested: 9000)',
+      'Range of input length should be [1, 8192]',
+      'input length and `max_tokens` exceed context limit: 7000 + 2000 > 8192',
+    ].map((said) => ['custom', refusal(400, said), { kind: 'context', contextWindow: 8192 }]),
   ])('%s: %j', async (endpoint, answer, expected) => {
     server.answer = () => answer;
     expect(await ask(`${endpoint}/m`, { tools, messages: [user('See', [png])] })).toMatchObject({
@@ -448,6 +474,53 @@ describe('failures', () => {
       tool: 'odd',
     });
     expect(server.requests).toEqual([]);
+  });
+
+  test.each([
+    "JSON schema conversion failed: Pattern must start with '^' and end with '$'",
+    'json: cannot unmarshal bool into Go struct field ToolFunctionParameters.tools.function.parameters.properties',
+  ])('a tool that is refused without being named is found, and nothing of the search is shown: %s', async (said) => {
+    const tools = [...'abcdefg'].map((name) => tool(name));
+    server.answer = ({ body }) =>
+      body.tools?.some((offered) => offered.function.name === 'e') ? refusal(400, said) : lenient.stream(THINKS, 0);
+    const shown = [];
+    const answer = await ask('custom/m', { tools }, { onProgress: ({ text }) => shown.push(text) });
+    expect(answer).toMatchObject({ kind: 'tool', tool: 'e', message: expect.stringContaining('The tool is e.') });
+    expect(shown).toEqual([]);
+
+    server.answer = () => refusal(400, said);
+    expect(await ask('custom/m', { tools })).toMatchObject({ kind: 'fatal' });
+  });
+
+  test.each([
+    ['anthropic', anthropic, 'eager_input_streaming', 'invalid_request_error: tools.0.custom.eager_input_streaming'],
+    ['custom', lenient, '"max_tokens"', "Unsupported parameter: 'max_tokens'. Use 'max_completion_tokens' instead."],
+  ])('a field that a server of the kind %s refuses costs no tool and no limit', async (name, provider, field, said) => {
+    configure({ anthropic: { ...at, maxOutputTokens: 777 }, custom: { ...custom, maxOutputTokens: 777 } });
+    server.answer = ({ body }) =>
+      JSON.stringify(body).includes(field) ? refusal(400, said) : provider.stream({ text: 'Hi' }, 0);
+    expect(await ask(`${name}/m`)).toMatchObject({ type: 'reply' });
+    expect(server.last.body.tools).toHaveLength(1);
+    expect(JSON.stringify(server.last.body)).toContain('tokens":777');
+  });
+
+  test.each([
+    ['custom', 'model_length', { finish: 'length' }],
+    ['custom', 'sensitive', { finish: 'filtered' }],
+    ['custom', 'eos', { finish: 'stop' }],
+    ['google', 'UNEXPECTED_TOOL_CALL', { kind: 'transient' }],
+    ['google', 'OTHER', { kind: 'transient' }],
+  ])('%s: a reply that ends with %s is %j', async (name, finishReason, expected) => {
+    const candidates = [{ content: { role: 'model', parts: [{ text: 'So' }] }, finishReason }];
+    server.answer = () => [name === 'google' ? { candidates } : chunk({ content: 'So' }, finishReason)];
+    expect(await ask(`${name}/m`)).toMatchObject(expected);
+  });
+
+  test('an empty reply is asked for again, unless it follows results', async () => {
+    server.answer = () => lenient.stream({}, 0);
+    expect(await ask('custom/m')).toMatchObject({ kind: 'transient', message: 'custom/m sent an empty reply.' });
+    const messages = [user('Hi'), ...recorded('custom/m', [{ type: 'call', name: 'look', args: {} }])];
+    expect(await ask('custom/m', { messages })).toMatchObject({ type: 'reply', parts: [] });
   });
 
   test('a key that a server quotes, or that cannot be sent, is not in the message', async () => {

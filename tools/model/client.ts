@@ -11,10 +11,11 @@ import type { Image, Message } from '../transcript/messages';
 import { Concessions } from './concessions';
 import { askEditor, waitForWindow } from './editor';
 import { Endpoints, type Exchange } from './endpoints';
-import { classify } from './failures';
+import { blamesSomeSchema, classify } from './failures';
 import type { Keys } from './keys';
 import { toPrompt } from './prompt';
 import { refusalOf } from './refusal';
+import { findRefusedTool } from './suspects';
 import { offer, withBusNames } from './tools';
 import { Transport } from './transport';
 import { Watchdog } from './watchdog';
@@ -116,8 +117,15 @@ export class ModelClient {
       } catch (error) {
         const refusal = refusalOf(watchdog.signal.aborted ? watchdog.signal.reason : error);
         watchdog.abort();
+        watchdog.dispose();
         const hasAnswered = this.hasAnswered(request, call);
         const failure = classify(refusal, { request, place: route.place, hasAnswered, redact: this.keys.redact });
+        if (failure.kind !== 'tool' && blamesSomeSchema(refusal)) {
+          const tool = await findRefusedTool(request, route.settings, call, (trial, watch) =>
+            route.send({ ...trial, effort: undefined, concessions }, watch),
+          );
+          if (tool) return { type: 'failure', kind: 'tool', tool, message: `${failure.message} The tool is ${tool}.` };
+        }
         const negotiable = failure.kind === 'fatal' || failure.kind === 'transient';
         if (!negotiable || !concessions.answer(refusal, request)) return failure;
         console.error(`Asking again in another form. ${failure.message}`);

@@ -4,10 +4,14 @@
  */
 import type { ModelRequest } from '../control/services/model';
 import type { Refusal } from './refusal';
+import { EAGER_INPUT } from './wordings';
 
 /** The first that matches, and has not been made, is made. */
 const REFUSALS = [
   ['noStreamUsage', /stream_options|include_usage/],
+  ['noEagerInput', EAGER_INPUT],
+  // OpenAI's reasoning models, also at Azure.
+  ['maxCompletionTokens', /use .?max_completion_tokens/i],
   // DeepSeek and Kimi, about calls that another model made.
   ['emptyReasoning', /missing .?reasoning_content|reasoning_content.{0,40}(must be passed back|is missing)/i],
   // Gemini behind an OpenAI-compatible endpoint, likewise.

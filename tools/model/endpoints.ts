@@ -48,6 +48,9 @@ export class Endpoints {
     });
     const collected = await collect(stream, watchdog, (chunk) => reader?.read(chunk) && watchdog.alive());
     const parts = reader?.amend(collected.parts) ?? collected.parts;
+    if (parts.length === 0 && collected.finish === 'stop' && !followsResults(request)) {
+      throw new LogosError('CutOff', `${request.model} sent an empty reply.`);
+    }
 
     const tokens = tokensOf(collected.usage);
     // Some servers count nothing, and the harness needs to know how full the context is.
@@ -55,7 +58,7 @@ export class Endpoints {
     const { usage, contextWindow: listed } = await priced(endpoint, id, tokens, collected.usage.raw);
     const loaded =
       endpoint.api === 'ollama' && (await loadedContext(id, this.connection(endpoint, apiKey), watchdog.signal));
-    if (loaded) requireFit(request, loaded);
+    if (loaded) requireFit(request, tokens.input, loaded);
     const stated = loaded || exchange.concessions.contextWindow;
     const contextWindow = stated ?? endpoint.contextWindow ?? listed ?? dialect.contextWindow?.(id);
     return { type: 'reply', parts, finish: collected.finish, usage, contextWindow };
@@ -72,6 +75,10 @@ export class Endpoints {
     return model;
   }
 }
+
+/** A model may have nothing to add to the results of its calls. To a message, an empty reply is a fault. */
+const followsResults = ({ messages }: ModelRequest): boolean =>
+  messages.findLast(({ role }) => role !== 'user')?.role === 'tool';
 
 /** A provider package that cannot convert a schema does not say whose it is, so each is tried in a request to nowhere. */
 async function inconvertibleTool(dialect: Dialect, { id, tools, endpoint }: Exchange): Promise<LogosError | undefined> {

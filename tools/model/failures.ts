@@ -4,23 +4,25 @@ import type { ModelAnswer, ModelRequest } from '../control/services/model';
 import type { FailureKind, ToolSchema } from '../transcript/messages';
 import type { Refusal } from './refusal';
 import { legalName } from './tools';
+import {
+  BAD_KEY,
+  BOTCHED_CALL,
+  CONTEXT_FULL,
+  EAGER_INPUT,
+  IMAGE,
+  OUT_OF_CREDIT,
+  SOME_SCHEMA,
+  STATED_WINDOW,
+  TOO_MANY_TOOLS,
+} from './wordings';
 
 export type Failure = Extract<ModelAnswer, { type: 'failure' }>;
 
 const MAX_QUOTED = 600;
 
-const CONTEXT_FULL =
-  /context[ _-]?(length|window|size|limit)|(prompt|input|message) (is )?too long|input token count|maximum prompt length|(reduce|exceeds) the (length|maximum number of tokens)|exceed\w* (\w+ ){0,2}token limit|prompt token count/i;
-const STATED_WINDOW =
-  /(?:maximum (?:context|prompt) length is|context (?:length |size )?(?:of|is) (?:only )?|context size \(|"n_ctx":|tokens allowed \(|exceeds the limit of|\d (?:tokens )?>)\s*(\d{4,})/i;
-const IMAGE = /image|vision|multi-?modal|media.?type|mime.?type|mmproj|content.{0,3} must be a string/i;
 const SCHEMA = /schema|parameters|function_declarations|\btools\b/i;
 const DECLARATION_INDEX = /function_declarations\[(\d+)\]/;
 const TOOL_INDEX = /\btools(?:\.|\[|\/|",\s*)(\d+)/;
-/** Groq refuses a call that the model got wrong, which is no fault of the tool. */
-const BOTCHED_CALL = /tool_use_failed|tool call validation/i;
-const OUT_OF_CREDIT = /insufficient_quota|credit balance|insufficient (balance|credits)/i;
-const BAD_KEY = /API_KEY_INVALID|authentication_error/;
 
 /** What the codes of Logos's own errors mean here. Their messages stand as they are. */
 const OWN = new Map<string, FailureKind>([
@@ -92,13 +94,17 @@ export function classify(refusal: Refusal, { request, place, hasAnswered, redact
   if (status === 429 && !/request too large/i.test(text)) return { ...failure('transient', message), retryAfterMs };
 
   if (BOTCHED_CALL.test(text)) return failure('transient', message);
+  if (TOO_MANY_TOOLS.test(text)) {
+    const advice = 'Turn off an MCP server with "Logos: Turn Off MCP Server" or "logos unmount", then resume.';
+    return failure('fatal', `${message} The session has ${tools.length} tools. ${advice}`);
+  }
   const tool = refusedTool(text, tools);
   if (tool) return { ...failure('tool', message), tool };
   if (CONTEXT_FULL.test(text)) {
     return { ...failure('context', message), contextWindow: statedWindow(text) };
   }
   const hasImages = messages.some((sent) => sent.role !== 'assistant' && sent.images?.length);
-  if (hasImages && (status === 413 || IMAGE.test(text))) return failure('image', message);
+  if (hasImages && (status === 413 || (status <= 500 && IMAGE.test(text)))) return failure('image', message);
   if (status === 413 || status === 429) return failure('context', message);
   if (status === 404 || (status >= 300 && status < 400)) {
     return failure('fatal', `${message} Check the name of the model, and the address ${place}.`);
@@ -107,14 +113,20 @@ export function classify(refusal: Refusal, { request, place, hasAnswered, redact
   return isRefused ? failure('fatal', message) : { ...failure('transient', message), retryAfterMs };
 }
 
+/** Older builds of llama.cpp report it as their own fault. */
+export const blamesSomeSchema = ({ status = 0, text }: Refusal): boolean =>
+  [400, 422, 500].includes(status) && SOME_SCHEMA.test(text) && !BOTCHED_CALL.test(text);
+
 /** Providers point at a tool by its place in the request, or by its name in quotes. */
 function refusedTool(text: string, tools: ToolSchema[]): string | undefined {
-  if (!SCHEMA.test(text) || !/schema|invalid|unknown|unsupported/i.test(text)) return undefined;
+  if (!SCHEMA.test(text) || !/schema|invalid|unknown|unsupported/i.test(text) || EAGER_INPUT.test(text))
+    return undefined;
   const byPlace = tools[Number((DECLARATION_INDEX.exec(text) ?? TOOL_INDEX.exec(text))?.[1])];
   const isNamed = ({ name }: ToolSchema): boolean => new RegExp(`['"\`]${legalName(name)}\\\\?['"\`]`).test(text);
   return (byPlace ?? tools.find(isNamed))?.name;
 }
 
-const statedWindow = (text: string): number | undefined => Number(STATED_WINDOW.exec(text)?.[1]) || undefined;
+const statedWindow = (text: string): number | undefined =>
+  Number(STATED_WINDOW.exec(text)?.groups?.size?.replaceAll(',', '')) || undefined;
 
 const escaped = (text: string): string => text.replace(/\W/g, '\\$&');

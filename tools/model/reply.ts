@@ -81,10 +81,17 @@ export async function collect(
   return { ...finished, parts: parts.filter((part) => part.type === 'call' || part.text || part.opaque) };
 }
 
+/** Reasons that the provider packages do not know, from Gemini, Mistral, DeepSeek and Z.ai. Any other is a normal end. */
+const OTHER = {
+  length: /^model_(length|context_window_exceeded)$/,
+  filtered: /^(sensitive|LANGUAGE)$/,
+  broken: /error|abort|insufficient|failed|malformed|missing|unexpected|too_many|^other$/i,
+};
+
 function finishOf({ unified, raw }: LanguageModelV3FinishReason): Collected['finish'] {
-  if (unified === 'length') return 'length';
-  if (unified === 'content-filter') return 'filtered';
-  const broke = unified === 'other' && (raw === undefined || /error|abort|insufficient/i.test(raw));
+  if (unified === 'length' || OTHER.length.test(raw ?? '')) return 'length';
+  if (unified === 'content-filter' || OTHER.filtered.test(raw ?? '')) return 'filtered';
+  const broke = unified === 'other' && (raw === undefined || OTHER.broken.test(raw));
   if (unified === 'error' || broke) throw cutOff(raw);
   return 'stop';
 }

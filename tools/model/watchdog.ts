@@ -17,7 +17,7 @@ export class Watchdog {
   constructor(
     private readonly model: string,
     private readonly limits: Endpoint,
-    private readonly call: Call,
+    private readonly call: Pick<Call, 'signal' | 'progress' | 'waiting'>,
   ) {
     call.signal.throwIfAborted();
     call.signal.addEventListener('abort', this.abort);

@@ -13,7 +13,7 @@ export const anthropic: Dialect = {
   options: (asking) => ({
     prompt: withCacheMarks(asking.prompt),
     maxOutputTokens: asking.endpoint.maxOutputTokens ?? MAX_OUTPUT_TOKENS,
-    providerOptions: { anthropic: thinking(asking) },
+    providerOptions: { anthropic: { ...thinking(asking), toolStreaming: !asking.concessions.has('noEagerInput') } },
   }),
 };
 

@@ -19,10 +19,12 @@ export const chat: Dialect = {
     })(id);
   },
   options(asking) {
-    const { prompt, concessions } = asking;
+    const { prompt, concessions, endpoint } = asking;
+    const limit = concessions.has('maxCompletionTokens') && { max_completion_tokens: endpoint.maxOutputTokens };
     return {
+      ...(limit && { maxOutputTokens: undefined }),
       prompt: prompt.map((message) => (message.role === 'assistant' ? withOwnFields(message, concessions) : message)),
-      providerOptions: { chat: { streamUsage: !concessions.has('noStreamUsage'), ...requestFields(asking) } },
+      providerOptions: { chat: { streamUsage: !concessions.has('noStreamUsage'), ...limit, ...requestFields(asking) } },
     };
   },
   chunkReader: () => new ChatChunks(),

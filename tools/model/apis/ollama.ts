@@ -18,14 +18,21 @@ export async function loadedContext(
   const running: unknown = await fetch(`${baseURL.replace(/\/v1$/, '')}/api/ps`, { headers, signal })
     .then((response) => response.json())
     .catch(() => undefined);
-  const names = [id, `${id}:latest`];
-  return Running.safeParse(running).data?.models.find(({ name }) => names.includes(name))?.context_length || undefined;
+  const names = [id.toLowerCase(), `${id.toLowerCase()}:latest`];
+  return (
+    Running.safeParse(running).data?.models.find(({ name }) => names.includes(name.toLowerCase()))?.context_length ||
+    undefined
+  );
 }
 
-/** Throws if the reply was made from only a part of the request. */
-export function requireFit({ model, system, tools, messages }: ModelRequest, contextWindow: number): void {
+/** Throws if the reply was made from only a part of the request. Ollama has `counted` only the part that it kept. */
+export function requireFit(
+  { model, system, tools, messages }: ModelRequest,
+  counted: number,
+  contextWindow: number,
+): void {
   const fixed = estimateTokens([system, tools]);
-  if (fixed + estimateTokens(messages) <= contextWindow) return;
+  if (counted < contextWindow && fixed + estimateTokens(messages) <= contextWindow) return;
   const problem = `Ollama runs ${model} with a context of ${contextWindow} tokens, which this session does not fit.`;
   if (fixed < contextWindow / 2) throw new LogosError('ContextFull', problem);
   const advice = "Raise the context length to 64000 in Ollama's settings, or with OLLAMA_CONTEXT_LENGTH, then resume.";

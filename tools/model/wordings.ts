@@ -1,0 +1,51 @@
+/** How providers word their refusals. Few have a code for the cause, and servers in front of them drop it. */
+const anyOf = (...patterns: RegExp[]): RegExp => new RegExp(patterns.map(({ source }) => source).join('|'), 'i');
+
+export const CONTEXT_FULL = anyOf(
+  /context[ _-]?(length|window|size|limit)/,
+  /(prompt|input|message) (is )?too long/,
+  /(input|prompt) token count/,
+  /maximum (prompt|model|allowed input) length/,
+  /(reduce|exceeds) (the )?(length|max length|maximum number of tokens)/,
+  /exceed\w* (\w+ ){0,2}token limit/,
+  /range of input length/,
+  /`inputs` (tokens|must have less)/,
+);
+
+/** The words that come just before the size of the context. */
+const BEFORE_SIZE = anyOf(
+  /(context|maximum (prompt|model|allowed input)) (length|size|window) (\(|(is|of) (only )?)/,
+  /context (is|of) (only )?/,
+  /"n_ctx":/,
+  /tokens allowed \(/,
+  /exceeds the limit of/,
+  /token limit:/,
+  /for model with/,
+  /should be \[1,/,
+  /\d (tokens )?>/,
+);
+export const STATED_WINDOW = new RegExp(`(?:${BEFORE_SIZE.source})\\s*(?<size>\\d{4,}|\\d{1,3}(,\\d{3})+)`, 'i');
+
+export const IMAGE = /image|\bvision|multi-?modal|media.?type|mime.?type|mmproj|content.{0,3} must be a string/i;
+
+export const TOO_MANY_TOOLS = anyOf(
+  /tools'?\s?: (array too long|maximum number of items)/,
+  /at most \d+ (function declarations|tools)/,
+  /more than \d+ tools/,
+  /too many tools|tools.limit.(reached|exceeded)/,
+);
+/** Groq refuses a call that the model got wrong, which is no fault of the tool. */
+export const BOTCHED_CALL = /tool_use_failed|tool call validation/i;
+/** llama.cpp and Ollama speak of the grammar or the Go type that they make of a schema. */
+export const SOME_SCHEMA = /schema|grammar|ToolFunction|function.parameters/i;
+/** Gateways refuse this field of every tool, and name the first. */
+export const EAGER_INPUT = /eager_input_streaming/;
+
+/** These come with the status 429 too, but no wait helps. Google gives a free key a limit of 0 on some models. */
+export const OUT_OF_CREDIT = anyOf(
+  /insufficient.(quota|balance|credits)/,
+  /credit.balance/,
+  /spend(ing)?.limit|usage_limit_exceeded/,
+  /\blimit: 0\b(?!\.\d)/,
+);
+export const BAD_KEY = /API_KEY_INVALID|authentication_error|Incorrect API key/;
