@@ -5,7 +5,8 @@ import { cpus } from 'node:os';
 import { join } from 'node:path';
 import { calls } from './calls';
 import { editor } from './editor';
-import { growth } from './growth';
+import { GROWTH_HEAD, grow } from './growth/subject';
+import { growths } from './growth/subjects';
 import { type Benchmark, PEERS, type Row, type Sample } from './measure';
 import { readSetCheck } from './read-set';
 import { durableRound, httpRound, lateRound } from './rounds';
@@ -26,7 +27,6 @@ const benchmarks: Record<string, Benchmark> = {
   editor,
   readSetCheck,
   shards,
-  growth,
 };
 
 const figure = (value: number) => Number(value.toPrecision(3)).toLocaleString('en', { maximumFractionDigits: 4 });
@@ -42,17 +42,21 @@ function line({ work, unit, ours, against, target }: Row) {
 }
 
 async function main() {
-  const names = process.argv.slice(2);
-  const unknown = names.find((name) => !benchmarks[name]);
-  if (unknown)
-    throw new Error(`There is no benchmark "${unknown}". Choose from: ${Object.keys(benchmarks).join(', ')}`);
-  if (!existsSync(join(PEERS, 'node_modules'))) execSync('npm ci', { cwd: PEERS, stdio: 'inherit' });
+  const known = [...Object.keys(benchmarks), ...Object.keys(growths)];
+  const names = process.argv.length > 2 ? process.argv.slice(2) : known.filter((name) => !name.includes('.'));
+  const unknown = names.find((name) => !known.includes(name));
+  if (unknown) throw new Error(`There is no benchmark "${unknown}". Choose from: ${known.join(', ')}`);
+  const speeds = names.flatMap((name) => benchmarks[name] ?? []);
+  const subjects = names.flatMap((name) => growths[name] ?? []);
+  if (speeds.length > 0 && !existsSync(join(PEERS, 'node_modules')))
+    execSync('npm ci', { cwd: PEERS, stdio: 'inherit' });
 
-  console.log(`${cpus().length} × ${cpus()[0].model}, ${process.platform}, Node ${process.version}\n`);
-  console.log('| Work | Logos, median (range) | Against | Ratio | Target |\n|---|---|---|---|---|');
-  for (const name of names.length > 0 ? names : Object.keys(benchmarks)) {
-    for (const row of await benchmarks[name]()) console.log(line(row));
-  }
+  console.log(`${cpus().length} × ${cpus()[0].model}, ${process.platform}, Node ${process.version}`);
+  if (speeds.length > 0)
+    console.log('\n| Work | Logos, median (range) | Against | Ratio | Target |\n|---|---|---|---|---|');
+  for (const benchmark of speeds) for (const row of await benchmark()) console.log(line(row));
+  if (subjects.length > 0) console.log(`\n${GROWTH_HEAD}`);
+  for (const subject of subjects) console.log((await grow(subject)).join('\n'));
 }
 
 main().catch((error) => {
