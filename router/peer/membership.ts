@@ -46,7 +46,7 @@ export class Membership {
   constructor(
     private readonly stateDir: string,
     public claim: Claim,
-    private readonly onConflict: OnConflict,
+    readonly onConflict: OnConflict,
     private readonly serveForwarded: (link: Link) => LinkHandlers,
   ) {
     this.events.on((event) => {

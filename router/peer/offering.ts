@@ -1,0 +1,75 @@
+/** What a peer holds in order to provide tools: a listener, a call journal and the locks of its stores. */
+import { lock } from '../journal/lock';
+import { LogosError } from '../protocol/errors';
+import { statePaths } from '../protocol/state-dir';
+import { CallJournal, callJournalId } from './call-journal';
+import { listen } from './listener';
+import type { Membership } from './membership';
+import { Once } from './once';
+import type { Provider } from './provider';
+import type { Dispose } from './signal';
+import { storeToken } from './tokens';
+import type { Tool } from './tool';
+
+export class Offering {
+  private readonly disposers: Dispose[] = [];
+
+  constructor(
+    private readonly stateDir: string,
+    private readonly membership: Membership,
+    private readonly provider: Provider,
+    /** Told if the journal cannot be opened. */
+    private readonly failed: (cause: LogosError) => void,
+  ) {}
+
+  /** Sets up what these tools need, a listener and a journal, and puts them in the claim. */
+  async prepare(tools: Tool[]): Promise<void> {
+    const { stateDir } = this;
+    const { id } = this.membership.claim;
+    this.provider.provide(tools);
+    let { port, journal } = this.membership.claim;
+    if (port === undefined && tools.length > 0) {
+      const listener = await listen((link, caller) => this.provider.accept(link, caller));
+      this.disposers.push(listener.close, storeToken(stateDir, listener.port, listener.token));
+      port = listener.port;
+    }
+    if (journal === undefined && tools.some((tool) => tool.journalled)) {
+      const path = statePaths.calls(stateDir, id);
+      journal = await callJournalId(path);
+      this.provider.journal = { id: journal, opened: this.openJournal(path, journal) };
+      this.provider.journal.opened.catch((error: LogosError) => this.failed(error));
+    }
+    const provides = [...this.provider.tools.values()].map((tool) => tool.capability);
+    this.membership.claim = { ...this.membership.claim, provides, port, journal };
+  }
+
+  close(): void {
+    for (const dispose of this.disposers) dispose();
+  }
+
+  /** Only the holder of an id may open its journal: a rival that is about to be refused must not touch it. */
+  private async openJournal(path: string, id: string): Promise<Once> {
+    const { membership } = this;
+    await membership.changed.until(() => membership.self || membership.closed);
+    if (membership.closed) throw new LogosError('Unavailable', `${membership.claim.id} has closed.`);
+    await this.lockStores();
+    const journal = await CallJournal.open(path, id, (reason) => membership.raiseAlarm(reason));
+    const once = new Once(journal, (name) => this.provider.tools.get(name));
+    if (membership.closed) once.close();
+    else {
+      this.disposers.push(() => once.close());
+      await once.finishAnchors(membership.claim);
+    }
+    return once;
+  }
+
+  /** A predecessor with another id has another journal, but may still be finishing calls on the same stores. */
+  private async lockStores(): Promise<void> {
+    const stores = new Set([...this.provider.tools.values()].flatMap(({ store }) => store ?? []));
+    for (const store of [...stores].sort()) {
+      const unlock = await lock(statePaths.storeLock(this.stateDir, store), Number.POSITIVE_INFINITY);
+      if (this.membership.closed) unlock();
+      else this.disposers.push(unlock);
+    }
+  }
+}

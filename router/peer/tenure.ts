@@ -1,0 +1,86 @@
+/** A peer's time on the bus: how it learns that it is admitted, and how it winds down once it has lost its names. */
+import { LogosError } from '../protocol/errors';
+import type { Receipt } from '../protocol/frames';
+import { GRACE_MS } from '../protocol/limits';
+import { availability } from '../protocol/table';
+import type { Calls } from './calls';
+import type { Membership } from './membership';
+import type { Provider } from './provider';
+
+/** How long a provider with nothing left to do waits for its callers to hang up. */
+const HANG_UP_MS = 1000;
+
+export class Tenure {
+  private admitted = false;
+  private draining = false;
+
+  constructor(
+    private readonly membership: Membership,
+    private readonly provider: Provider,
+    private readonly calls: Calls,
+    private readonly close: (cause?: LogosError) => void,
+  ) {
+    membership.changed.on(() => this.reconsider());
+  }
+
+  /** Waits for the receipt of the latest claim, and throws if that refuses it. */
+  async claimed(): Promise<void> {
+    const { membership } = this;
+    await membership.changed.until(() => membership.receipt || membership.closed);
+    const refusal = this.refusal(membership.receipt);
+    if (refusal) throw refusal;
+  }
+
+  /** Lets its dependents finish, gives up its names, and goes on to finish its own calls. */
+  async leave(): Promise<void> {
+    const { membership } = this;
+    membership.withdrawn = true;
+    membership.send({ type: 'leave' });
+    const isOut = (): boolean => !membership.self || !membership.router || membership.closed;
+    await membership.changed.until(isOut, { timeoutMs: GRACE_MS + HANG_UP_MS });
+    void this.drain();
+  }
+
+  private refusal(receipt: Receipt | LogosError | undefined): LogosError | undefined {
+    if (receipt instanceof LogosError) return receipt;
+    if (receipt?.status !== 'rejected') return undefined;
+    const staysQueued = this.membership.onConflict === 'wait' && receipt.rejection.reason === 'conflict';
+    return staysQueued && !this.membership.self
+      ? undefined
+      : new LogosError('Rejected', receipt.rejection.message, receipt.rejection);
+  }
+
+  /** Acts on what the router last said about this node. */
+  private reconsider(): void {
+    const { membership, provider } = this;
+    const { self, table, receipt } = membership;
+    if (membership.closed || !membership.router) return;
+    if (self && self.presence !== 'lost') {
+      this.admitted = receipt !== undefined;
+      if (availability(table, self) === 'winding') {
+        void provider.quieter.until(() => provider.openCalls === 0).then(() => membership.send({ type: 'drained' }));
+      }
+    } else if (receipt === undefined) {
+      this.admitted = false;
+    } else if (this.admitted) {
+      void this.drain();
+    } else {
+      const refusal = this.refusal(receipt);
+      if (refusal) void this.drain(refusal);
+    }
+  }
+
+  private async drain(cause?: LogosError): Promise<void> {
+    if (this.draining) return;
+    const { provider } = this;
+    this.draining = true;
+    this.membership.withdrawn = true;
+    provider.leaving = true;
+    await provider.quieter.until(() => provider.openCalls === 0);
+    await Promise.all([
+      provider.quieter.until(() => provider.links === 0, { timeoutMs: HANG_UP_MS }),
+      this.calls.released(),
+    ]);
+    this.close(cause);
+  }
+}
