@@ -74,3 +74,13 @@ test("a terminal is asked each child's question in turn", async () => {
   child.stdin.end();
   expect((await done).code).toBe(0);
 });
+
+test('a damaged child does not hide what its sibling asks', async () => {
+  const { box, id } = await delegated();
+  box.model.script = [call('shell', { command: 'npm test' })];
+  appendFileSync(box.paths(createSession(box.workspace, `${id}-c1-1`)).transcript, 'rubbish\n');
+  expect(await box.logos('resume', id)).toMatchObject({
+    code: 3,
+    stderr: expect.stringContaining(`logos approve ${id}-c1-2`),
+  });
+});

@@ -8,7 +8,7 @@ import type { Command } from '../control/services/session';
 import { familyQuestion } from '../control/sessions/family';
 import { type Loaded, loadSession } from '../control/sessions/load';
 import { steer } from '../control/sessions/steer';
-import { watchSession } from '../control/sessions/watch';
+import { watchUntil } from '../control/sessions/watch';
 import type { Status } from '../transcript/status';
 import { askPerson, howToAnswer } from './questions';
 import { Renderer } from './render';
@@ -41,7 +41,7 @@ export async function steerAndFollow(
   };
   process.once('SIGINT', stop);
 
-  const status = await new Promise<Status>((resolve, reject) => {
+  const status = await watchUntil<Status>(client, id, ({ finish, fail, over }) => {
     const involvePerson = async (now: Status, signal: AbortSignal): Promise<void> => {
       // Any other wait may be about to end through what this very command brought, such as a key or a resume.
       if (!now.question) await sleep(SETTLE_MS);
@@ -52,19 +52,15 @@ export async function steerAndFollow(
         const { session, question } = open;
         if (session !== id && !json) renderer.entry({ ...question, type: 'ask', at: 0 });
         const reply = interactive ? await askPerson(question, signal) : undefined;
-        if (reply) await steer(client, session, reply).catch((error) => hasCode(error, 'NotAsked') || reject(error));
+        if (reply) await steer(client, session, reply).catch((error) => hasCode(error, 'NotAsked') || fail(error));
         else if (!signal.aborted) {
           subject = session;
-          finish(session === id ? now : { ...now, reason: question.reason, question });
+          return finish(session === id ? now : { ...now, reason: question.reason, question });
         }
       }
     };
-    const finish = (last: Status): void => {
-      asking.abort();
-      watching.stop();
-      resolve(last);
-    };
-    const watching = watchSession(client, id, {
+    over.addEventListener('abort', () => asking.abort());
+    return {
       from,
       entry: (entry) => (json ? printJson({ session: id, ...entry }) : renderer.entry(entry)),
       status(now) {
@@ -72,11 +68,10 @@ export async function steerAndFollow(
         asking = new AbortController();
         if (now.state === 'running') return;
         if (now.state !== 'waiting') finish(now);
-        else if (now.needsPerson) involvePerson(now, asking.signal).catch(reject);
+        else if (now.needsPerson) involvePerson(now, asking.signal).catch(fail);
         else if (!json) renderer.line(`… ${now.reason}${countdown(now)}`, 'yellow');
       },
-      failed: reject,
-    });
+    };
   }).finally(() => process.off('SIGINT', stop));
   await stopping;
 

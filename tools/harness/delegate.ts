@@ -9,7 +9,7 @@ import { childId } from '../control/sessions/family';
 import { createSession } from '../control/sessions/folder';
 import { loadSession } from '../control/sessions/load';
 import { steer } from '../control/sessions/steer';
-import { watchSession } from '../control/sessions/watch';
+import { watchUntil } from '../control/sessions/watch';
 import type { OpenCall, SessionState } from '../transcript/state';
 import { isBusy, type Status, statusOf } from '../transcript/status';
 import { localTool } from './local-tool';
@@ -79,34 +79,24 @@ async function supervise(session: Session, call: OpenCall, child: Child): Promis
   await begin(session, call, child);
 
   const from = await loadSession(workspace, id);
-  const done = new AbortController();
-  try {
-    return await new Promise<Report>((resolve, failed) => {
-      const pass = (type: 'stop' | 'resume'): void => {
-        const command = type === 'stop' ? { type } : { type, yes: session.state.turn?.yes || undefined };
-        if (isBusy(statusOf(from.state))) steer(client, id, command).catch(failed);
-      };
-      const watching = watchSession(client, id, {
-        from,
-        status(status, state) {
-          session.waiting(id, waitFor(id, status));
-          if (status.state === 'stalled' && session.stopped.aborted) pass('stop');
-          if (!isBusy(status) && status.state !== 'stalled') resolve({ child, ...reportOf(status, state) });
-        },
-        failed,
-      });
-      const stopListening = session.resumed.on(() => pass('resume'));
-      done.signal.addEventListener('abort', () => {
-        watching.stop();
-        stopListening();
-      });
-      if (session.stopped.aborted) pass('stop');
-      else session.stopped.addEventListener('abort', () => pass('stop'), { signal: done.signal });
-    });
-  } finally {
-    done.abort();
-    session.waiting(id, '');
-  }
+  return watchUntil<Report>(client, id, ({ finish, fail, over }) => {
+    const pass = (type: 'stop' | 'resume'): void => {
+      const command = type === 'stop' ? { type } : { type, yes: session.state.turn?.yes || undefined };
+      if (isBusy(statusOf(from.state))) steer(client, id, command).catch(fail);
+    };
+    const stopListening = session.resumed.on(() => pass('resume'));
+    over.addEventListener('abort', stopListening);
+    if (session.stopped.aborted) pass('stop');
+    else session.stopped.addEventListener('abort', () => pass('stop'), { signal: over });
+    return {
+      from,
+      status(status, state) {
+        session.waiting(id, waitFor(id, status));
+        if (status.state === 'stalled' && session.stopped.aborted) pass('stop');
+        if (!isBusy(status) && status.state !== 'stalled') finish({ child, ...reportOf(status, state) });
+      },
+    };
+  }).finally(() => session.waiting(id, ''));
 }
 
 /** Gives a new child its task, and resumes one that has it already. */

@@ -10,7 +10,7 @@ import { createSession } from '../../control/sessions/folder';
 import { listSessions } from '../../control/sessions/list';
 import { loadSession } from '../../control/sessions/load';
 import { steer } from '../../control/sessions/steer';
-import { watchSession } from '../../control/sessions/watch';
+import { watchUntil } from '../../control/sessions/watch';
 import { Mode } from '../../transcript/entries';
 import { Effort } from '../../transcript/messages';
 import { isBusy, statusOf } from '../../transcript/status';
@@ -133,18 +133,11 @@ async function stop(id: string | undefined, { all }: { all?: boolean }): Promise
 async function stopAndWait(bus: Bus, id: string): Promise<void> {
   const seq = await steer(bus, id, { type: 'stop' });
   const from = await loadSession(bus.workspace, id);
-  await new Promise<void>((resolve, failed) => {
-    const done = (): void => {
-      watching.stop();
-      resolve();
-    };
-    const watching = watchSession(bus, id, {
-      from,
-      caughtUp: (state) => state.seq >= seq && !state.turn?.stopping && done(),
-      status: ({ state }) => state === 'stalled' && void steer(bus, id, { type: 'stop' }).catch(failed),
-      failed,
-    });
-  });
+  await watchUntil(bus, id, ({ finish, fail }) => ({
+    from,
+    caughtUp: (state) => state.seq >= seq && !state.turn?.stopping && finish(),
+    status: ({ state }) => state === 'stalled' && void steer(bus, id, { type: 'stop' }).catch(fail),
+  }));
   print(`Stopped ${id}.`);
 }
 

@@ -11,9 +11,12 @@ export async function familyQuestion(
   workspace: Workspace,
   id: string,
 ): Promise<{ session: string; question: OpenQuestion } | undefined> {
-  for (const session of [id, ...sessionIds(workspace).filter((other) => other.startsWith(`${id}-c`))]) {
-    const { question } = (await loadSession(workspace, session)).state;
-    if (question) return { session, question };
+  const { question } = (await loadSession(workspace, id)).state;
+  if (question) return { session: id, question };
+  for (const session of sessionIds(workspace).filter((other) => other.startsWith(`${id}-c`))) {
+    // A child that is damaged, or is just being made, asks nothing. Its parent reports on it.
+    const child = await loadSession(workspace, session).catch(() => undefined);
+    if (child?.state.question) return { session, question: child.state.question };
   }
   return undefined;
 }

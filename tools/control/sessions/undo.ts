@@ -8,7 +8,7 @@ import type { Workspace } from '../workspace';
 import { existingSession } from './folder';
 import { loadSession, replayTranscript } from './load';
 import { steer } from './steer';
-import { watchSession } from './watch';
+import { watchUntil } from './watch';
 
 export interface UndoPreview {
   /** What would change, by store. An overlapping key is listed with what overwriting it would do. */
@@ -56,23 +56,14 @@ export async function undo(
   const from = await loadSession(client.workspace, session);
   const seq = await steer(client, session, { type: 'undo', scope, onOverlap });
   const results: EntryOf<'result'>[] = [];
-  await new Promise<void>((resolve, reject) => {
-    const finish = (error?: unknown): void => {
-      watching.stop();
-      if (error) reject(error);
-      else resolve();
-    };
-    const watching = watchSession(client, session, {
-      from,
-      entry: (entry) => entry.type === 'result' && results.push(entry),
-      caughtUp: (state) => state.seq >= seq && state.calls[0]?.by !== 'undo' && finish(),
-      status(status) {
-        if (status.state === 'stalled')
-          finish(new LogosError('Stalled', `The undo was interrupted. Resume ${session} to finish it.`));
-      },
-      failed: finish,
-    });
-  });
+  await watchUntil(client, session, ({ finish, fail }) => ({
+    from,
+    entry: (entry) => entry.type === 'result' && results.push(entry),
+    caughtUp: (state) => state.seq >= seq && state.calls[0]?.by !== 'undo' && finish(),
+    status: ({ state }) =>
+      state === 'stalled' &&
+      fail(new LogosError('Stalled', `The undo was interrupted. Resume ${session} to finish it.`)),
+  }));
   const failed = results.find(({ isError }) => isError);
   if (failed) throw new LogosError(failed.code ?? 'Failed', failed.text);
   return results;

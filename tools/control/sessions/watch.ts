@@ -61,3 +61,23 @@ export function watchSession(
     },
   };
 }
+
+interface Ending<Result> {
+  finish(result: Result): void;
+  fail(error: unknown): void;
+  /** Fires once either has been called. */
+  over: AbortSignal;
+}
+
+/** Watches a session until the watcher finishes or fails, and then stops. */
+export function watchUntil<Result = void>(
+  client: Pick<Client, 'workspace' | 'peer'>,
+  id: string,
+  watcherFor: (ending: Ending<Result>) => Omit<SessionWatcher, 'failed'>,
+): Promise<Result> {
+  const over = new AbortController();
+  return new Promise<Result>((finish, fail) => {
+    const watching = watchSession(client, id, { ...watcherFor({ finish, fail, over: over.signal }), failed: fail });
+    over.signal.addEventListener('abort', watching.stop);
+  }).finally(() => over.abort());
+}
