@@ -73,32 +73,40 @@ async function declareSdk() {
   if (diagnostics.length > 0) throw new Error(ts.formatDiagnostics(diagnostics, ts.createCompilerHost(options)));
 }
 
+const forNode = {
+  outdir: 'dist',
+  bundle: true,
+  platform: 'node',
+  target: 'node20.20',
+  mainFields: ['module', 'main'],
+  external: ['vscode'],
+  // The extension host logs an error for each look at `navigator`, which zod takes.
+  define: {
+    navigator: 'undefined',
+    'process.env.WS_NO_BUFFER_UTIL': '"1"',
+    'process.env.WS_NO_UTF_8_VALIDATE': '"1"',
+  },
+  minifyWhitespace: true,
+  minifySyntax: true,
+  lineLimit: 200,
+  supported: { 'dynamic-import': false },
+  plugins: [lazyImports, lockAddon],
+};
+
 rmSync('dist', { recursive: true, force: true });
 await Promise.all([
   build({
+    ...forNode,
     entryPoints: {
       ...otherBundles,
       ...Object.fromEntries(Object.keys(programs).map((name) => [name, 'tools/control/warm-start.ts'])),
-      ...Object.fromEntries(Object.entries(programs).map(([name, source]) => [`${name}.code`, source])),
       ...Object.fromEntries(lazyLibraries.map((name) => [libraryFile(name), name])),
     },
-    outdir: 'dist',
-    bundle: true,
-    platform: 'node',
-    target: 'node20.20',
-    mainFields: ['module', 'main'],
-    external: ['vscode'],
-    // The extension host logs an error for each look at `navigator`, which zod takes.
-    define: {
-      navigator: 'undefined',
-      'process.env.WS_NO_BUFFER_UTIL': '"1"',
-      'process.env.WS_NO_UTF_8_VALIDATE': '"1"',
-    },
-    minifyWhitespace: true,
-    minifySyntax: true,
-    lineLimit: 200,
-    supported: { 'dynamic-import': false },
-    plugins: [lazyImports, lockAddon],
+  }),
+  build({
+    ...forNode,
+    entryPoints: Object.fromEntries(Object.entries(programs).map(([name, source]) => [`${name}.code`, source])),
+    inject: ['tools/control/jitless.ts'],
   }),
   build({
     entryPoints: { panel: 'media/panel/main.tsx', timeline: 'media/timeline/main.tsx' },

@@ -2,6 +2,7 @@
 import { type FileHandle, open } from 'node:fs/promises';
 import * as z from 'zod';
 import { explain, LogosError } from '../protocol/errors';
+import { hot } from '../protocol/hot';
 
 /** A place between two records: a byte offset, and the number of the line that it lies on. */
 export const Position = z.object({ offset: z.int(), line: z.int() });
@@ -108,7 +109,7 @@ function notJson(text: string): string {
 export function parseLine<T>(schema: z.ZodType<T>, text: string, line: number): T {
   const content = parseJson(text);
   if (content === undefined) throw new Damage(line, notJson(text));
-  const parsed = schema.safeParse(content);
+  const parsed = hot(schema).safeParse(content);
   if (!parsed.success) throw new Damage(line, explain(parsed.error));
   return parsed.data;
 }

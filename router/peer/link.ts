@@ -4,6 +4,7 @@ import { type RawData, WebSocket } from 'ws';
 import { parseJson } from '../journal/lines';
 import { explain, LogosError, messageOf } from '../protocol/errors';
 import { Frame } from '../protocol/frames';
+import { hot } from '../protocol/hot';
 import { MAX_FRAME_BYTES, MISSED_PINGS, PING_MS } from '../protocol/limits';
 import type { Caller } from '../protocol/node';
 
@@ -88,7 +89,7 @@ export class Link {
 
   private receive(data: RawData): void {
     const content = parseJson(data.toString());
-    const parsed = Frame.safeParse(content);
+    const parsed = hot(Frame).safeParse(content);
     if (!parsed.success) {
       this.refuse(content, content === undefined ? 'it is not JSON' : explain(parsed.error));
       return;

@@ -11,7 +11,8 @@ import { applyEvent, emptyTable, Table } from '../protocol/table';
 
 /** The table as it was just before the line at `before`, which lets a new router skip most of the stream. */
 const Checkpoint = z.object({ format: z.literal(1), before: Position, table: Table });
-const CHECKPOINT_EVERY = 256;
+/** One is written after this much of the stream, or after twice its own size if that is more. */
+const CHECKPOINT_EVERY_BYTES = 16 * 1024;
 
 export interface StreamListener {
   announce(event: BusEvent, offset: number): void;
@@ -23,6 +24,8 @@ export class EventStream {
   decided: Table;
   /** The table with every change synced so far, and the length of the stream there. It is all that nodes are shown. */
   announced: { table: Table; offset: number };
+
+  private checkpointDue = CHECKPOINT_EVERY_BYTES;
 
   private constructor(
     private readonly stateDir: string,
@@ -79,9 +82,7 @@ export class EventStream {
     void synced.then(() => {
       this.announced = now;
       this.listener.announce(event, now.offset);
-      if (before.line % CHECKPOINT_EVERY === 0) {
-        writeCache(statePaths.checkpoint(this.stateDir), { format: 1, before, table: previous });
-      }
+      if (before.offset >= this.checkpointDue) this.checkpoint(before, previous);
     });
     return event;
   }
@@ -89,5 +90,10 @@ export class EventStream {
   /** Resolves once every change decided so far has been announced. */
   settled(): Promise<void> {
     return this.journal.synced();
+  }
+
+  private checkpoint(before: Position, table: Table): void {
+    this.checkpointDue = before.offset + Math.max(CHECKPOINT_EVERY_BYTES, 2 * JSON.stringify(table).length);
+    writeCache(statePaths.checkpoint(this.stateDir), { format: 1, before, table });
   }
 }

@@ -2,11 +2,13 @@ import { statSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
+import * as z from 'zod';
 import { Damage } from '../../router/journal/lines';
 import { sessionPaths } from '../../tools/control/sessions/folder';
 import { loadSession } from '../../tools/control/sessions/load';
 import { writeSnapshot } from '../../tools/control/sessions/snapshot';
 import { workspaceAt } from '../../tools/control/workspace';
+import { Entry } from '../../tools/transcript/entries';
 import { closingDrafts } from '../../tools/transcript/fork';
 import { project, projectionDigest } from '../../tools/transcript/projection';
 import { nextStep } from '../../tools/transcript/recovery';
@@ -137,6 +139,7 @@ test('resuming with a snapshot equals resuming without, and a snapshot hides no 
 
 test('whatever is done to a line, replay either accepts it or names it', () => {
   const { lines } = undisturbed([{ calls: ['read', 'allowed', 'unknown'], types: true, fails: true }]).builder;
+  const CompiledEntry = z.compile(Entry, { strict: true });
   const holds = fc.property(
     fc.nat(lines.length - 1),
     fc.nat(),
@@ -145,6 +148,9 @@ test('whatever is done to a line, replay either accepts it or names it', () => {
       const entry = JSON.parse(lines[index]);
       const keys = Object.keys(entry);
       const mutated = lines.with(index, JSON.stringify({ ...entry, [keys[field % keys.length]]: value }));
+      // Which of the two forms checks a line depends on how many came before it.
+      const [plain, compiled] = [Entry, CompiledEntry].map((form) => form.safeParse(JSON.parse(mutated[index])).data);
+      expect(JSON.stringify(compiled)).toBe(JSON.stringify(plain));
       try {
         replayed(mutated);
       } catch (error) {

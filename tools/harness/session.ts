@@ -6,6 +6,7 @@ import type { Peer } from '../../router/peer/peer';
 import { Signal } from '../../router/peer/signal';
 import { LogosError } from '../../router/protocol/errors';
 import type { SessionRef } from '../../router/protocol/frames';
+import { hot } from '../../router/protocol/hot';
 import type { Client } from '../control/bus';
 import { SentRequests } from '../control/services/continuation';
 import { NEEDS_PERSON } from '../control/services/model';
@@ -89,7 +90,7 @@ export class Session {
   /** Applies an entry and queues it for the disk. Nothing may act on it until `synced` resolves. */
   record(draft: Draft): number {
     const { state } = this;
-    const entry = Entry.parse({ seq: state.seq + 1, at: Date.now(), ...draft });
+    const entry = hot(Entry).parse({ seq: state.seq + 1, at: Date.now(), ...draft });
     const broken = violation(state, entry);
     if (broken)
       throw new LogosError('Failed', `A "${entry.type}" entry would break ${broken.invariant}: ${broken.problem}.`);
