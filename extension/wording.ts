@@ -1,10 +1,6 @@
-/** Counts, times and lists as people read them. */
-import * as vscode from 'vscode';
+/** Lists, sizes and text from elsewhere, made fit to show. Pure. */
 
 const LISTED = 10;
-
-export const count = (number: number, noun: string): string =>
-  `${number.toLocaleString('en')} ${noun}${number === 1 ? '' : 's'}`;
 
 export const bullets = (items: string[]): string =>
   [...items.slice(0, LISTED), ...(items.length > LISTED ? [`and ${items.length - LISTED} more`] : [])]
@@ -24,20 +20,11 @@ export function size(bytes: number): string {
   return `${Number((bytes / 1000 ** power).toFixed(1))} ${['B', 'kB', 'MB', 'GB'][power]}`;
 }
 
-/** Making a format is slow, so each is made once, on first use. */
-function format(options: Intl.DateTimeFormatOptions): (at: number) => string {
-  let made: Intl.DateTimeFormat | undefined;
-  return (at) => {
-    made ??= new Intl.DateTimeFormat(vscode.env.language, options);
-    return made.format(at);
-  };
+export const dotted = (...parts: (string | false | null | undefined)[]): string => parts.filter(Boolean).join(' · ');
+
+/** A code block that nothing in `text` can end. */
+export function fenced(text: string, language = ''): string {
+  const longest = (text.match(/`{3,}/g) ?? []).reduce((most, run) => Math.max(most, run.length), 2);
+  const fence = '`'.repeat(longest + 1);
+  return `${fence}${language}\n${text.replace(/\n$/, '')}\n${fence}`;
 }
-
-const day = format({ month: 'short', day: 'numeric' });
-const minute = format({ timeStyle: 'short' });
-
-export const moment = format({ dateStyle: 'medium', timeStyle: 'medium' });
-
-/** The time of day for today, and the date for any other day. */
-export const when = (at: number): string =>
-  (new Date(at).toDateString() === new Date().toDateString() ? minute : day)(at);

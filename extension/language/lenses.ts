@@ -4,7 +4,7 @@ import { realPath } from '../../tools/control/services/files';
 import { sessionPaths } from '../../tools/control/sessions/folder';
 import { liveStatus } from '../../tools/control/sessions/liveness';
 import type { Workspace } from '../../tools/control/workspace';
-import { statusOf } from '../../tools/transcript/status';
+import { canResume, statusOf } from '../../tools/transcript/status';
 import { linesRange } from './checked-file';
 import type { TranscriptIndex } from './transcript-index';
 
@@ -18,10 +18,11 @@ export function lensesOf(workspace: Workspace, path: string, index: TranscriptIn
     command: { title, command, arguments: [id, ...more] },
   });
   const status = isDamaged ? 'damaged' : liveStatus(workspace, id, statusOf(state)).state;
-  const canResume = status === 'stalled' || status === 'stopped' || status === 'failed';
   return [
     lens(0, `Open Session (${status})`, 'logos.openSession'),
-    ...(canResume ? [...new Set([0, latest.line])].map((line) => lens(line, 'Resume', 'logos.resume')) : []),
+    ...(canResume({ state: status })
+      ? [...new Set([0, latest.line])].map((line) => lens(line, 'Resume', 'logos.resume'))
+      : []),
     ...ends.filter((end) => end !== latest).map(({ line, seq }) => lens(line, 'Fork Here', 'logos.fork', seq)),
     lens(latest.line, isDamaged ? 'Fork from the Last Good Entry' : 'Fork Here', 'logos.fork', latest.seq),
   ];

@@ -1,24 +1,13 @@
 /** The text of hovers and outlines. Whatever comes from a person, a model or a tool is shown as code, never as Markdown. */
+import { fenced, oneLine } from '../wording';
 
 const QUOTED_CHARACTERS = 1500;
 const LABEL_CHARACTERS = 80;
 
-const cut = (text: string, length: number): string => (text.length > length ? `${text.slice(0, length)}…` : text);
+export const label = (text: string): string => oneLine(text, LABEL_CHARACTERS);
 
-export const label = (text: string): string =>
-  cut(
-    text
-      .slice(0, 4 * LABEL_CHARACTERS)
-      .trim()
-      .replace(/\s+/g, ' '),
-    LABEL_CHARACTERS,
-  );
-
-function quote(text: string): string {
-  const shown = cut(text, QUOTED_CHARACTERS);
-  const fence = '`'.repeat(1 + Math.max(2, ...(shown.match(/`+/g) ?? []).map((run) => run.length)));
-  return `${fence}text\n${shown}\n${fence}`;
-}
+const quote = (text: string): string =>
+  fenced(text.length > QUOTED_CHARACTERS ? `${text.slice(0, QUOTED_CHARACTERS)}…` : text, 'text');
 
 /** A title in Logos's own words, and the texts to quote below it. */
 export type Summary = [title: string, ...quoted: (string | undefined)[]];

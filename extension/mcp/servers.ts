@@ -1,6 +1,7 @@
 /** Commands on one MCP server. Each takes the id of its node or of its receipt's claimant, or asks which. */
 
 import * as vscode from 'vscode';
+import { counted } from '../../media/panel/format';
 import { LogosError, messageOf } from '../../router/protocol/errors';
 import { statePaths } from '../../router/protocol/state-dir';
 import { livingNode } from '../../router/protocol/table';
@@ -10,7 +11,6 @@ import { mountId } from '../../tools/control/mounts/names';
 import { quote } from '../../tools/control/mounts/wording';
 import { decideMount, listMounts, type Mount } from '../../tools/control/services/mounts';
 import { type Host, plain } from '../host';
-import { count } from '../wording';
 import { askInputs } from './inputs';
 
 const STATES: Record<Mount['state'], string> = {
@@ -74,7 +74,7 @@ export async function startServer(host: Host, mount: Mount, given?: Record<strin
     await allow(peer, mount, values);
     await vscode.window.withProgress(progress, () => settle(peer, mount));
     const tools = livingNode(peer.table, id)?.provides.length ?? 0;
-    const message = `The MCP server ${quote(mount.name)} is on the bus, with ${count(tools, 'tool')}.`;
+    const message = `The MCP server ${quote(mount.name)} is on the bus, with ${counted(tools, 'tool')}.`;
     void vscode.window.showInformationMessage(plain(message));
   } catch (error) {
     showFailure(host, { ...mount, id, message: messageOf(error) }).catch(host.report);

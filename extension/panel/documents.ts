@@ -6,7 +6,7 @@ import { replayTranscript } from '../../tools/control/sessions/load';
 import type { Message } from '../../tools/transcript/messages';
 import { project } from '../../tools/transcript/projection';
 import type { Host } from '../host';
-import { fenced } from './markdown';
+import { fenced } from '../wording';
 import { entryAt } from './seek';
 
 const SCHEME = 'logos-entry';

@@ -1,13 +1,7 @@
 /** A transcript as a Markdown document, an entry at a time. */
 import type { Entry } from '../../tools/transcript/entries';
+import { fenced } from '../wording';
 import { eventOf } from './event-rows';
-
-/** A code block that nothing in `text` can end. */
-export function fenced(text: string, language = ''): string {
-  const longest = (text.match(/`{3,}/g) ?? []).reduce((most, run) => Math.max(most, run.length), 2);
-  const fence = '`'.repeat(longest + 1);
-  return `${fence}${language}\n${text.replace(/\n$/, '')}\n${fence}`;
-}
 
 const folded = (summary: string, body: string): string =>
   `<details><summary>${summary}</summary>\n\n${body}\n\n</details>`;

@@ -1,5 +1,3 @@
-/** Which files a session has changed, and what each was before. Pure. */
-import * as z from 'zod';
 import type { Anchor } from '../../router/protocol/anchor';
 import { FILES_STORE, FileState } from '../../tools/control/services/files';
 import type { Entry, EntryOf } from '../../tools/transcript/entries';
@@ -16,8 +14,6 @@ export interface Observed {
   /** Files of which no copy was kept. */
   unrecorded: string[];
 }
-
-const Unrecorded = z.array(z.string()).catch([]);
 
 /** Takes the entries of a transcript in order. */
 export class SessionChanges {
@@ -43,7 +39,7 @@ export class SessionChanges {
     if (command === undefined) return;
     for (const [key, before] of beforesIn(anchor)) if (!this.edited.has(key)) this.edited.set(key, before);
     const files = beforesIn(observed);
-    const unrecorded = Unrecorded.parse(details?.unrecorded ?? []);
+    const unrecorded = details?.unrecorded ?? [];
     if (files.size + unrecorded.length > 0) this.commands.push({ seq, command, files, unrecorded });
   }
 }

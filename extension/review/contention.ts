@@ -1,12 +1,14 @@
 /** Tells the person when writes keep being refused over one file. No update is lost, but the writers may not agree. */
 import * as vscode from 'vscode';
+import { counted } from '../../media/panel/format';
 import type { Peer } from '../../router/peer/peer';
 import { livingNode } from '../../router/protocol/table';
 import { FILES_STORE, FilesState } from '../../tools/control/services/files';
+import { canStop } from '../../tools/transcript/status';
 import { type Host, plain } from '../host';
-import { canStop, titleOf } from '../sessions/appearance';
+import { titleOf } from '../sessions/appearance';
 import { uriOf } from '../tools/documents';
-import { count, oneLine } from '../wording';
+import { oneLine } from '../wording';
 
 const OPEN = 'Open File';
 const STOP = 'Stop a Session…';
@@ -29,7 +31,7 @@ async function warn(host: Host, { path, sessions }: FilesState['contended'][numb
   await host.sessions.refresh();
   const writers = host.sessions.all.filter(({ id }) => sessions.includes(id));
   const titles = writers.map((session) => `“${oneLine(titleOf(session), 40)}”`);
-  const who = titles.length === 1 || titles.length === 2 ? titles.join(' and ') : count(sessions.length, 'session');
+  const who = titles.length === 1 || titles.length === 2 ? titles.join(' and ') : counted(sessions.length, 'session');
   const message = `${path} keeps changing under ${who}, so writes are refused again and again. No edit is lost, but the edits may not agree with each other.`;
   const choice = await vscode.window.showWarningMessage(plain(message), OPEN, STOP);
   if (choice === OPEN) await vscode.commands.executeCommand('vscode.open', uriOf(path));

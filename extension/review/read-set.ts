@@ -1,14 +1,16 @@
-/** The Read Set view: the files that a session has been shown, with those marked that have changed since. */
-import { type FSWatcher, watch } from 'node:fs';
 import * as vscode from 'vscode';
+import { watchPath } from '../../router/journal/watch';
 import type { Peer } from '../../router/peer/peer';
+import type { Dispose } from '../../router/peer/signal';
 import { type ReadSetEntry, readSetOf } from '../../tools/control/services/files';
 import { existingSession } from '../../tools/control/sessions/folder';
+import { card } from '../card';
 import type { Host } from '../host';
 import { themeIcon } from '../sessions/appearance';
 import { chooseSession, type SessionArgument } from '../sessions/choose';
-import { card, dotted, type Row, type Tree } from '../sidebar/tree';
+import type { Row, Tree } from '../sidebar/tree';
 import { uriOf } from '../tools/documents';
+import { dotted } from '../wording';
 import { folderOf, SessionView, type Subject } from './session-view';
 
 /** A streaming reply or a typing person changes something many times a second. */
@@ -20,7 +22,7 @@ class ReadSet implements Subject {
   private paths = new Set<string | undefined>();
   private timer: NodeJS.Timeout | undefined;
   private asking = Promise.resolve();
-  private readonly transcript: FSWatcher;
+  private readonly unwatch: Dispose;
 
   constructor(
     private readonly host: Host,
@@ -29,7 +31,7 @@ class ReadSet implements Subject {
     readonly session: string,
   ) {
     const { transcript } = existingSession(host.workspace, session);
-    this.transcript = watch(transcript, () => this.touched()).on('error', host.report);
+    this.unwatch = watchPath(transcript, () => this.touched(), host.report);
   }
 
   rows(): Row[] {
@@ -60,7 +62,7 @@ class ReadSet implements Subject {
 
   dispose(): void {
     clearTimeout(this.timer);
-    this.transcript.close();
+    this.unwatch();
   }
 }
 

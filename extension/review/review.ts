@@ -1,13 +1,15 @@
 /** The Changes view: what a session changed, each file opening as a diff and revertible by itself. */
 import * as vscode from 'vscode';
+import { counted } from '../../media/panel/format';
 import { keyOf } from '../../tools/control/services/files';
 import { existingSession } from '../../tools/control/sessions/folder';
 import type { UndoScope } from '../../tools/transcript/undo';
+import { card } from '../card';
 import { type Host, plain } from '../host';
 import { chooseSession, type SessionArgument } from '../sessions/choose';
-import { card, dotted, type Row } from '../sidebar/tree';
+import type { Row } from '../sidebar/tree';
 import { uriOf } from '../tools/documents';
-import { count, oneLine } from '../wording';
+import { dotted, oneLine } from '../wording';
 import { type Change, changeIn, closeDiffs, openDiff, serveBefores, sidesOf } from './before';
 import type { Befores } from './changes';
 import { Differences } from './difference';
@@ -66,7 +68,7 @@ class Review implements Subject {
     return {
       id: `${this.session}/${id}`,
       label,
-      description: count(children.length, 'file'),
+      description: counted(children.length, 'file'),
       iconPath: new vscode.ThemeIcon(icon),
       collapsibleState: vscode.TreeItemCollapsibleState.Expanded,
       children,

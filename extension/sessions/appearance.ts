@@ -17,10 +17,6 @@ export const titleOf = ({ title }: SessionSummary): string => title || 'New sess
 
 export const needsPerson = ({ state, needsPerson }: Status): boolean => state === 'stalled' || needsPerson === true;
 
-export const canResume = ({ state }: Status): boolean => ['stalled', 'stopped', 'failed'].includes(state);
-
-export const canStop = ({ state }: Status): boolean => ['running', 'waiting', 'stalled'].includes(state);
-
 export const themeIcon = (id: string, colour?: string): vscode.ThemeIcon =>
   new vscode.ThemeIcon(id, colour ? new vscode.ThemeColor(colour) : undefined);
 

@@ -1,16 +1,16 @@
 /** Brings the sessions of a folder that was moved or renamed to its new place. */
 import { basename } from 'node:path';
 import * as vscode from 'vscode';
+import { counted } from '../../media/panel/format';
 import { attachSessions, otherWorkspaces } from '../../tools/control/sessions/attach';
 import type { Host } from '../host';
-import { count } from '../wording';
 
 export function registerAttach(host: Host): void {
   host.command('logos.attachSessions', async () => {
     const items = otherWorkspaces(host.workspace).map((from) => ({
       from,
       label: basename(from.root),
-      description: count(from.sessions, 'session') + (from.missing ? ' · the folder is gone' : ''),
+      description: counted(from.sessions, 'session') + (from.missing ? ' · the folder is gone' : ''),
       detail: from.root,
     }));
     if (items.length === 0) {
@@ -20,7 +20,7 @@ export function registerAttach(host: Host): void {
     const from = (await vscode.window.showQuickPick(items, { placeHolder: 'Where was this folder before?' }))?.from;
     if (!from) return;
     const detail = `They leave ${from.root}. Any that is at work is interrupted, and can be resumed here.`;
-    const message = `Move ${count(from.sessions, 'session')} to this folder?`;
+    const message = `Move ${counted(from.sessions, 'session')} to this folder?`;
     if (!(await vscode.window.showWarningMessage(message, { modal: true, detail }, 'Move'))) return;
     await attachSessions(host.workspace, from);
     await host.sessions.refresh();

@@ -1,10 +1,11 @@
 /** Tells the person that a session needs them: in the status bar, and by a notification when the need arises. */
 import * as vscode from 'vscode';
+import { counted } from '../../media/panel/format';
 import type { SessionSummary } from '../../tools/control/sessions/list';
 import { TOUR_MODEL } from '../../tools/control/tour/project';
 import { isBusy } from '../../tools/transcript/status';
 import { type Host, plain } from '../host';
-import { count, oneLine } from '../wording';
+import { oneLine } from '../wording';
 import { needsPerson, titleOf } from './appearance';
 
 /** The buttons of a notification: a command and its arguments, by title. */
@@ -59,7 +60,7 @@ function announce({ sessions }: Host, before: SessionSummary[]): void {
   });
   const stalled = news.filter(({ state }) => state === 'stalled');
   if (stalled.length > 1) {
-    offer('warning', `${count(stalled.length, 'session')} have stalled. Nothing is lost.`, {
+    offer('warning', `${counted(stalled.length, 'session')} have stalled. Nothing is lost.`, {
       'Resume All': ['logos.resumeAll'],
       Show: ['logos.sessions.focus'],
     });

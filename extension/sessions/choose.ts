@@ -2,6 +2,7 @@
 import * as vscode from 'vscode';
 import type { SessionSummary } from '../../tools/control/sessions/list';
 import type { Host } from '../host';
+import { dotted } from '../wording';
 import { iconOf, stateOf, titleOf } from './appearance';
 
 /** An id, a row of the Sessions view, or nothing. */
@@ -34,7 +35,7 @@ export async function chooseSession(
   const items = candidates.map((session) => ({
     id: session.id,
     label: titleOf(session),
-    description: [stateOf(session), session.archived && 'archived', session.id].filter(Boolean).join(' · '),
+    description: dotted(stateOf(session), session.archived && 'archived', session.id),
     iconPath: iconOf(session),
   }));
   return (await vscode.window.showQuickPick(items, { placeHolder, matchOnDescription: true }))?.id;

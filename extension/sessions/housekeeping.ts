@@ -1,10 +1,13 @@
 /** Rename, archive, disk use and delete. */
 import * as vscode from 'vscode';
+import { counted } from '../../media/panel/format';
 import { bytesOf, deleteSession } from '../../tools/control/sessions/disk';
 import type { SessionSummary } from '../../tools/control/sessions/list';
+import { canStop } from '../../tools/transcript/status';
 import type { Host } from '../host';
-import { bullets, count, oneLine, size, when } from '../wording';
-import { canStop, iconOf, titleOf } from './appearance';
+import { when } from '../times';
+import { bullets, dotted, oneLine, size } from '../wording';
+import { iconOf, titleOf } from './appearance';
 import { chooseSession, type SessionArgument } from './choose';
 import { send } from './steering';
 
@@ -54,11 +57,11 @@ async function showDiskUse(host: Host): Promise<void> {
     .map(({ session, bytes }) => ({
       id: session.id,
       label: titleOf(session),
-      description: [size(bytes), when(session.updatedAt), session.archived && 'archived'].filter(Boolean).join(' · '),
+      description: dotted(size(bytes), when(session.updatedAt), session.archived && 'archived'),
       iconPath: iconOf(session),
     }));
   const chosen = await vscode.window.showQuickPick(items, {
-    title: `Disk use: ${size(sized.reduce((sum, { bytes }) => sum + bytes, 0))} in ${count(sized.length, 'session')}`,
+    title: `Disk use: ${size(sized.reduce((sum, { bytes }) => sum + bytes, 0))} in ${counted(sized.length, 'session')}`,
     placeHolder: 'Select the sessions to delete',
     canPickMany: true,
     matchOnDescription: true,
@@ -81,7 +84,7 @@ async function deleteWithConsent(host: Host, ids: string[]): Promise<void> {
   if (!first) return;
 
   const busy = doomed.filter(canStop);
-  const message = doomed.length === 1 ? `Delete "${titleOf(first)}"?` : `Delete ${count(doomed.length, 'session')}?`;
+  const message = doomed.length === 1 ? `Delete "${titleOf(first)}"?` : `Delete ${counted(doomed.length, 'session')}?`;
   const loss =
     'A deleted transcript cannot be brought back, and its edits can no longer be undone. Your files stay as they are.';
   const detail = doomed.length === 1 ? loss : `${bullets(doomed.map(titleOf))}\n\n${loss}`;

@@ -1,9 +1,9 @@
-/** The sessions of the workspace, kept current by the bus's events and the folder's. It starts no process. */
-import { type FSWatcher, watch } from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { ifPresent } from '../../router/journal/stored';
+import { watchPath } from '../../router/journal/watch';
 import type { Peer } from '../../router/peer/peer';
-import { Signal } from '../../router/peer/signal';
+import { type Dispose, Signal } from '../../router/peer/signal';
+import { messageOf } from '../../router/protocol/errors';
 import { isRunning } from '../../router/supervisor/processes';
 import { harnessId } from '../../tools/control/services/session';
 import { sessionIds, sessionPaths, sessionsFolder } from '../../tools/control/sessions/folder';
@@ -20,12 +20,12 @@ export class SessionList {
   readonly changed = new Signal<SessionSummary[]>();
   private reading = Promise.resolve();
   private queued = false;
-  private readonly watchers = new Map<string, FSWatcher>();
+  private readonly watchers = new Map<string, Dispose>();
 
   constructor(private readonly host: Host) {
     host.own(
       host.connected.on(({ peer }) => this.follow(peer)),
-      () => this.watchers.forEach((watcher) => void watcher.close()),
+      () => this.watchers.forEach((unwatch) => void unwatch()),
     );
   }
 
@@ -82,13 +82,13 @@ export class SessionList {
     const listed = new Set(this.all.map(({ id }) => id));
     const unfinished = sessionIds(workspace).filter((id) => !listed.has(id));
     const wanted = [sessionsFolder(workspace), ...unfinished.map((id) => sessionPaths(workspace, id).folder)];
-    for (const [folder, watcher] of this.watchers) {
-      if (!wanted.includes(folder) && this.watchers.delete(folder)) watcher.close();
+    for (const [folder, unwatch] of this.watchers) {
+      if (!wanted.includes(folder) && this.watchers.delete(folder)) unwatch();
     }
     for (const folder of wanted.filter((folder) => !this.watchers.has(folder))) {
-      const watcher = ifPresent(() => watch(folder, this.refresh).on('error', log.warn));
-      if (!watcher) continue;
-      this.watchers.set(folder, watcher);
+      const unwatch = ifPresent(() => watchPath(folder, this.refresh, (error) => log.warn(messageOf(error))));
+      if (!unwatch) continue;
+      this.watchers.set(folder, unwatch);
       void this.refresh();
     }
   }

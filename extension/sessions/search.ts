@@ -3,7 +3,8 @@ import * as vscode from 'vscode';
 import type { SessionSummary } from '../../tools/control/sessions/list';
 import { findMention, type Mention } from '../../tools/control/sessions/search';
 import type { Host } from '../host';
-import { oneLine, when } from '../wording';
+import { when } from '../times';
+import { oneLine } from '../wording';
 import { iconOf, titleOf } from './appearance';
 
 interface Hit extends vscode.QuickPickItem {

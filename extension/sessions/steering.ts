@@ -6,8 +6,8 @@ import type { SessionSummary } from '../../tools/control/sessions/list';
 import { loadSession } from '../../tools/control/sessions/load';
 import { steer } from '../../tools/control/sessions/steer';
 import type { OpenCall, OpenQuestion } from '../../tools/transcript/state';
+import { canResume, canStop } from '../../tools/transcript/status';
 import type { Host } from '../host';
-import { canResume, canStop } from './appearance';
 import { chooseSession, type SessionArgument } from './choose';
 
 /** `ask` is the question that the person was looking at. */

@@ -4,8 +4,8 @@ import * as vscode from 'vscode';
 import { replaceFile } from '../../router/journal/stored';
 import { sampleFolder, writeTourProject } from '../../tools/control/tour/project';
 import { runTour } from '../../tools/control/tour/tour';
+import { setContext } from '../context-keys';
 import type { Host } from '../host';
-import { setContext } from '../sidebar/tree';
 import { offer } from './attention';
 
 export function registerTour(host: Host): void {

@@ -1,15 +1,16 @@
 /** Undo, which first shows what it would do, and Fork. */
 import * as vscode from 'vscode';
+import { counted } from '../../media/panel/format';
 import type { OnOverlap } from '../../router/protocol/anchor';
 import { LogosError } from '../../router/protocol/errors';
 import { forkSession } from '../../tools/control/sessions/fork';
 import { describeSession } from '../../tools/control/sessions/list';
 import { loadSession } from '../../tools/control/sessions/load';
 import { previewUndo, type UndoPreview, undo } from '../../tools/control/sessions/undo';
+import { canStop } from '../../tools/transcript/status';
 import { type Irreversible, UndoScope } from '../../tools/transcript/undo';
 import { type Host, plain } from '../host';
-import { bullets, count } from '../wording';
-import { canStop } from './appearance';
+import { bullets } from '../wording';
 import { chooseSession, type SessionArgument } from './choose';
 
 export function registerUndo(host: Host): void {
@@ -50,7 +51,7 @@ async function consent({ stores, irreversible }: UndoPreview): Promise<OnOverlap
   const changed = new Set(stores.flatMap(({ changes }) => changes.map(({ key }) => name(key))));
   const clean = [...changed].filter((key) => !overlaps.has(key));
   if (clean.length + overlaps.size === 0) {
-    const calls = irreversible.length > 0 ? ` ${count(irreversible.length, 'call')} cannot be undone.` : '';
+    const calls = irreversible.length > 0 ? ` ${counted(irreversible.length, 'call')} cannot be undone.` : '';
     void vscode.window.showInformationMessage(plain(`There are no changes to undo.${calls}`));
     return undefined;
   }
@@ -72,7 +73,7 @@ async function consent({ stores, irreversible }: UndoPreview): Promise<OnOverlap
     choices.push({ title: 'Overwrite Later Changes', onOverlap: 'overwrite' });
   }
   const noun = stores.every(({ store }) => store === 'files') ? 'file' : 'item';
-  const message = `Undo the changes to ${count(clean.length + overlaps.size, noun)}?`;
+  const message = `Undo the changes to ${counted(clean.length + overlaps.size, noun)}?`;
   const chosen = (await vscode.window.showWarningMessage(message, { modal: true, detail }, ...choices))?.onOverlap;
   return chosen === 'skip' && clean.length === 0 ? undefined : chosen;
 }

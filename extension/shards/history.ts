@@ -2,7 +2,8 @@
 import * as vscode from 'vscode';
 import { shardContent, shardHistory } from '../../tools/control/services/shards';
 import type { Host } from '../host';
-import { moment, oneLine } from '../wording';
+import { moment } from '../times';
+import { dotted, oneLine } from '../wording';
 import type { ShardRow } from './view';
 
 const SCHEME = 'logos-shard';
@@ -37,7 +38,7 @@ async function chooseVersion(host: Host, key: string, newest: number): Promise<v
   const items = versions.map(({ version, writer, rationale, at }) => ({
     version,
     label: `v${version}`,
-    description: [writer, moment(at)].filter(Boolean).join(' · '),
+    description: dotted(writer, moment(at)),
     detail: rationale && oneLine(rationale),
   }));
   const older = { version: newest - PAGE, label: 'Older versions…' };

@@ -1,13 +1,17 @@
 /** The Shards view. It follows the service only while both are there to be seen. */
 import { setTimeout as sleep } from 'node:timers/promises';
 import * as vscode from 'vscode';
+import { counted } from '../../media/panel/format';
 import type { Peer } from '../../router/peer/peer';
 import { messageOf } from '../../router/protocol/errors';
 import { livingNode } from '../../router/protocol/table';
 import { SHARDS, type ShardSummary, watchShards } from '../../tools/control/services/shards';
+import { card } from '../card';
+import { setContext } from '../context-keys';
 import type { Host } from '../host';
-import { card, type Row, Tree } from '../sidebar/tree';
-import { count, moment } from '../wording';
+import { type Row, Tree } from '../sidebar/tree';
+import { moment } from '../times';
+import { dotted } from '../wording';
 
 /** Agents can commit thousands of times a second. */
 const PAUSE_MS = 250;
@@ -45,7 +49,7 @@ export function registerShardView(host: Host): void {
     const running = peer?.router !== undefined ? livingNode(peer.table, SHARDS)?.presence === 'online' : false;
     if (running !== wasRunning) {
       wasRunning = running;
-      void vscode.commands.executeCommand('setContext', 'logos.shardsRunning', running);
+      setContext('shardsRunning', running);
       if (!running) show([]);
     }
     if (!peer || !running || !tree.view.visible) {
@@ -69,12 +73,12 @@ export function registerShardView(host: Host): void {
 
 function rowOf(shard: ShardSummary): ShardRow {
   const { key, version, writer, owner, goal, conflicts, updatedAt } = shard;
-  const contested = conflicts > 0 && count(conflicts, 'conflict');
+  const contested = conflicts > 0 && counted(conflicts, 'conflict');
   return {
     id: key,
     shard,
     label: key,
-    description: [`v${version}`, contested, writer].filter(Boolean).join(' · '),
+    description: dotted(`v${version}`, contested, writer),
     iconPath: new vscode.ThemeIcon(owner === null ? 'note' : 'lock'),
     contextValue: 'shard',
     command: { command: 'logos.showShardChange', title: 'Show Latest Change', arguments: [key, version] },

@@ -1,14 +1,18 @@
 /** The Broadcasts view: the latest events of the bus, newest first. A filter searches the whole stream. */
 import * as vscode from 'vscode';
+import { counted } from '../../media/panel/format';
 import type { Dispose } from '../../router/peer/signal';
 import type { BusEvent } from '../../router/protocol/events';
 import { Status } from '../../tools/transcript/status';
+import { card } from '../card';
+import { setContext } from '../context-keys';
 import type { Host } from '../host';
 import { themeIcon } from '../sessions/appearance';
-import { count, moment, oneLine } from '../wording';
+import { moment } from '../times';
+import { dotted, oneLine } from '../wording';
 import type { Details } from './details';
 import { followEvents } from './event-feed';
-import { card, dotted, type Row, setContext, Tree } from './tree';
+import { type Row, Tree } from './tree';
 
 const SHOWN = 200;
 const TAIL_BYTES = 1024 * 1024;
@@ -107,7 +111,7 @@ class Broadcasts {
     const { paused, filter } = this;
     this.tree.view.description = dotted(
       filter && `"${filter}"`,
-      paused && `paused, ${count(paused.missed, 'new event')}`,
+      paused && `paused, ${counted(paused.missed, 'new event')}`,
     );
     return (paused?.shown ?? this.latest)
       .slice(-SHOWN)

@@ -1,17 +1,21 @@
 /** The Capabilities view: each process of the bus with its state, what it provides, and what it depends on. */
 import * as vscode from 'vscode';
+import { counted } from '../../media/panel/format';
 import type { Peer } from '../../router/peer/peer';
 import { type Capability, ROUTER } from '../../router/protocol/node';
 import { availability, type BusNode, dependents, livingNode, type Table, unmet } from '../../router/protocol/table';
 import type { ProgramStatus } from '../../router/supervisor/supervisor';
+import { isMountNode } from '../../tools/control/mounts/names';
 import { wantedBuild } from '../../tools/control/runtime';
 import { StartingMounts } from '../../tools/control/services/mounts';
 import { BUILT_IN, SUPERVISOR, SupervisorState } from '../../tools/control/services/supervisor';
+import { card } from '../card';
+import { setContext } from '../context-keys';
 import type { Host } from '../host';
 import { themeIcon } from '../sessions/appearance';
-import { count, oneLine } from '../wording';
+import { dotted, oneLine } from '../wording';
 import { usageOf } from './capability';
-import { card, dotted, type Row, setContext, Tree } from './tree';
+import { type Row, Tree } from './tree';
 
 interface Condition {
   state: keyof typeof ICONS;
@@ -105,7 +109,7 @@ function providerRow(
     'provider',
     process?.role !== 'observer' && 'logged',
     steerable && (state === 'stopped' || state === 'failed' ? 'startable' : 'running'),
-    id.startsWith('mcp:') && 'mcp',
+    isMountNode(id) && 'mcp',
   ];
   const [icon, colour] = ICONS[state];
   return {
@@ -114,7 +118,7 @@ function providerRow(
     description: dotted(
       state,
       why && oneLine(why),
-      Boolean(tools) && count(tools ?? 0, 'tool'),
+      Boolean(tools) && counted(tools ?? 0, 'tool'),
       pid !== undefined && `pid ${pid}`,
     ),
     iconPath: themeIcon(icon, colour),

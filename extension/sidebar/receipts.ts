@@ -6,12 +6,15 @@ import type { RejectionReceipt } from '../../router/protocol/events';
 import type { Party } from '../../router/protocol/node';
 import { livingNode, supplies, type Table } from '../../router/protocol/table';
 import { isAlive } from '../../router/supervisor/processes';
+import { isMountNode } from '../../tools/control/mounts/names';
+import { card } from '../card';
 import type { Host } from '../host';
 import { themeIcon } from '../sessions/appearance';
-import { moment, when } from '../wording';
+import { moment, when } from '../times';
+import { dotted } from '../wording';
 import type { Details } from './details';
 import { followEvents } from './event-feed';
-import { card, dotted, type Row, Tree } from './tree';
+import { type Row, Tree } from './tree';
 
 /** The latest of a run of equal refusals. */
 interface Group {
@@ -59,7 +62,7 @@ function rowOf(host: Host, id: string, group: Group): ReceiptRow {
     !settled && reason,
     holder && 'held',
     reason === 'conflict' && !settled && 'contested',
-    claimant.id.startsWith('mcp:') && 'mcp',
+    isMountNode(claimant.id) && 'mcp',
   ];
   return {
     ...group,
@@ -123,7 +126,7 @@ export function receiptsView(host: Host, details: Details, capabilities: Tree): 
 
 async function handOver(host: Host, { capability, claimant, holder: then }: RejectionReceipt): Promise<void> {
   // An MCP server that was refused may have no process that waits for the name.
-  if (claimant.id.startsWith('mcp:'))
+  if (isMountNode(claimant.id))
     return vscode.commands.executeCommand('logos.handOverToMcpServer', claimant.id, then?.id);
   const { peer } = await host.connect();
   const holder = supplies(peer.table).get(capability)?.node;

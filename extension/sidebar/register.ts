@@ -4,6 +4,7 @@ import * as vscode from 'vscode';
 import { ROUTER } from '../../router/protocol/node';
 import { statePaths } from '../../router/protocol/state-dir';
 import { isRunning } from '../../router/supervisor/processes';
+import { setContext } from '../context-keys';
 import type { Host } from '../host';
 import { broadcastsView } from './broadcasts';
 import { capabilitiesView } from './capabilities';
@@ -12,7 +13,6 @@ import { Details } from './details';
 import { registerProvider } from './provider';
 import { receiptsView } from './receipts';
 import { sessionsView } from './sessions';
-import { setContext } from './tree';
 
 export function registerSidebar(host: Host): void {
   const details = new Details(host);

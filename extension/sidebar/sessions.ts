@@ -1,15 +1,19 @@
 /** The Sessions view: those that need the person first, then those at work, with sub-sessions under their parents. */
 import * as vscode from 'vscode';
+import { counted } from '../../media/panel/format';
 import { pidOf } from '../../router/supervisor/processes';
 import { harnessId } from '../../tools/control/services/session';
 import { otherWorkspaces } from '../../tools/control/sessions/attach';
 import { bytesOf } from '../../tools/control/sessions/disk';
 import type { SessionSummary } from '../../tools/control/sessions/list';
-import { isBusy } from '../../tools/transcript/status';
+import { canResume, canStop, isBusy } from '../../tools/transcript/status';
+import { card } from '../card';
+import { setContext } from '../context-keys';
 import type { Host } from '../host';
-import { canResume, canStop, iconOf, needsPerson, stateOf, titleOf } from '../sessions/appearance';
-import { count, moment, oneLine, size, when } from '../wording';
-import { card, dotted, type Row, setContext, Tree } from './tree';
+import { iconOf, needsPerson, stateOf, titleOf } from '../sessions/appearance';
+import { moment, when } from '../times';
+import { dotted, oneLine, size } from '../wording';
+import { type Row, Tree } from './tree';
 
 interface SessionRow extends Row {
   /** The question that the row shows, so that an answer cannot land on a later one. */
@@ -30,7 +34,7 @@ export function sessionsView(host: Host): Tree {
     host.sessions.changed.on(() => {
       const { all } = host.sessions;
       const value = all.filter(needsPerson).length;
-      const tooltip = `${count(value, 'session')} waiting for you`;
+      const tooltip = `${counted(value, 'session')} waiting for you`;
       tree.view.badge = value > 0 ? { value, tooltip } : undefined;
       setContext('sessions', all.length > 0 ? 'some' : 'none');
       setContext(

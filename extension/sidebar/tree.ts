@@ -98,23 +98,3 @@ function update(rows: Row[] = [], latest: Row[] = []): Row[] | undefined {
     return (own(row) === own(next) && update(row.children, next.children)) || Object.assign(row, next);
   });
 }
-
-/** A hover in which every value stays text. */
-export function card(
-  title: string,
-  text: string | undefined,
-  facts: Record<string, string | number | undefined> = {},
-): vscode.MarkdownString {
-  const hover = new vscode.MarkdownString().appendMarkdown('**').appendText(title.trim()).appendMarkdown('**\n\n');
-  if (text) hover.appendText(text.trim().slice(0, 1000)).appendMarkdown('\n\n');
-  for (const [name, value] of Object.entries(facts)) {
-    if (value !== undefined && value !== '') hover.appendText(`${name}: ${value}`).appendMarkdown('  \n');
-  }
-  // `appendText` makes every space unbreakable, and then a long line is cut off.
-  return new vscode.MarkdownString(hover.value.replaceAll('&nbsp;', ' '));
-}
-
-export const dotted = (...parts: (string | false | undefined)[]): string => parts.filter(Boolean).join(' · ');
-
-export const setContext = (key: string, value: unknown): void =>
-  void vscode.commands.executeCommand('setContext', `logos.${key}`, value);

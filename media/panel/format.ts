@@ -7,7 +7,8 @@ export const tokens = (count: number): string => compact.format(count);
 export const dollars = (cost: number): string =>
   cost > 0 && cost < 0.001 ? '<$0.001' : `$${cost.toFixed(cost < 0.1 ? 3 : 2)}`;
 
-export const counted = (count: number, noun: string): string => `${count} ${noun}${count === 1 ? '' : 's'}`;
+export const counted = (count: number, noun: string): string =>
+  `${count.toLocaleString('en')} ${noun}${count === 1 ? '' : 's'}`;
 
 export function duration(ms: number): string {
   const seconds = Math.round(ms / 1000);

@@ -16,6 +16,10 @@ export type Status = z.infer<typeof Status>;
 
 export const isBusy = ({ state }: Status): boolean => state === 'running' || state === 'waiting';
 
+export const canResume = ({ state }: Status): boolean => ['stalled', 'stopped', 'failed'].includes(state);
+
+export const canStop = ({ state }: Status): boolean => ['running', 'waiting', 'stalled'].includes(state);
+
 /** The status that the entries imply, given that a harness is at work on whatever is open. */
 export function statusOf({ turn, calls, question, request, ended }: SessionState): Status {
   if (!turn && calls.length === 0) {

@@ -13,7 +13,7 @@ import { steer } from '../../control/sessions/steer';
 import { watchUntil } from '../../control/sessions/watch';
 import { Mode } from '../../transcript/entries';
 import { Effort } from '../../transcript/messages';
-import { isBusy, statusOf } from '../../transcript/status';
+import { canStop, statusOf } from '../../transcript/status';
 import { currentWorkspace, withBus, withBusIfUp } from '../context';
 import { steerAndFollow } from '../follow';
 import { print, printJson, warn } from '../terminal';
@@ -123,7 +123,7 @@ async function stop(id: string | undefined, { all }: { all?: boolean }): Promise
   const candidates = id
     ? [{ id, ...statusOf((await loadSession(workspace, id)).state) }]
     : await listSessions(workspace);
-  const open = candidates.filter((session) => isBusy(session) || session.state === 'stalled');
+  const open = candidates.filter(canStop);
   const stopAll = (bus: Bus): Promise<unknown> => Promise.all(open.map((session) => stopAndWait(bus, session.id)));
   if (open.length === 0) print('There is no turn to stop.');
   // Stop needs no tool, so on a running bus it does not wait for them to be ready.
