@@ -103,7 +103,7 @@ export class Host {
       name: 'editor',
       workspace,
       runtime,
-      env: process.env,
+      env: personsEnvironment(),
       provides,
       keys,
       onConflict: 'standby',
@@ -117,6 +117,12 @@ export class Host {
 
 const folders = (): string[] =>
   (vscode.workspace.workspaceFolders ?? []).filter(({ uri }) => uri.scheme === 'file').map(({ uri }) => uri.fsPath);
+
+/** The editor's notes to itself, which its terminals lack too. They would mislead a `code` that a command starts. */
+const INTERNAL = /^(CODE_SERVER_|VSCODE_(?!IPC_HOOK_CLI$|PORTABLE$))/;
+
+const personsEnvironment = (): NodeJS.ProcessEnv =>
+  Object.fromEntries(Object.entries(process.env).filter(([name]) => !INTERNAL.test(name)));
 
 /** A notification turns `[text](command:…)` into a link, so text from elsewhere has that form broken up. */
 export const plain = (text: string): string => text.replaceAll('](', ']\u200b(');

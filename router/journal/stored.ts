@@ -1,9 +1,10 @@
 /** Small files that are replaced whole: owner-only, atomic, and marked with a format version. */
 import { randomUUID } from 'node:crypto';
-import { closeSync, fsyncSync, mkdirSync, openSync, readFileSync, renameSync, rmSync, writeFileSync } from 'node:fs';
+import { closeSync, fsyncSync, mkdirSync, openSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { dirname } from 'node:path';
 import type * as z from 'zod';
 import { explain, hasCode, LogosError, messageOf } from '../protocol/errors';
+import { rename } from './rename';
 
 /** The result of a file operation, or undefined if the file does not exist. */
 export function ifPresent<T>(operation: () => T): T | undefined {
@@ -44,7 +45,7 @@ export function replaceFile(path: string, data: string | Uint8Array, { cache = f
   const draft = `${path}.${randomUUID()}.tmp`;
   try {
     writeFileSync(draft, data, { mode: 0o600, flush: !cache });
-    renameSync(draft, path);
+    rename(draft, path);
   } catch (error) {
     rmSync(draft, { force: true });
     throw error;

@@ -3,18 +3,29 @@
  * held, so a pid that the system has since given to another program is never signalled.
  */
 import { type ChildProcess, spawn, spawnSync } from 'node:child_process';
-import { closeSync, openSync, readdirSync, readFileSync, renameSync, rmSync, statSync, writeFileSync } from 'node:fs';
+import {
+  closeSync,
+  existsSync,
+  openSync,
+  readdirSync,
+  readFileSync,
+  renameSync,
+  rmSync,
+  statSync,
+  writeFileSync,
+} from 'node:fs';
 import { dirname, join } from 'node:path';
 import { isLocked, lock, type Unlock } from '../journal/lock';
 import { poll } from '../journal/poll';
 import { ifPresent, makeFolder } from '../journal/stored';
+import { watchPath } from '../journal/watch';
 import { hasCode } from '../protocol/errors';
 import { fileName, statePaths } from '../protocol/state-dir';
 
 const MAX_LOG_BYTES = 1024 * 1024;
 const KILLED_MS = 1000;
 
-export const runPath = (stateDir: string, id: string, kind: 'lock' | 'pid'): string =>
+export const runPath = (stateDir: string, id: string, kind: 'lock' | 'pid' | 'end'): string =>
   join(statePaths.run(stateDir), `${fileName(id)}.${kind}`);
 
 /** Makes this process the only one with its id, or throws `Locked`. */
@@ -31,7 +42,7 @@ export async function occupy(stateDir: string, id: string, patienceMs?: number):
 
 /** Removes the files of an id. Only its holder may, as a last act, or anyone if the id will never be used again. */
 export function vacate(stateDir: string, id: string): void {
-  for (const kind of ['pid', 'lock'] as const) rmSync(runPath(stateDir, id, kind), { force: true });
+  for (const kind of ['end', 'pid', 'lock'] as const) rmSync(runPath(stateDir, id, kind), { force: true });
 }
 
 export function isRunning(stateDir: string, id: string): boolean {
@@ -66,15 +77,25 @@ function signal(pid: number, name: NodeJS.Signals): void {
   }
 }
 
-/** Signals a process that was started detached, and all that it started in turn. */
-export function signalTree(pid: number, name: NodeJS.Signals): void {
-  if (process.platform === 'win32') spawnSync('taskkill', ['/pid', String(pid), '/t', '/f'], { windowsHide: true });
-  else signal(-pid, name);
+/** Kills a process on Windows, and all that it started in turn. It must be alive: its pid is soon used again. */
+export function killWindowsTree(pid: number): void {
+  spawnSync('taskkill', ['/pid', String(pid), '/t', '/f'], { windowsHide: true });
 }
 
 /** Resolves to whether the process with this id had gone within the time. */
 export async function exited(stateDir: string, id: string, withinMs: number): Promise<boolean> {
   return (await poll(() => !isRunning(stateDir, id), withinMs)) ?? false;
+}
+
+/** Resolves when `endProcess` asks this process to end. Windows has no signal for that, so there it writes to a file. */
+export function askedToEnd(stateDir: string, id: string): Promise<unknown> {
+  return new Promise((resolve) => {
+    process.on('SIGTERM', resolve);
+    if (process.platform !== 'win32') return;
+    const path = runPath(stateDir, id, 'end');
+    writeFileSync(path, '');
+    watchPath(path, () => statSync(path, { throwIfNoEntry: false })?.size && resolve(undefined), console.error);
+  });
 }
 
 /** Asks a process to end, and kills it after `graceMs`. Given its `pid`, it spares a successor that now has the id. */
@@ -87,7 +108,9 @@ export async function endProcess(
   const gone = (): boolean => pidOf(stateDir, id) !== pid;
   if (pid === undefined || gone()) return;
   if (graceMs > 0) {
-    signal(pid, 'SIGTERM');
+    const request = runPath(stateDir, id, 'end');
+    if (existsSync(request)) writeFileSync(request, 'end');
+    else signal(pid, 'SIGTERM');
     if (await poll(gone, graceMs)) return;
   }
   signal(pid, 'SIGKILL');

@@ -30,6 +30,8 @@ export function runProgram(
   const id = typeof name === 'string' ? name : name(args);
   // Only Electron's own start needs it. Whatever this program starts must not inherit it.
   delete process.env.ELECTRON_RUN_AS_NODE;
+  // Electron would show a workspace's `.asar` files as folders.
+  Object.assign(process, { noAsar: true });
   occupy(stateDir, id)
     .catch((error: unknown) => (hasCode(error, 'Locked') ? process.exit(ALREADY_RUNNING) : crash(error)))
     .then(() => {

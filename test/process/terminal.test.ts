@@ -8,22 +8,19 @@ import { inTerminal } from '../support/terminal';
 import { TranscriptBuilder } from '../support/transcripts';
 import { useSandbox } from '../support/use-sandbox';
 
-test.runIf(process.platform !== 'win32')(
-  'a "y" that was typed before the question approves nothing, and Ctrl-C then stops the turn',
-  async () => {
-    const box = await useSandbox();
-    const command = heldCommand(box, 'build');
-    command.release();
-    box.model.script = [{ calls: [command.call] }];
-    const { child, output, done } = inTerminal(box, 'run', 'Go');
-    child.stdin.write('y\n');
-    await eventually(() => output.stdout.includes('Allow'), 'the question');
-    child.stdin.write('\x03');
-    const { stderr } = await done;
-    expect(stderr).toMatch(/^Session (\w+)\nSession \1 has stopped\.\nTo go on: logos resume \1\n$/);
-    expect(ledgerLines(box)).toEqual([]);
-  },
-);
+test('a "y" that was typed before the question approves nothing, and Ctrl-C then stops the turn', async () => {
+  const box = await useSandbox();
+  const command = heldCommand(box, 'build');
+  command.release();
+  box.model.script = [{ calls: [command.call] }];
+  const { child, output, done } = inTerminal(box, 'run', 'Go');
+  child.stdin.write('y\n');
+  await eventually(() => output.stdout.includes('Allow'), 'the question');
+  child.stdin.write('\x03');
+  const { stderr } = await done;
+  expect(stderr).toMatch(/^Session (\w+)\nSession \1 has stopped\.\nTo go on: logos resume \1\n$/);
+  expect(ledgerLines(box)).toEqual([]);
+});
 
 test('an empty session id is an unknown session, and a new session is never announced as idle first', async () => {
   const box = await useSandbox();
@@ -49,4 +46,11 @@ test('show keeps no more in memory than its reader is ready for', async () => {
   const { stdout, stderr } = await done;
   expect(stdout.length).toBeGreaterThan(10_000_000);
   expect(Number(stderr)).toBeLessThan(1_000_000);
+});
+
+test("the command reads its arguments on the desktop editor's runtime as it does on Node", async () => {
+  const box = await useSandbox();
+  const electron = `--import=data:text/javascript,process.versions.electron='39.0.0'`;
+  const { done } = box.spawn(process.execPath, [electron, join(box.runtime, 'logos.js'), 'sessions', '--json']);
+  expect(await done).toEqual({ code: 0, stdout: '[]\n', stderr: '' });
 });

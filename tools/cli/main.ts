@@ -32,7 +32,8 @@ for (const addTo of groups) addTo(program);
 // A reader such as `head` that has seen enough is no failure.
 process.stdout.on('error', (error) => process.exit(hasCode(error, 'EPIPE') ? Exit.done : Exit.failed));
 
-program.parseAsync().catch((error: unknown) => {
+// Left to find the arguments itself, Commander takes the desktop editor's runtime for a packaged Electron app.
+program.parseAsync(process.argv).catch((error: unknown) => {
   if (error instanceof CommanderError) process.exitCode = error.exitCode === 0 ? Exit.done : Exit.usage;
   else {
     warn(

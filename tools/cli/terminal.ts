@@ -54,7 +54,8 @@ const TYPED_AHEAD_MS = 100;
 /** Resolves with undefined if `signal` fires first, or the input ends. */
 export async function prompt(question: string, signal?: AbortSignal): Promise<string | undefined> {
   const lines = createInterface({ input: process.stdin, output: process.stdout });
-  lines.on('SIGINT', () => process.kill(process.pid, 'SIGINT'));
+  // On Windows a signal that is sent ends the process, whatever listens for it.
+  lines.on('SIGINT', () => process.emit('SIGINT', 'SIGINT') || process.kill(process.pid, 'SIGINT'));
   const closed = new Promise<undefined>((resolve) => lines.on('close', () => resolve(undefined)));
   const ask = async (): Promise<string> => {
     // A line that was typed before the question was shown is no answer to it, and is dropped meanwhile.

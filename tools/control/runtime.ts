@@ -3,13 +3,14 @@
  * an update has removed the folder that they came from.
  */
 import { randomUUID } from 'node:crypto';
-import { constants, cpSync, existsSync, readdirSync, renameSync, rmSync, statSync, utimesSync } from 'node:fs';
+import { constants, cpSync, existsSync, readdirSync, rmSync, statSync, utimesSync } from 'node:fs';
 import { rm } from 'node:fs/promises';
 import { createRequire } from 'node:module';
 import { uptime } from 'node:os';
 import { basename, join } from 'node:path';
 import compareBuild from 'semver/functions/compare-build';
 import * as z from 'zod';
+import { rename } from '../../router/journal/rename';
 import { makeFolder, readStored, writeStored } from '../../router/journal/stored';
 import { statePaths } from '../../router/protocol/state-dir';
 import { versionOf } from '../../router/supervisor/program';
@@ -78,7 +79,7 @@ function install(home: string, source: string, version: string): string {
     // Some systems give a copy the time of its original.
     utimesSync(join(draft, 'build.json'), new Date(), new Date());
     if (!isWhole(runtime)) rmSync(runtime, { recursive: true, force: true });
-    renameSync(draft, runtime);
+    rename(draft, runtime);
   } catch (error) {
     rmSync(draft, { recursive: true, force: true });
     // Another client may have installed the same build meanwhile.

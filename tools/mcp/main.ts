@@ -1,5 +1,6 @@
 /** The node of one MCP server: `mcp.js STATE_DIR ID`. It ends when its server does, and the supervisor starts both anew. */
 import { LogosError } from '../../router/protocol/errors';
+import { askedToEnd } from '../../router/supervisor/processes';
 import { crash, runProgram } from '../../router/supervisor/program';
 import { LAUNCH_VARIABLE, Launch } from '../control/mounts/entry';
 import { joinBus } from '../control/program';
@@ -31,7 +32,7 @@ runProgram(
       state: { digest: launch.digest },
       beforeExit: () => connection.close(),
     });
-    process.once('SIGTERM', () => peer.close());
+    void askedToEnd(stateDir, id).then(() => peer.close());
 
     const told = new Set<string>();
     for (;;) {

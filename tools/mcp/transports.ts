@@ -7,9 +7,9 @@ import { StreamableHTTPClientTransport } from '@modelcontextprotocol/sdk/client/
 import type { Transport } from '@modelcontextprotocol/sdk/shared/transport.js';
 import { LogosError } from '../../router/protocol/errors';
 import { MAX_FRAME_BYTES } from '../../router/protocol/limits';
-import { isAlive, signalTree } from '../../router/supervisor/processes';
+import { isAlive, killWindowsTree } from '../../router/supervisor/processes';
 import { readText } from '../control/config/jsonc';
-import { SESSION_VARIABLE, withoutSecrets } from '../control/environment';
+import { comparable, SESSION_VARIABLE, withoutSecrets } from '../control/environment';
 import type { Server } from '../control/mounts/entry';
 import { dispatcherFor } from '../control/proxy';
 import type { ServerLog } from './log';
@@ -50,7 +50,7 @@ function local(server: Stdio, surroundings: Surroundings): Dialler {
     remote: false,
     dial: () => child,
     finish() {
-      if (process.platform === 'win32' && child.pid) signalTree(child.pid, 'SIGKILL');
+      if (process.platform === 'win32' && child.pid) killWindowsTree(child.pid);
       tether.release();
     },
   };
@@ -63,7 +63,7 @@ function environment({ env, envFile }: Stdio, { id, home }: Surroundings): Recor
   // A server has no more of the person's rights than a session's command has.
   const all = { ...withoutSecrets({ ...process.env, ...parseEnv(text) }, home), ...env, [SESSION_VARIABLE]: id };
   return Object.fromEntries(
-    Object.entries(all).flatMap(([name, value]) => (typeof value === 'string' ? [[name, value]] : [])),
+    Object.entries(all).flatMap(([name, value]) => (typeof value === 'string' ? [[comparable(name), value]] : [])),
   );
 }
 

@@ -12,7 +12,7 @@ import { environmentOf } from './environment';
 import type { Job } from './job';
 import type { Jobs } from './jobs';
 import { Observer } from './observed/observer';
-import { goesOn, report } from './report';
+import { goesOn, LOST_FATE, report } from './report';
 import type { Runners } from './runners';
 
 /** What the system takes as one argument, less a margin. */
@@ -68,8 +68,7 @@ export function shellTool(workspace: Workspace, jobs: Jobs, runners: Runners): T
     if (signal.aborted) await job.stop();
     const { state } = job;
     const printed = job.output();
-    if (state === 'lost')
-      throw outcomeUnknown(SHELL_TOOL, 'its runner was killed, which ended the command', printed.text);
+    if (state === 'lost') throw outcomeUnknown(SHELL_TOOL, `its runner was killed, ${LOST_FATE}`, printed.text);
     if (goesOn(job, state)) job.keep({ command: input.command, session: session?.id, at: Date.now(), released: false });
     const output = report(job, state, printed);
     const until = recovered && state !== 'running' ? state.at + CLOCK_SLACK_MS : Number.POSITIVE_INFINITY;

@@ -9,7 +9,7 @@ import { watchPath } from '../../router/journal/watch';
 import type { Call } from '../../router/peer/call';
 import { Signal } from '../../router/peer/signal';
 import { PROGRESS_BACKLOG } from '../../router/protocol/limits';
-import { endProcess, isRunning, pidOf, signalTree, vacate } from '../../router/supervisor/processes';
+import { endProcess, isRunning, vacate } from '../../router/supervisor/processes';
 import { type JobPaths, jobPaths, jobsFolder, runnerId } from './job-files';
 import { type Printed, readOutput } from './output';
 
@@ -139,9 +139,6 @@ export class Job {
 
   /** Ends the command and all that it started. */
   async stop(): Promise<void> {
-    const pid = pidOf(this.stateDir, runnerId(this.id));
-    // Windows has no signal that a runner could answer.
-    if (pid !== undefined && process.platform === 'win32') signalTree(pid, 'SIGKILL');
     await endProcess(this.stateDir, runnerId(this.id), STOP_GRACE_MS);
   }
 

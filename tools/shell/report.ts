@@ -3,9 +3,13 @@ import type { ToolOutput } from '../transcript/output';
 import type { Job, JobState } from './job';
 import type { Printed } from './output';
 
+/** What became of a command whose runner was killed. Windows has no watchdog. */
+export const LOST_FATE =
+  process.platform === 'win32' ? 'and programs that it started may still run' : 'which ended the command';
+
 export function describeState(job: Job, state: JobState): string {
   if (state === 'running') return 'Still running';
-  if (state === 'lost') return 'Its runner was killed, which ended it; its outcome is unknown';
+  if (state === 'lost') return `Its runner was killed, ${LOST_FATE}; its outcome is unknown`;
   if (state.stopped) return 'Stopped before it finished';
   const exit = state.signal ? `Killed by ${state.signal}` : `Exit code ${state.code}`;
   return goesOn(job, state) ? `${exit}. Processes that it started are still running` : exit;

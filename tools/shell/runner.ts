@@ -9,7 +9,7 @@ import type { Writable } from 'node:stream';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { isDiskFull, syncFolder, writeStored } from '../../router/journal/stored';
 import { messageOf } from '../../router/protocol/errors';
-import { occupy, vacate } from '../../router/supervisor/processes';
+import { askedToEnd, killWindowsTree, occupy, vacate } from '../../router/supervisor/processes';
 import type { Exit } from './job';
 import { jobPaths, jobsFolder, type Order, runnerId } from './job-files';
 import { OutputWriter } from './output';
@@ -45,6 +45,12 @@ function startCommand({ argv, cwd, env }: Order, watchdog: Writable | undefined)
   });
 }
 
+async function endCommand({ pid, exitCode }: ChildProcess): Promise<void> {
+  if (pid === undefined) return;
+  if (process.platform !== 'win32') await endTree(pid);
+  else if (exitCode === null) killWindowsTree(pid);
+}
+
 async function record(path: string, output: OutputWriter, exit: Exit): Promise<void> {
   for (; ; await sleep(RECHECK_MS)) {
     output.flush();
@@ -61,14 +67,15 @@ async function run(stateDir: string, order: Order, watchdog: Writable | undefine
   const paths = jobPaths(stateDir, order.job);
   const output = new OutputWriter(paths.folder);
   const stop = new AbortController();
-  for (const name of ['SIGTERM', 'SIGINT', 'SIGHUP']) process.on(name, () => stop.abort());
+  void askedToEnd(stateDir, runnerId(order.job)).then(() => stop.abort());
+  for (const name of ['SIGINT', 'SIGHUP']) process.on(name, () => stop.abort());
   setTimeout(() => stop.abort(), LIFETIME_MS);
   renameSync(paths.pending, paths.folder);
   syncFolder(jobsFolder(stateDir));
 
   const child = startCommand(order, watchdog);
   const closed = new Promise<true>((resolve) => child.on('close', () => resolve(true)));
-  const ended = once(stop.signal, 'abort').then(() => (child.pid ? endTree(child.pid) : undefined));
+  const ended = once(stop.signal, 'abort').then(() => endCommand(child));
   for (const stream of [child.stdout, child.stderr])
     stream?.setEncoding('utf8').on('data', (text) => output.write(text));
   process.send?.('started', () => undefined);

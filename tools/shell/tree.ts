@@ -1,9 +1,9 @@
-/** The processes that a command has started, and how to end them all. */
+/** The processes that a command has started on Linux or macOS, and how to end them all. */
 import { execFileSync } from 'node:child_process';
 import { readdirSync, readFileSync } from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { hasCode } from '../../router/protocol/errors';
-import { isAlive, signalTree } from '../../router/supervisor/processes';
+import { isAlive } from '../../router/supervisor/processes';
 
 const GRACE_MS = 1000;
 
@@ -57,7 +57,6 @@ export function hasSurvivors(leader: number): boolean {
 
 /** Asks every process of a command to end, and kills those that have not within a second. */
 export async function endTree(leader: number): Promise<void> {
-  if (process.platform === 'win32') return signalTree(leader, 'SIGKILL');
   const began = performance.now();
   let left = members(leader);
   for (const pid of left) unlessGone(() => process.kill(pid, 'SIGTERM'));

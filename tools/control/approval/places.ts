@@ -1,6 +1,6 @@
 /** Where a path really leads, and whether that is a place to ask about. */
 import { lstatSync, readlinkSync, realpathSync } from 'node:fs';
-import { basename, dirname, isAbsolute, join, relative, resolve, sep } from 'node:path';
+import { basename, dirname, isAbsolute, join, parse, relative, resolve, sep } from 'node:path';
 import { isInside } from '../services/files';
 import { rootsOf, type Workspace } from '../workspace';
 import { looksSecret } from './secrets';
@@ -43,9 +43,15 @@ function realPlace(path: string, links = 0): string {
   }
 }
 
+/** To look at a path on another machine, Windows signs in there with the person's credentials. */
+function isOnStrangeShare(workspace: Workspace, path: string): boolean {
+  const volume = (of: string): string => parse(resolve(of)).root.toLowerCase();
+  return volume(path).startsWith('\\\\') && !rootsOf(workspace).map(volume).includes(volume(path));
+}
+
 /** `path` is absolute. Both the name that it goes by and the place that it leads to count. */
 export function placeOf(workspace: Workspace, path: string): Place {
-  const real = realPlace(path);
+  const real = isOnStrangeShare(workspace, path) ? resolve(path) : realPlace(path);
   const rootOf = (target: string): string | undefined =>
     isInside(workspace.root, target)
       ? workspace.root

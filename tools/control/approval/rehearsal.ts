@@ -22,7 +22,8 @@ export function filesShownBy(workspace: Workspace, { name, args }: Reading, fold
   if (!isInRepository(workspace, folder)) return undefined;
   if (subcommand === 'log' ? !has(/^(-n*p|--unified)/) : !/^(diff|show)$/.test(subcommand)) return [];
   const listing = [...GIT_SETTINGS, subcommand, '--name-only', '-z', '--no-renames', '--format='];
-  return listed('git', [...listing, ...args.filter((word) => !GIT_FORM.test(word))], folder, [0]);
+  // Windows looks for a program in the working folder first, so that must not be one of the workspace.
+  return listed('git', ['-C', folder, ...listing, ...args.filter((word) => !GIT_FORM.test(word))], __dirname, [0]);
 }
 
 function listed(program: string, args: string[], cwd: string, successes: number[]): string[] | undefined {

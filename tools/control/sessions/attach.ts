@@ -1,5 +1,6 @@
 /** Finds the sessions of a folder that has been renamed or moved, and brings them to its new place. */
-import { existsSync, renameSync } from 'node:fs';
+import { existsSync } from 'node:fs';
+import { rename } from '../../../router/journal/rename';
 import { makeFolder, syncFolder } from '../../../router/journal/stored';
 import { hasCode } from '../../../router/protocol/errors';
 import { endBus } from '../bus';
@@ -38,7 +39,7 @@ export async function attachSessions(workspace: Workspace, from: Workspace): Pro
   rememberWorkspace(workspace);
   makeFolder(sessionsFolder(workspace));
   const ids = sessionIds(from);
-  for (const id of ids) renameSync(sessionPaths(from, id).folder, sessionPaths(workspace, id).folder);
+  for (const id of ids) rename(sessionPaths(from, id).folder, sessionPaths(workspace, id).folder);
   syncFolder(sessionsFolder(workspace));
   return ids;
 }

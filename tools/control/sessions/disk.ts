@@ -1,8 +1,9 @@
 /** What a session takes on disk, and how it is deleted. */
-import { renameSync } from 'node:fs';
+
 import { readdir, rm, stat } from 'node:fs/promises';
 import { join } from 'node:path';
 import { lock } from '../../../router/journal/lock';
+import { rename } from '../../../router/journal/rename';
 import { hasCode, LogosError } from '../../../router/protocol/errors';
 import { runPath, vacate } from '../../../router/supervisor/processes';
 import { harnessId } from '../services/session';
@@ -28,7 +29,7 @@ export async function deleteSession(workspace: Workspace, id: string): Promise<v
   });
   const doomed = `${folder}.deleted`;
   try {
-    renameSync(folder, doomed);
+    rename(folder, doomed);
   } finally {
     vacate(workspace.stateDir, harnessId(id));
     unlock();

@@ -48,16 +48,19 @@ interface More {
   timeout?: number;
 }
 
-function git(cwd: string, args: string[], more: More = {}): Promise<string> {
+function git(folder: string, args: string[], more: More = {}): Promise<string> {
   const inherited = Object.entries(process.env).filter(([name]) => !/^GIT_(DIR|WORK_TREE|INDEX_FILE)$/.test(name));
   const env = { ...Object.fromEntries(inherited), GIT_INDEX_FILE: more.index, GIT_NO_LAZY_FETCH: '1' };
+  // Not as the working folder, where Windows would look for git itself first.
   const all = [
+    '-C',
+    folder,
     '--no-optional-locks',
     '--literal-pathspecs',
     ...SETTINGS.flatMap((setting) => ['-c', setting]),
     ...args,
   ];
-  const options = { cwd, env, timeout: more.timeout ?? PATIENCE_MS, maxBuffer: 2 ** 27, windowsHide: true };
+  const options = { env, timeout: more.timeout ?? PATIENCE_MS, maxBuffer: 2 ** 27, windowsHide: true };
   return new Promise((resolve, reject) => {
     const child = execFile('git', all, options, (error, output) => (error ? reject(error) : resolve(output)));
     child.stdin?.on('error', () => undefined).end(more.input);
