@@ -14,22 +14,29 @@ const WARM_MS = 1500;
 const program = basename(__filename, '.js');
 const filename = join(__dirname, `${program}.code.js`);
 
-/** A bus's programs run from a copy under `$LOGOS_HOME`. The command runs where it was installed, which is not ours to write. */
-function cacheFolder(): string {
-  if (program !== 'logos') return __dirname;
+/**
+ * A bus's programs run from a copy under `$LOGOS_HOME`. The command runs where it was installed, which is not ours to
+ * write, and each of its subcommands needs other code.
+ */
+function cacheStem(): string {
+  if (program !== 'logos') return join(__dirname, program);
   const { version }: { version: string } = JSON.parse(readFileSync(join(__dirname, 'build.json'), 'utf8'));
-  return join(buildsFolder(logosHome(process.env)), version);
+  const [subcommand = ''] = process.argv[2]?.match(/^[a-z]+$/) ?? [];
+  return join(buildsFolder(logosHome(process.env)), version, `logos-${subcommand}`);
 }
 
-const cache = join(cacheFolder(), `${program}.${process.versions.v8}.bytecode`);
+const cache = `${cacheStem()}.${process.versions.v8}.bytecode`;
 const cachedData = existsSync(cache) ? readFileSync(cache) : undefined;
 const script = new Script(`(function (require, module, __filename, __dirname) {${readFileSync(filename, 'utf8')}\n})`, {
   filename,
   cachedData,
 });
 
+let isSaved = cachedData !== undefined && !script.cachedDataRejected;
+
 function save(): void {
-  process.off('exit', save);
+  if (isSaved) return;
+  isSaved = true;
   const draft = `${cache}.${process.pid}.tmp`;
   try {
     // V8 does not check bytecode for damage, so it must be whole on the disk before it gets its name.
@@ -41,8 +48,14 @@ function save(): void {
   }
 }
 
-if (!cachedData || script.cachedDataRejected) {
-  process.on('exit', save);
+if (!isSaved) {
   setTimeout(save, WARM_MS).unref();
+  // A program that failed, or found its id taken, has run too little of its code.
+  process.on('exit', (status) => status === 0 && save());
+  if (program !== 'logos')
+    process.once('SIGTERM', () => {
+      save();
+      process.kill(process.pid, 'SIGTERM');
+    });
 }
 script.runInThisContext()(require, module, __filename, __dirname);
