@@ -25,7 +25,7 @@ function cacheStem(): string {
   return join(buildsFolder(logosHome(process.env)), version, `logos-${subcommand}`);
 }
 
-const cache = `${cacheStem()}.${process.versions.v8}.bytecode`;
+const cache = `${cacheStem()}.${process.arch}-${process.versions.v8}.bytecode`;
 const cachedData = existsSync(cache) ? readFileSync(cache) : undefined;
 const script = new Script(`(function (require, module, __filename, __dirname) {${readFileSync(filename, 'utf8')}\n})`, {
   filename,
