@@ -1,5 +1,5 @@
 import { execFileSync } from 'node:child_process';
-import { createHash } from 'node:crypto';
+import { createHash, randomBytes } from 'node:crypto';
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { jetstreamManager } from '@nats-io/jetstream';
@@ -129,14 +129,23 @@ test('a switch to NATS says that the local shards are left behind, and they come
   expect((await (await shardService(box)).get('/shards')).body.shards).toEqual(['local']);
 });
 
-test('a stream in which messages expire is refused', async () => {
+test('a stream in which messages expire, or live in memory, is refused', async () => {
   const box = await useSandbox();
   const { cluster, serve } = await useNats(box, 1);
   const connection = await connect({ servers: cluster.servers });
   const { streams } = await jetstreamManager(connection);
   await streams.add({ name: 'brief', subjects: ['logos.shards.brief.log'], max_age: nanos(3_600_000) });
+  await streams.add({ name: 'frail', subjects: ['logos.shards.frail.log'], storage: 'memory' });
   await connection.close();
   await expect(serve({ stream: 'brief' })).rejects.toThrow(/drops old messages/);
+  await expect(serve({ stream: 'frail' })).rejects.toThrow(/only in memory/);
+});
+
+test('requests that arrive together never make a message too large for NATS', async () => {
+  const shards = await (await useNats(await useSandbox(), 1)).serve();
+  const create = (_, n) => shards.create(`k${n}`, '', { goal_tag: randomBytes(12_288).toString('base64') });
+  const answers = await Promise.all(Array.from({ length: 300 }, create));
+  expect(new Set(answers.map(({ status }) => status))).toEqual(new Set([201]));
 });
 
 test('a new machine starts from a shared checkpoint, and only the latest two are kept', async () => {

@@ -40,6 +40,15 @@ async function longHistory(store: Store, length: number) {
   return contentOf;
 }
 
+test('of the requests that wait for the log, one too many is turned away and the others are served', async () => {
+  const { store } = scratch().reopen();
+  await make(store, 'k');
+  const answers = await Promise.allSettled(Array.from({ length: 16_385 }, () => look(store, 'k')));
+  expect(answers.filter(({ status }) => status === 'rejected')).toMatchObject([
+    { reason: { code: 'StoreUnavailable' } },
+  ]);
+});
+
 test('a start reads only the tail of a long history, and any old version is a few reads away', async () => {
   const { reopen, path } = scratch();
   const contentOf = await longHistory(reopen().store, 5000);

@@ -2,7 +2,7 @@
 import type { IncomingMessage, RequestListener, ServerResponse } from 'node:http';
 import createRouter from 'find-my-way';
 import { type Gate, refusal } from '../../router/peer/gate';
-import { messageOf, toFailure } from '../../router/protocol/errors';
+import { LogosError, messageOf, toFailure } from '../../router/protocol/errors';
 import type { Answer, Route } from './api';
 import { Refusal, STATUS } from './refusal';
 import { MAX_CONTENT_BYTES } from './rules';
@@ -10,7 +10,15 @@ import { STORE_UNAVAILABLE } from './store';
 
 /** Room for the largest content with every character escaped. */
 const MAX_BODY_BYTES = 8 * MAX_CONTENT_BYTES;
-const TOO_LARGE = new Refusal('DeltaTooLarge', `A shard holds at most ${MAX_CONTENT_BYTES} bytes.`);
+const TOO_LARGE = new Refusal(
+  'DeltaTooLarge',
+  `A request holds at most 4 MiB, and a shard ${MAX_CONTENT_BYTES} bytes.`,
+);
+/** For the bodies of all requests that are not yet answered. */
+const MAX_HELD_BYTES = 16 * MAX_BODY_BYTES;
+const TOO_BUSY = new LogosError(STORE_UNAVAILABLE, 'Requests of 64 MiB in all are waiting. Send this one again.');
+/** A longer answer waits for its client outside the heap. */
+const SHORT_ANSWER = 16 * 1024;
 const SECRET_PREFIX = /^\/([0-9a-f]{48})\/*(?=\/|\?|$)/;
 const utf8 = new TextDecoder('utf-8', { fatal: true });
 
@@ -29,15 +37,24 @@ export function serve(routes: Route[], gate: Gate): RequestListener {
       send(response, new Refusal('BadRequest', 'The path is not percent-encoded UTF-8.')),
   });
 
+  let heldInAll = 0;
   for (const { method, path, status, answer } of routes) {
     router.on(method, path, async (request, response, params, _store, query) => {
+      let held = 0;
+      const hold = (bytes: number): boolean => {
+        held += bytes;
+        heldInAll += bytes;
+        return heldInAll <= MAX_HELD_BYTES;
+      };
       try {
-        const input = method === 'GET' ? query : await readBody(request);
+        const input = method === 'GET' ? query : await readBody(request, hold);
         send(response, input instanceof Refusal ? input : await answer(input, params['*'] ?? ''), status);
       } catch (error) {
         const { code, message } = toFailure(error);
         if (code === STORE_UNAVAILABLE) response.setHeader('retry-after', '1');
         send(response, { error: code, detail: message }, code === STORE_UNAVAILABLE ? 503 : 500);
+      } finally {
+        heldInAll -= held;
       }
     });
   }
@@ -59,32 +76,35 @@ export function serve(routes: Route[], gate: Gate): RequestListener {
   };
 }
 
-/** The JSON of a body, or a refusal. What follows a body's limit is dropped, so that its sender can read the answer. */
-function readBody(request: IncomingMessage): Promise<unknown> {
-  return new Promise((resolve) => {
-    let chunks: Buffer[] = [];
+/** The JSON of a body, or a refusal. What follows a limit is dropped, so that its sender can read the answer. */
+function readBody(request: IncomingMessage, hold: (bytes: number) => boolean): Promise<unknown> {
+  return new Promise((resolve, reject) => {
+    const chunks: Buffer[] = [];
     let bytes = 0;
-    request.on('data', (chunk: Buffer) => {
+    const take = (chunk: Buffer): void => {
       bytes += chunk.length;
-      if (bytes <= MAX_BODY_BYTES) chunks.push(chunk);
-      else {
-        chunks = [];
-        resolve(TOO_LARGE);
-      }
-    });
-    request.on('end', () => {
+      chunks.push(chunk);
+      if (bytes <= MAX_BODY_BYTES && hold(chunk.length)) return;
+      request.off('data', take).off('end', parse);
+      chunks.length = 0;
+      if (bytes > MAX_BODY_BYTES) resolve(TOO_LARGE);
+      else reject(TOO_BUSY);
+    };
+    const parse = (): void => {
       try {
-        resolve(JSON.parse(utf8.decode(Buffer.concat(chunks))));
+        resolve(JSON.parse(utf8.decode(Buffer.concat(chunks.splice(0)))));
       } catch (error) {
         resolve(new Refusal('BadRequest', `The body is not JSON in UTF-8: ${messageOf(error)}.`));
       }
-    });
+    };
+    request.on('data', take).on('end', parse).on('error', reject);
   });
 }
 
 function send(response: ServerResponse, answer: Answer, status = 200): void {
   const isText = typeof answer === 'string';
-  const body = isText ? answer : JSON.stringify(answer);
+  const text = isText ? answer : JSON.stringify(answer);
+  const body = text.length > SHORT_ANSWER ? Buffer.from(text) : text;
   response
     .writeHead(answer instanceof Refusal ? STATUS[answer.error] : status, {
       'content-type': isText ? 'text/plain; version=0.0.4' : 'application/json',

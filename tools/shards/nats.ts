@@ -12,6 +12,7 @@ import {
   type JetStreamClient,
   type JetStreamManager,
   jetstreamManager,
+  PersistMode,
   RetentionPolicy,
   StorageType,
 } from '@nats-io/jetstream';
@@ -38,6 +39,9 @@ const COMPRESS_ABOVE = 64 * 1024;
 const GZIP_MAGIC = 0x1f;
 /** What a service tells the others when it has lost a race. Otherwise it tells them the place that it has filled. */
 const LOST = 'lost';
+
+/** Newer servers answer with the second while a rival's message is still being replicated. */
+const PLACE_TAKEN = [JetStreamApiCodes.StreamWrongLastSequence, JetStreamApiCodes.StreamWrongLastSequenceUnknown];
 
 export class NatsLog implements Log {
   readonly shared = true;
@@ -118,7 +122,7 @@ export class NatsLog implements Log {
       const { seq } = await client.publish(this.subject, data, { expect: { lastSequence: this.end - 1 } });
       return seq === this.end;
     } catch (error) {
-      return hasApiCode(error, JetStreamApiCodes.StreamWrongLastSequence) ? false : explained(error);
+      return PLACE_TAKEN.some((code) => hasApiCode(error, code)) ? false : explained(error);
     }
   }
 
@@ -206,6 +210,11 @@ async function ensureStream(manager: JetStreamManager, settings: NatsSettings, s
   const expires = config.retention !== RetentionPolicy.Limits || config.max_age > 0;
   if (expires || state.first_seq > 1 || (limited && config.discard === DiscardPolicy.Old)) {
     throw new Error(`the stream ${name} drops old messages; name one that keeps them all`);
+  }
+  if (config.storage !== StorageType.File || config.persist_mode === PersistMode.Async) {
+    throw new Error(
+      `the stream ${name} acknowledges messages that are only in memory; name one that writes them first`,
+    );
   }
   if (config.subjects?.join() !== subject) throw new Error(`the stream ${name} is not for ${subject}; name another`);
 }

@@ -14,8 +14,9 @@ const Identified = z.object({ id: z.string() });
 
 /** About how many characters an event takes up in the log. */
 export function weightOf(event: ShardEvent): number {
-  const text = event.type === 'write' ? event.content.length + (event.rationale?.length ?? 0) : 0;
-  return EVENT_WEIGHT + text + ('key' in event ? event.key.length : 0) + ('agent' in event ? event.agent.length : 0);
+  const texts = Object.values(event);
+  if (event.type === 'write') texts.push(event.origin?.goal, event.origin?.owner);
+  return texts.reduce((sum: number, text) => sum + (typeof text === 'string' ? text.length : 0), EVENT_WEIGHT);
 }
 
 export class Replica {

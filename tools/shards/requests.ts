@@ -13,6 +13,13 @@ const Agent = name(256);
 export const Remark = z.string().max(16_384);
 const Version = z.int().min(0);
 
+const Read = z.object({ key: Key, version_at_read: Version });
+/** Checked up to its first bad entry, since a report on each of a million would fill the memory. */
+const ReadSet = z.preprocess((reads) => {
+  const bad = Array.isArray(reads) ? reads.findIndex((read) => !Read.safeParse(read).success) : -1;
+  return Array.isArray(reads) && bad >= 0 ? reads.slice(0, bad + 1) : reads;
+}, z.array(Read));
+
 export const ReadQuery = z.object({ agent_id: z.union([Agent, z.literal('')]).optional() });
 
 export const CreateBody = z.object({
@@ -32,7 +39,7 @@ export const CommitBody = z
     delta: z.string().nullish(),
     content: z.string().nullish(),
     rationale: Remark.nullish(),
-    read_set: z.array(z.object({ key: Key, version_at_read: Version })).nullish(),
+    read_set: ReadSet.nullish(),
   })
   .transform((body, context) => {
     const either = <T>(field: string, value: T | null | undefined, alias: T | null | undefined): T => {
