@@ -18,6 +18,8 @@ export interface Store<State> {
   write(key: string, state: State, call: Call): Awaitable<void>;
   /** Takes a change back from a key that has changed since. Undefined, as without this method, means they overlap. */
   inverse?(change: KeyChange<State>, current: State, call: Call): Awaitable<{ state: State } | undefined>;
+  /** Cuts the changes into runs, the keys of each of which are written side by side. By default, one at a time. */
+  runs?(changes: KeyChange<State>[]): KeyChange<State>[][];
   /** Keeps other processes out during `work`. The calls of one process already take turns. */
   exclusive?<T>(work: () => Promise<T>): Promise<T>;
 }
@@ -82,22 +84,26 @@ function typed<State>({ state }: Store<State>, changes: KeyChange[]): KeyChange<
 /** Writes each key that is still as it was before. Returns false, writing nothing, if one matches neither side. */
 async function finish<State>(store: Store<State>, changes: KeyChange<State>[], call: Call): Promise<boolean> {
   const due: KeyChange<State>[] = [];
+  let matches = true;
+  // Every key is read, which lets the store clear away what a crash left of its write.
   for (const change of changes) {
     const current = await store.read(change.key, call);
     if (isDeepStrictEqual(current, change.after)) continue;
-    if (!isDeepStrictEqual(current, change.before)) return false;
+    matches &&= isDeepStrictEqual(current, change.before);
     due.push(change);
   }
+  if (!matches) return false;
   const written: KeyChange<State>[] = [];
-  try {
-    for (const change of due) {
-      await store.write(change.key, change.after, call);
-      written.unshift(change);
-    }
-  } catch (error) {
-    for (const { key, before } of written) await store.write(key, before, call);
-    if (hasCode(error, 'Changed')) return false;
-    throw error;
+  const write = async (change: KeyChange<State>): Promise<void> => {
+    await store.write(change.key, change.after, call);
+    written.push(change);
+  };
+  for (const run of store.runs?.(due) ?? due.map((change) => [change])) {
+    const failed = (await Promise.allSettled(run.map(write))).find((outcome) => outcome.status === 'rejected');
+    if (!failed) continue;
+    for (const { key, before } of written.reverse()) await store.write(key, before, call);
+    if (hasCode(failed.reason, 'Changed')) return false;
+    throw failed.reason;
   }
   return true;
 }

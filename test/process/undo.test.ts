@@ -87,10 +87,11 @@ test('an undo that is killed halfway is finished', async () => {
   const names = Array.from({ length: 300 }, (_, index) => `${index}.txt`);
   const box = await useSandbox({ script: [{ calls: names.map((path) => ['write_file', { path, content: path }]) }] });
   const id = await box.run();
+  const pid = box.pid('files');
   await box.steer(id, { type: 'undo', scope: {} });
   // No pause between looks, so that the kill lands while files are still being removed.
   for (const deadline = Date.now() + 20_000; existsSync(join(box.root, names.at(-1))) && Date.now() < deadline; );
-  process.kill(box.pid('files'), 'SIGKILL');
+  process.kill(pid, 'SIGKILL');
   await box.killAll();
   expect((await box.logos('resume', id)).code).toBe(0);
   expect(readdirSync(box.root)).toEqual([]);

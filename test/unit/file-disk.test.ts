@@ -4,7 +4,7 @@ import { join } from 'node:path';
 import { expect, onTestFinished, test } from 'vitest';
 import { load, remove, save } from '../../tools/files/disk';
 
-test('a file that another program has written since it was loaded is neither replaced nor removed', () => {
+test('a file that another program has written since it was loaded is neither replaced nor removed', async () => {
   const folder = mkdtempSync(join(tmpdir(), 'logos-'));
   onTestFinished(() => rmSync(folder, { recursive: true }));
   const path = join(folder, 'file');
@@ -12,8 +12,8 @@ test('a file that another program has written since it was loaded is neither rep
   const { stats } = load(path);
   appendFileSync(path, ', and theirs');
 
-  expect(() => save(path, stats, Buffer.from('ours'), 0o644)).toThrow('Another program wrote');
-  expect(() => save(path, undefined, Buffer.from('ours'), 0o644)).toThrow('Another program wrote');
-  expect(() => remove(path, stats)).toThrow('Another program wrote');
+  await expect(save(path, stats, Buffer.from('ours'), 0o644)).rejects.toThrow('Another program wrote');
+  await expect(save(path, undefined, Buffer.from('ours'), 0o644)).rejects.toThrow('Another program wrote');
+  await expect(remove(path, stats)).rejects.toThrow('Another program wrote');
   expect([readdirSync(folder), readFileSync(path, 'utf8')]).toEqual([['file'], 'old, and theirs']);
 });

@@ -6,7 +6,7 @@ import {
   fchmodSync,
   fchownSync,
   fstatSync,
-  fsyncSync,
+  fsync,
   ftruncateSync,
   openSync,
   readFileSync,
@@ -17,8 +17,8 @@ import {
   writeFileSync,
 } from 'node:fs';
 import { dirname, join } from 'node:path';
+import { promisify } from 'node:util';
 import { hashOf } from '../../router/journal/blobs';
-import { syncFolder } from '../../router/journal/stored';
 import { hasCode, LogosError } from '../../router/protocol/errors';
 
 export const MAX_FILE_BYTES = 32 * 1024 * 1024;
@@ -48,23 +48,23 @@ export function load(path: string): OnDisk | undefined {
 }
 
 /** `old` is the file as it was last seen. If another program has written since, this throws `Changed`. */
-export function save(path: string, old: Stats | undefined, bytes: Buffer, mode: number): void {
+export async function save(path: string, old: Stats | undefined, bytes: Buffer, mode: number): Promise<void> {
   // A new file cannot take the place of one that has other names, is mounted, or whose owner it cannot be given.
-  if (old && old.nlink > 1) overwrite(path, old, bytes);
+  if (old && old.nlink > 1) await overwrite(path, old, bytes);
   else {
     try {
-      swapIn(path, old, bytes, mode);
+      await swapIn(path, old, bytes, mode);
     } catch (error) {
       if (!old || !hasCode(error, 'EPERM', 'EACCES', 'EBUSY')) throw error;
-      overwrite(path, old, bytes);
+      await overwrite(path, old, bytes);
     }
   }
 }
 
-export function remove(path: string, old: Stats | undefined): void {
+export async function remove(path: string, old: Stats | undefined): Promise<void> {
   requireUnchanged(path, old);
   rmSync(path, { force: true });
-  syncFolder(dirname(path));
+  await syncName(path);
 }
 
 export const DRAFTS = '.logos-*.tmp';
@@ -83,10 +83,10 @@ function requireUnchanged(path: string, old: Stats | undefined): void {
   throw new LogosError('Changed', `Another program wrote ${path} at the same moment.`);
 }
 
-function swapIn(path: string, old: Stats | undefined, bytes: Buffer, mode: number): void {
+async function swapIn(path: string, old: Stats | undefined, bytes: Buffer, mode: number): Promise<void> {
   const draft = draftOf(path);
   try {
-    withFile(draft, 'wx', (fd) => {
+    await withFile(draft, 'wx', (fd) => {
       const { uid, gid } = fstatSync(fd);
       if (old && (old.uid !== uid || old.gid !== gid)) fchownSync(fd, old.uid, old.gid);
       fchmodSync(fd, mode);
@@ -98,12 +98,12 @@ function swapIn(path: string, old: Stats | undefined, bytes: Buffer, mode: numbe
     rmSync(draft, { force: true });
     throw error;
   }
-  syncFolder(dirname(path));
+  await syncName(path);
 }
 
-function overwrite(path: string, old: Stats, bytes: Buffer): void {
+async function overwrite(path: string, old: Stats, bytes: Buffer): Promise<void> {
   requireUnchanged(path, old);
-  withFile(path, 'r+', (fd) => {
+  await withFile(path, 'r+', (fd) => {
     // The file grows first, so that a full disk leaves it as it was.
     const { size } = old;
     try {
@@ -117,11 +117,17 @@ function overwrite(path: string, old: Stats, bytes: Buffer): void {
   });
 }
 
-function withFile(path: string, flags: string, write: (fd: number) => void): void {
+/** Windows cannot sync a folder, and NTFS logs names itself. */
+async function syncName(path: string): Promise<void> {
+  if (process.platform !== 'win32') await withFile(dirname(path), 'r');
+}
+
+/** It syncs on another thread, so that the syncs of many files overlap. */
+async function withFile(path: string, flags: string, write?: (fd: number) => void): Promise<void> {
   const fd = openSync(path, flags, 0o600);
   try {
-    write(fd);
-    fsyncSync(fd);
+    write?.(fd);
+    await promisify(fsync)(fd);
   } finally {
     closeSync(fd);
   }

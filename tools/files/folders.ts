@@ -1,5 +1,5 @@
 /** The folders that a new file needs. They go again with their last file, while a folder that the person made stays. */
-import { existsSync, mkdirSync, readdirSync, rmdirSync, rmSync } from 'node:fs';
+import { existsSync, mkdirSync, rmdirSync, rmSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { hashOf } from '../../router/journal/blobs';
 import { syncFolder, writeCache } from '../../router/journal/stored';
@@ -16,11 +16,11 @@ export function makeFolders(stateDir: string, folder: string): void {
 
 export function dropFolders(stateDir: string, folder: string): void {
   const mark = markOf(stateDir, folder);
-  if (!existsSync(mark) || readdirSync(folder).length > 0) return;
+  if (!existsSync(mark)) return;
   try {
     rmdirSync(folder);
   } catch {
-    // Another program has just filled it, or has it open. The file is gone all the same.
+    // It holds other files, or another program has it open. The file is gone all the same.
     return;
   }
   rmSync(mark);

@@ -15,6 +15,7 @@ import { tell } from './notices';
 import type { Parts } from './parts';
 
 const MAX_NAMED = 5;
+const ShardReads = z.array(ShardRead).default([]);
 
 /** A call from a session. One from the person, through `logos call`, has no read set. */
 export interface Attempt {
@@ -42,7 +43,7 @@ export async function refusalOverShards(
   targets: string[],
   call: Call,
 ): Promise<ToolOutput | undefined> {
-  const seen = z.array(ShardRead).default([]).parse(call.context.shardReads);
+  const seen = ShardReads.parse(call.context.shardReads);
   const reads = seen.filter(({ key }) => !author.waived.includes(shardLabel(key)));
   if (reads.length === 0 || author.anyway || !supplies(peer.table).has(checkShardReads.name)) return undefined;
   return (await peer.request(checkShardReads, { targets, reads }, { signal: call.signal })).refusal;

@@ -17,6 +17,7 @@ import { dropFolders, makeFolders } from './folders';
 import { takeBack } from './merge';
 
 const LOCK_PATIENCE_MS = 60_000;
+const WRITES_AT_ONCE = 32;
 const KEPT_WITHOUT_SESSION_MS = 7 * 24 * 60 * 60_000;
 
 export class FileStore implements Store<FileState> {
@@ -80,11 +81,22 @@ export class FileStore implements Store<FileState> {
     const { stateDir } = this.workspace;
     if (state) {
       if (!old) makeFolders(stateDir, dirname(path));
-      save(path, old, getBlob(this.blobsOf(call), state.hash), state.mode ?? usualMode(state.executable));
+      await save(path, old, getBlob(this.blobsOf(call), state.hash), state.mode ?? usualMode(state.executable));
     } else if (old) {
-      remove(path, old);
+      await remove(path, old);
       dropFolders(stateDir, dirname(path));
     }
+  }
+
+  /** Removals never run beside writes, so a file that moves has its new name before it loses the old. */
+  runs(changes: KeyChange<FileState>[]): KeyChange<FileState>[][] {
+    const runs: KeyChange<FileState>[][] = [];
+    for (const change of changes) {
+      const run = runs.at(-1);
+      if (run && run.length < WRITES_AT_ONCE && !run[0]?.after === !change.after) run.push(change);
+      else runs.push([change]);
+    }
+    return runs;
   }
 
   inverse({ before, after }: KeyChange<FileState>, current: FileState, call: Call): { state: FileState } | undefined {

@@ -47,6 +47,7 @@ export interface WriterSpec<Input> extends ToolSpec<Input> {
   propose(input: Input, target: (path: string) => Target): Proposal;
 }
 
+const MaybeAuthor = Author.optional();
 const attempts = new WeakMap<Call, Attempt>();
 
 export function writer<Input>(parts: Parts, spec: WriterSpec<Input>): Tool {
@@ -61,7 +62,7 @@ export function writer<Input>(parts: Parts, spec: WriterSpec<Input>): Tool {
   const run: Tool['run'] = async (args, call, intend) => {
     const keys = spec.paths(parseInput(spec, args)).map((path) => keyOf(workspace.root, path));
     const peer = await joined;
-    const author = call.session && Author.optional().parse(call.context.readSet);
+    const author = call.session && MaybeAuthor.parse(call.context.readSet);
     const session = author && call.session?.id;
     if (session) {
       await requireUnowned(workspace, session, author, keys);
@@ -112,8 +113,9 @@ async function plan<Input>(parts: Parts, spec: WriterSpec<Input>, input: Input, 
     }
     if (attempt && spec.overwrites) requireSeen(attempt, target);
     const hash = bytes && putBlob(store.blobsOf(call), bytes);
-    const after = hash ? { executable: false, ...store.stateOf(source.file, call), hash } : null;
-    changes.push({ key, before: store.stateOf(file, call), after });
+    const before = store.stateOf(file, call);
+    const origin = source === target ? before : store.stateOf(source.file, call);
+    changes.push({ key, before, after: hash ? { executable: false, ...origin, hash } : null });
     if (attempt) noteAuthor(workspace, key, bytes && shownText(bytes), attempt.session);
   }
   const result: ToolOutput = { text, details: { diff } };

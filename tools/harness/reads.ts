@@ -28,9 +28,12 @@ export function readSetContext({ state }: Session, { confirms, answer }: OpenCal
   // Only refusals tell of a shard's changes.
   const timesTold = (path: string): number => (isShardLabel(path) ? refusals.rounds : timesChanged(reads, path));
   const sent = ({ path, views }: FileRead): FileRead => ({ path, views });
+  // The session's own edits are in both, and a reply may make many.
+  const differs = ([slot, { views }]: [string, FileRead]): boolean =>
+    reads.seen[slot] ? views !== reads.seen[slot].views : views.length > 0;
   return {
     seen: Object.values(reads.seen).map(sent),
-    next: Object.values(reads.next).map(sent),
+    next: Object.entries(reads.next).filter(differs).map(([, file]) => sent(file)),
     waived: confirms?.over.filter((path) => timesTold(path) >= RESTLESS) ?? [],
     anyway: answer?.to.kind === 'stale' && answer.yes,
     owns: settings.owns ?? [],
