@@ -3,9 +3,10 @@ import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { statePaths } from '../../router/protocol/state-dir';
 import { isAlive } from '../../router/supervisor/processes';
+import { sessionIds } from '../../tools/control/sessions/folder';
 import { locateWorkspace, rememberWorkspace, workspaceAt } from '../../tools/control/workspace';
 import { ledgerLines } from '../support/echo';
-import { heldCommand } from '../support/gates';
+import { gate, heldCommand } from '../support/gates';
 import { eventually } from '../support/sandbox';
 import { call, ScriptedModel } from '../support/scripted-model';
 import { midCommand, useSandbox } from '../support/use-sandbox';
@@ -184,4 +185,19 @@ test('the demo fixes its test through a kill, a resume and a name conflict, and 
     /scripted[\s\S]*SIGKILL[\s\S]*read_file is held by files[\s\S]*FAIL[\s\S]*all four tests pass[\s\S]*2 test runs, and runs.log counts 2/,
   );
   expect(code).toBe(0);
+});
+
+test('a reply that comes faster than it can be streamed is still printed whole', async () => {
+  const lines = Array.from({ length: 1000 }, (_, line) => `${String(line).padStart(2000, '.')}\n`);
+  const [begun, ended] = [gate(), gate()];
+  const box = await useSandbox({
+    script: [{ text: ['Start\n', begun.opened, ...lines, ended.opened], promptTokens: 1 }],
+  });
+  const { output, done } = box.launch('run', 'Go');
+  await eventually(() => output.stdout.includes('Start'));
+  begun.open();
+  const [id] = sessionIds(box.workspace);
+  await eventually(() => box.entries(id, 'delta').length > 1);
+  ended.open();
+  expect((await done).stdout.includes(lines.join(''))).toBe(true);
 });

@@ -93,7 +93,13 @@ test('a message larger than the context does not make every later request fail',
   box.model.script = (request) => (sizeOf(request) > 16_000 ? FULL : { text: 'Seen.' });
   const id = await box.run(`START ${'log line\n'.repeat(40_000)} END`);
   expect(JSON.stringify(box.model.requests.at(-1))).toMatch(/START.*left out here.*END/);
-  expect(box.entries(id, 'input')[0].text).toHaveLength(360_010);
+  const [input] = box.entries(id, 'input');
+  expect(input.text).toHaveLength(360_010);
+
+  const reads = [`e${input.seq}`, 'e1', '.*'].map((id) => ['read_output', { id, offset: 360_000 }]);
+  box.model.script = ({ messages }) => (messages.at(-1).role === 'tool' ? { text: 'Read.' } : { calls: reads });
+  await box.logos('run', 'Read its end', '--session', id);
+  expect(box.model.results()).toEqual([' line\n END', ...Array(2).fill(expect.stringContaining('has no result'))]);
 });
 
 test.each([

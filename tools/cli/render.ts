@@ -83,6 +83,8 @@ export class Renderer {
     if (!key) return;
     this.announce(key);
     const shown = this.streamed.get(key) ?? { length: 0, tail: '' };
+    // Live text that was dropped comes with the finished reply, and so must all that follows it.
+    if (key === 'reply' && shown.length > 0 && offset > shown.length) return;
     if (offset > shown.length) this.line(`… ${offset - shown.length} characters left out`, 'dim');
     const fresh = text.slice(Math.max(0, shown.length - offset));
     this.streamed.set(key, {

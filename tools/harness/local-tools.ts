@@ -1,13 +1,12 @@
 /** The tools that belong to a session rather than to the bus. */
 import * as z from 'zod';
-import { getBlob } from '../../router/journal/blobs';
 import { LogosError } from '../../router/protocol/errors';
-import { replayTranscript } from '../control/sessions/load';
 import { Todo } from '../transcript/entries';
 import { resultBudget } from './budget';
 import { delegate } from './delegate';
 import { type LocalTool, localTool } from './local-tool';
 import { confirmWrite } from './reads';
+import { recall } from './recall';
 import { loadSkill } from './skills';
 
 const updateTodos = localTool({
@@ -40,14 +39,7 @@ const readOutput = localTool({
     offset: z.int().min(0).default(0).describe('The character to start at.'),
   }),
   async run({ id, offset }, session) {
-    let text: string | undefined;
-    await session.synced();
-    await replayTranscript(session.paths.transcript, (entry, { inbox }) => {
-      session.stopped.throwIfAborted();
-      if (entry.type === 'result' && entry.call === id)
-        text = entry.full ? getBlob(session.paths.blobs, entry.full).toString() : entry.text;
-      else if (`e${entry.seq}` === id) text = inbox.find(({ seq }) => seq === entry.seq)?.text;
-    });
+    const text = await recall(session, id);
     if (text === undefined) throw new LogosError('InvalidArguments', `This session has no result or message "${id}".`);
     const end = offset + Math.floor(resultBudget(session.state) * 0.9);
     const more = end < text.length ? `\n[${text.length - end} more characters. Go on with "offset": ${end}.]` : '';

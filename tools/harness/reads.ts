@@ -33,7 +33,9 @@ export function readSetContext({ state }: Session, { confirms, answer }: OpenCal
     reads.seen[slot] ? views !== reads.seen[slot].views : views.length > 0;
   return {
     seen: Object.values(reads.seen).map(sent),
-    next: Object.entries(reads.next).filter(differs).map(([, file]) => sent(file)),
+    next: Object.entries(reads.next)
+      .filter(differs)
+      .map(([, file]) => sent(file)),
     waived: confirms?.over.filter((path) => timesTold(path) >= RESTLESS) ?? [],
     anyway: answer?.to.kind === 'stale' && answer.yes,
     owns: settings.owns ?? [],

@@ -12,7 +12,7 @@ import { requirePerson, withoutSecrets } from '../../control/environment';
 import type { Workspace } from '../../control/workspace';
 import { ToolOutput } from '../../transcript/output';
 import { currentWorkspace, withBus, withBusIfUp } from '../context';
-import { Exit, print, printJson, printTable, uncoloured } from '../terminal';
+import { drained, Exit, print, printJson, printTable, uncoloured } from '../terminal';
 import { warnOfServers } from './mount';
 
 export function busCommands(program: Command): void {
@@ -82,7 +82,7 @@ async function events(options: { follow?: boolean; json?: boolean }): Promise<vo
   if (options.follow) {
     if (!existsSync(path)) await withBus(() => undefined);
     await new Promise((_, failed) => follow(path, { visit, failed }));
-  } else if (existsSync(path)) await readLines(path, visit, { durable: true });
+  } else if (existsSync(path)) await readLines(path, visit, { durable: true, ready: drained });
 }
 
 function describeEvent(event: BusEvent): string {

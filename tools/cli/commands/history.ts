@@ -108,18 +108,18 @@ async function verify(target: string): Promise<void> {
 async function takeBack(bus: Bus, id: string, { to, only, overlap, yes }: UndoOptions): Promise<Exit> {
   const scope = { after: to, only };
   const { stores, irreversible } = await previewUndo(bus, id, scope);
-  const overlaps = stores.flatMap((store) => store.overlaps);
+  const overlaps = new Set(stores.flatMap((store) => store.overlaps));
   const changes = stores.flatMap((store) => store.changes);
   for (const { key, before, after } of changes) {
     const action = after === null ? 'remove' : before === null ? 'recreate' : 'restore';
-    print(`${action.padEnd(8)} ${key}${overlaps.includes(key) ? '  (overlaps a later change)' : ''}`);
+    print(`${action.padEnd(8)} ${key}${overlaps.has(key) ? '  (overlaps a later change)' : ''}`);
   }
   for (const { seq, name, args } of irreversible) print(`cannot undo [${seq}] ${describeCall(name, args)}`, 'yellow');
   if (changes.length === 0) {
     print('There is nothing to undo.');
     return Exit.done;
   }
-  if (overlaps.length > 0 && overlap === 'stop') {
+  if (overlaps.size > 0 && overlap === 'stop') {
     warn(
       'Nothing was undone. Pass "--overlap skip" to leave those as they are, or "--overlap overwrite" to lose the later changes.',
     );

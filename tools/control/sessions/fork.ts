@@ -29,8 +29,8 @@ export async function forkSession(workspace: Workspace, session: string, seq: nu
   makeFolder(fork.folder);
   const fd = openSync(draft, 'w', 0o600);
   let text = '';
-  const write = (entry: object): void => {
-    text += `${JSON.stringify(entry)}\n`;
+  const write = (line: string): void => {
+    text += `${line}\n`;
     if (text.length < WRITE_CHARACTERS) return;
     writeFileSync(fd, text);
     text = '';
@@ -41,7 +41,8 @@ export async function forkSession(workspace: Workspace, session: string, seq: nu
     const state = await replayTranscript(
       original.transcript,
       // The copied digests hold only under the format that they were made in.
-      (entry) => write(entry.type === 'session' ? { ...header, format: entry.format } : entry),
+      (entry, _state, _start, line) =>
+        write(entry.type === 'session' ? JSON.stringify({ ...header, format: entry.format }) : line),
       seq,
     );
     if (state.seq !== seq) {
@@ -54,7 +55,8 @@ export async function forkSession(workspace: Workspace, session: string, seq: nu
       ...closingDrafts(state),
       { type: 'settings', title: `${state.settings.title ?? session} (fork)`, archived: false, owns: [] },
     ];
-    for (const [index, closing] of drafts.entries()) write({ seq: seq + 1 + index, ...closing, at: Date.now() });
+    for (const [index, closing] of drafts.entries())
+      write(JSON.stringify({ seq: seq + 1 + index, ...closing, at: Date.now() }));
     writeFileSync(fd, text);
     fsyncSync(fd);
     if (existsSync(original.blobs)) linkBlobs(original.blobs, fork.blobs);

@@ -38,8 +38,8 @@ export async function replaySession(workspace: Workspace, id: string): Promise<L
   return { state, end, checkpoint: snapshot && { end: snapshot.end, checksum: snapshot.checksum } };
 }
 
-/** Receives an entry, the state just after it, and the place of its line. */
-export type EntryVisit = (entry: Entry, state: SessionState, start: Position) => void;
+/** Receives an entry, the state just after it, the place of its line, and that line. */
+export type EntryVisit = (entry: Entry, state: SessionState, start: Position, text: string) => void;
 
 /** Ends a replay early. */
 class Enough {}
@@ -49,7 +49,7 @@ export async function replayTranscript(path: string, visit?: EntryVisit, untilSe
   const state = initialState();
   const replay: Visit = (text, start) => {
     const entry = replayLine(state, text, start.line);
-    visit?.(entry, state, start);
+    visit?.(entry, state, start, text);
     if (entry.seq === untilSeq) throw new Enough();
   };
   try {
@@ -79,7 +79,7 @@ export function followSession(
     from: from?.end,
     visit(text, start) {
       const replayed = replayLine(state, text, start.line);
-      entry?.(replayed, state, start);
+      entry?.(replayed, state, start, text);
     },
     caughtUp: () => caughtUp?.(state),
     failed,
