@@ -10,6 +10,7 @@ import { PROTOCOL_VERSION } from '../protocol/limits';
 import { type Claim, type OnConflict, type Party, ROUTER } from '../protocol/node';
 import { statePaths } from '../protocol/state-dir';
 import { applyEvent, type BusNode, emptyTable, type Table } from '../protocol/table';
+import { pidOf } from '../supervisor/processes';
 import { Exchange } from './exchange';
 import { dial, type Link, type LinkHandlers } from './link';
 import { Signal } from './signal';
@@ -101,7 +102,8 @@ export class Membership {
 
   private async connect(): Promise<boolean> {
     const address = routerAddress(this.stateDir);
-    if (!address) return false;
+    // The port of a router that has died may be anyone's by now.
+    if (!address || address.pid !== pidOf(this.stateDir, ROUTER)) return false;
     const { pid, url, token } = address;
     const link = await dial(url, token, this.claim, (opened) => {
       const exchange = new Exchange(opened);
