@@ -1,5 +1,6 @@
 /** A transcript as a Markdown document, an entry at a time. */
 import type { Entry } from '../../tools/transcript/entries';
+import { argumentLines } from '../../tools/transcript/wording';
 import { fenced } from '../wording';
 import { eventOf } from './event-rows';
 
@@ -23,10 +24,7 @@ export function markdownOf(entry: Entry): string[] {
       return entry.parts.map((part) => {
         if (part.type === 'text') return part.text;
         if (part.type === 'reasoning') return folded('Reasoning', fenced(part.text));
-        const args = Object.entries(part.args).map(
-          ([name, value]) => `${name}: ${typeof value === 'string' ? value : JSON.stringify(value)}`,
-        );
-        return `**Call ${part.id}**\n\n${fenced([part.name, ...args].join('\n'))}`;
+        return `**Call ${part.id}**\n\n${fenced([part.name, ...argumentLines(part.args)].join('\n'))}`;
       });
     case 'ask':
       return ['*Logos asked:*', fenced(entry.reason)];

@@ -1,6 +1,7 @@
 import type { Anchor } from '../../router/protocol/anchor';
 import { FILES_STORE, FileState } from '../../tools/control/services/files';
 import type { Entry, EntryOf } from '../../tools/transcript/entries';
+import { callTitle } from '../../tools/transcript/wording';
 
 /** The state of each file before it was first changed, by key. */
 export type Befores = Map<string, FileState>;
@@ -29,9 +30,7 @@ export class SessionChanges {
     if (entry.type === 'result') this.addResult(entry);
     if (entry.type !== 'reply') return;
     const calls = entry.parts.filter((part) => part.type === 'call');
-    this.calls = new Map(
-      calls.map(({ id, name, args }) => [id, typeof args.command === 'string' ? args.command : name]),
-    );
+    this.calls = new Map(calls.map((call) => [call.id, callTitle(call)]));
   }
 
   private addResult({ seq, call, anchor, observed, details }: EntryOf<'result'>): void {

@@ -7,6 +7,7 @@ import { loadSession } from '../../tools/control/sessions/load';
 import { steer } from '../../tools/control/sessions/steer';
 import type { OpenCall, OpenQuestion } from '../../tools/transcript/state';
 import { canResume, canStop } from '../../tools/transcript/status';
+import { argumentLines, argumentText } from '../../tools/transcript/wording';
 import type { Host } from '../host';
 import { chooseSession, type SessionArgument } from './choose';
 
@@ -66,17 +67,13 @@ async function answer(host: Host, argument: AnswerArgument, yes: boolean): Promi
 
 /** Whether the question's one line holds all that the call would do. */
 function saysItAll({ reason }: OpenQuestion, call: OpenCall | undefined): boolean {
-  const texts = Object.values(call?.args ?? {}).map((value) =>
-    typeof value === 'string' ? value : JSON.stringify(value),
-  );
+  const texts = Object.values(call?.args ?? {}).map(argumentText);
   return reason.length <= GLANCE_CHARACTERS && !reason.includes('\n') && texts.every((text) => reason.includes(text));
 }
 
 /** Nothing is approved unseen: a call that does not fit a dialog is shown in its session instead. */
 async function confirm(session: string, { seq, reason }: OpenQuestion, call: OpenCall | undefined): Promise<boolean> {
-  const detail = Object.entries(call?.args ?? {})
-    .map(([name, value]) => `${name}: ${typeof value === 'string' ? value : JSON.stringify(value)}`)
-    .join('\n');
+  const detail = argumentLines(call?.args ?? {}).join('\n');
   if (detail.length > DIALOG_CHARACTERS || detail.split('\n').length > 20) {
     await vscode.commands.executeCommand('logos.openSession', session, seq);
     return false;

@@ -8,7 +8,8 @@ import { describeSession } from '../../tools/control/sessions/list';
 import { loadSession } from '../../tools/control/sessions/load';
 import { previewUndo, type UndoPreview, undo } from '../../tools/control/sessions/undo';
 import { canStop } from '../../tools/transcript/status';
-import { type Irreversible, UndoScope } from '../../tools/transcript/undo';
+import { UndoScope } from '../../tools/transcript/undo';
+import { callTitle } from '../../tools/transcript/wording';
 import { type Host, plain } from '../host';
 import { bullets } from '../wording';
 import { chooseSession, type SessionArgument } from './choose';
@@ -59,7 +60,7 @@ async function consent({ stores, irreversible }: UndoPreview): Promise<OnOverlap
   const sections: [heading: string, items: string[]][] = [
     ['Will be undone, keeping what others have changed:', clean],
     ['Changed again since, in the same place:', [...overlaps]],
-    ['Cannot be undone:', irreversible.map(describeCall)],
+    ['Cannot be undone:', irreversible.map(callTitle)],
   ];
   const detail = sections
     .filter(([, items]) => items.length > 0)
@@ -77,6 +78,3 @@ async function consent({ stores, irreversible }: UndoPreview): Promise<OnOverlap
   const chosen = (await vscode.window.showWarningMessage(message, { modal: true, detail }, ...choices))?.onOverlap;
   return chosen === 'skip' && clean.length === 0 ? undefined : chosen;
 }
-
-const describeCall = ({ name, args }: Irreversible): string =>
-  typeof args.command === 'string' ? args.command : `${name} ${JSON.stringify(args)}`;

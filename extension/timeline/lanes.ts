@@ -3,10 +3,12 @@ import type { CallSpan, Lane, Life, Mark } from '../../media/timeline/chart';
 import type { BusEvent, Departure } from '../../router/protocol/events';
 import { ROUTER } from '../../router/protocol/node';
 import type { Entry } from '../../tools/transcript/entries';
+import { callTitle } from '../../tools/transcript/wording';
 
 /** The latest this many of each thing are kept on a lane. */
 const KEPT = 300;
 
+const NAME_CHARACTERS = 200;
 const DEATHS: Partial<Record<Departure, string>> = { lost: 'died', hung: 'hung' };
 
 function keep<T>(list: T[], item: T): void {
@@ -68,11 +70,6 @@ export class Processes {
   }
 }
 
-function nameOf({ name, args: { command, path } }: { name: string; args: Record<string, unknown> }): string {
-  if (typeof command === 'string') return command.slice(0, 200);
-  return typeof path === 'string' ? `${name} ${path.slice(0, 200)}` : name;
-}
-
 export class Calls {
   readonly spans: (CallSpan & { provider: string })[] = [];
   /** By the id of a call, or the seq of a request. */
@@ -90,7 +87,11 @@ export class Calls {
         this.begin(entry.seq, entry, entry.model, 'model');
         break;
       case 'reply':
-        this.names = new Map(entry.parts.flatMap((part) => (part.type === 'call' ? [[part.id, nameOf(part)]] : [])));
+        this.names = new Map(
+          entry.parts.flatMap((part) =>
+            part.type === 'call' ? [[part.id, callTitle(part).slice(0, NAME_CHARACTERS)]] : [],
+          ),
+        );
         this.end(entry.request, entry, entry.recovered ? 'recovered' : 'done');
         break;
       case 'undo':

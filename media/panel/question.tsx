@@ -1,6 +1,7 @@
 /** A question for the person, answered in place; and, once it is, what they said. */
 import type { JSX } from 'preact';
 import { useLayoutEffect, useRef, useState } from 'preact/hooks';
+import { CHOICES } from '../../tools/transcript/wording';
 import { Button, Icon } from './controls';
 import { act, useMessages } from './extension';
 import { printable } from './format';
@@ -8,27 +9,21 @@ import { Markdown } from './markdown';
 import { Output } from './output';
 import type { Asked } from './rows';
 
-interface Wording {
-  title: string;
-  yes: [button: string, afterwards: string];
-  no: [button: string, afterwards: string];
-}
-
-const WORDING: Record<Asked['kind'], Wording> = {
-  approval: { title: 'Allow this?', yes: ['Allow Once', 'Allowed'], no: ['Deny', 'Denied'] },
+/** The heading of an open question, and what stands in its place after a yes or a no. */
+const WORDING: Record<Asked['kind'], { title: string; yes: string; no: string }> = {
+  approval: { title: 'Allow this?', yes: 'Allowed', no: 'Denied' },
   unknown: {
     title: 'Outcome unknown',
-    yes: ['Run Again', 'Its outcome was unknown, and you ran it again'],
-    no: ['Go On', 'Its outcome was unknown, and you went on'],
+    yes: 'Its outcome was unknown, and you ran it again',
+    no: 'Its outcome was unknown, and you went on',
   },
-  stale: {
-    title: 'This write keeps being refused',
-    yes: ['Write Anyway', 'You let it write anyway'],
-    no: ['Leave It', 'You left the file as it was'],
-  },
-  limit: { title: 'Paused', yes: ['Continue', 'You let it continue'], no: ['Stop', 'You stopped it'] },
-  question: { title: '', yes: ['Answer', 'You answered'], no: ['Skip', 'You did not answer'] },
+  stale: { title: 'This write keeps being refused', yes: 'You let it write anyway', no: 'You left the file as it was' },
+  limit: { title: 'Paused', yes: 'You let it continue', no: 'You stopped it' },
+  question: { title: '', yes: 'You answered', no: 'You did not answer' },
 };
+
+/** The editor's buttons begin every word with a capital. */
+const asButton = (label: string): string => label.replace(/ \w/g, (start) => start.toUpperCase());
 
 const DETAIL_LINES = 12;
 
@@ -60,7 +55,7 @@ export function QuestionCard({ asked, subject }: { asked: Asked; subject?: strin
           <div class="quiet with-icon">
             <Icon name={state === 'yes' ? 'pass' : 'circle-slash'} />
             <span>
-              {asked.allowed ? 'Always allowed' : { yes: yes[1], no: no[1], dropped: 'Not answered' }[state]}
+              {asked.allowed ? 'Always allowed' : { yes, no, dropped: 'Not answered' }[state]}
               {(asked.allowed || asked.said) && `: ${printable(asked.allowed || asked.said || '')}`}
             </span>
           </div>
@@ -83,7 +78,7 @@ function Choices({ asked }: { asked: Asked }): JSX.Element {
     setSent(true);
     act({ type: 'answer', ask: seq, yes, ...more });
   };
-  const { yes, no } = WORDING[kind];
+  const [yes, no] = CHOICES[kind];
   const closeForm = (): void => {
     focusRow();
     setForm(undefined);
@@ -121,10 +116,10 @@ function Choices({ asked }: { asked: Asked }): JSX.Element {
           </div>
           <Field
             label="Your answer"
-            submit={yes[0]}
+            submit={yes}
             required
             onSubmit={(text) => answer(true, { text })}
-            cancel={no[0]}
+            cancel={no}
             onCancel={() => answer(false)}
           />
         </>
@@ -132,13 +127,13 @@ function Choices({ asked }: { asked: Asked }): JSX.Element {
       {kind !== 'question' && !form && (
         <div class="buttons">
           <Button look={kind === 'approval' || kind === 'limit' ? 'primary' : 'secondary'} onClick={() => answer(true)}>
-            {yes[0]}
+            {kind === 'approval' ? `${yes} Once` : asButton(yes)}
           </Button>
           {rule && <Button onClick={() => setForm('rule')}>Always Allow…</Button>}
           {kind === 'approval' ? (
             <Button onClick={() => setForm('reason')}>Deny…</Button>
           ) : (
-            <Button onClick={() => answer(false)}>{no[0]}</Button>
+            <Button onClick={() => answer(false)}>{asButton(no)}</Button>
           )}
         </div>
       )}

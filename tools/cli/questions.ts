@@ -1,15 +1,8 @@
 /** Puts a session's question to the person in a terminal, or tells them how to answer it later. */
 import type { Command } from '../control/services/session';
 import type { OpenQuestion } from '../transcript/state';
+import { CHOICES } from '../transcript/wording';
 import { print, prompt } from './terminal';
-
-const CHOICES: Record<OpenQuestion['kind'], [yes: string, no: string]> = {
-  approval: ['Allow', 'Deny'],
-  unknown: ['Run again', 'Go on'],
-  stale: ['Write anyway', 'Leave it'],
-  limit: ['Continue', 'Stop'],
-  question: ['Answer', 'Skip'],
-};
 
 export function howToAnswer(session: string, { kind }: Pick<OpenQuestion, 'kind'>): string {
   const [yes, no] = CHOICES[kind];

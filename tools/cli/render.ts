@@ -1,16 +1,11 @@
 /** Prints the entries of a session for a person to read. */
 import type { Entry, EntryOf } from '../transcript/entries';
 import type { SessionState } from '../transcript/state';
+import { describeCall, replyText } from '../transcript/wording';
 import { type Style, uncoloured, write } from './terminal';
 
 const RESULT_LINES = 12;
-const ARGUMENT_CHARACTERS = 160;
 const TAIL = 200;
-
-export function describeCall(name: string, args: Record<string, unknown>): string {
-  const main = args.command ?? args.pattern ?? args.path ?? args.url;
-  return `${name} ${typeof main === 'string' ? main : JSON.stringify(args).slice(0, ARGUMENT_CHARACTERS)}`;
-}
 
 export interface RenderOptions {
   /** Print text as it streams. */
@@ -33,7 +28,7 @@ export class Renderer {
   /** Takes up calls that were made before the first entry that it is given. */
   resume({ calls }: SessionState): void {
     for (const { id, name, args, dispatch } of calls) {
-      this.calls.set(id, describeCall(name, args));
+      this.calls.set(id, describeCall({ name, args }));
       if (dispatch) this.dispatches.set(dispatch.seq, id);
     }
   }
@@ -105,7 +100,7 @@ export class Renderer {
   }
 
   private reply({ parts, finish }: EntryOf<'reply'>): void {
-    const text = parts.flatMap((part) => (part.type === 'text' ? part.text : [])).join('');
+    const text = replyText(parts);
     const rest = this.remainder('reply', text);
     this.streamed.clear();
     this.dispatches.clear();
@@ -115,7 +110,7 @@ export class Renderer {
       this.midLine = false;
     } else if (text) this.line(text);
     if (finish !== 'stop') this.line(`! The reply was cut short (${finish}).`, 'yellow');
-    for (const part of parts) if (part.type === 'call') this.calls.set(part.id, describeCall(part.name, part.args));
+    for (const part of parts) if (part.type === 'call') this.calls.set(part.id, describeCall(part));
   }
 
   private announce(call: string): void {

@@ -12,6 +12,7 @@ import { steer } from '../control/sessions/steer';
 import { watchUntil } from '../control/sessions/watch';
 import type { OpenCall, SessionState } from '../transcript/state';
 import { isBusy, type Status, statusOf } from '../transcript/status';
+import { replyText } from '../transcript/wording';
 import { localTool } from './local-tool';
 import { fromOutput } from './results';
 import type { Session } from './session';
@@ -126,6 +127,6 @@ function reportOf({ state, reason }: Status, { context, ended }: SessionState): 
   if (!ended) return { state: 'stopped', text: 'It was stopped before it began.' };
   if (state !== 'idle') return { state, text: reason ?? 'It was stopped before it finished.' };
   const parts = context.findLast((message) => message.role === 'assistant')?.parts ?? [];
-  const text = parts.flatMap((part) => (part.type === 'text' ? part.text : [])).join('');
+  const text = replyText(parts);
   return { state, text: text || 'It finished without a report.' };
 }

@@ -10,6 +10,7 @@ import type { DraftOf } from '../transcript/entries';
 import type { ReplyPart } from '../transcript/messages';
 import { projectionDigest } from '../transcript/projection';
 import type { OpenRequest } from '../transcript/state';
+import { replyText } from '../transcript/wording';
 import { limitReached } from './limits';
 import { LiveCall } from './live';
 import { refreshPrompt } from './prompt';
@@ -102,7 +103,7 @@ export async function collectReply(session: Session, request: OpenRequest): Prom
   }
 
   if (answer.type === 'reply' && request.summary) {
-    const text = answer.parts.flatMap((part) => (part.type === 'text' ? part.text : [])).join('');
+    const text = replyText(answer.parts);
     if (text.trim()) {
       session.record({ type: 'compaction', request: seq, summary: summaryMessage(state, text), usage: answer.usage });
       return;

@@ -16,8 +16,9 @@ import { verifyFile } from '../../control/verify';
 import type { Workspace } from '../../control/workspace';
 import { replayLine } from '../../transcript/replay';
 import { initialState } from '../../transcript/state';
+import { describeCall } from '../../transcript/wording';
 import { currentWorkspace, parseSeq, withBus, withBusIfUp } from '../context';
-import { describeCall, Renderer } from '../render';
+import { Renderer } from '../render';
 import { drained, Exit, isInteractive, print, printJson, printTable, prompt, warn } from '../terminal';
 
 interface UndoOptions {
@@ -114,7 +115,7 @@ async function takeBack(bus: Bus, id: string, { to, only, overlap, yes }: UndoOp
     const action = after === null ? 'remove' : before === null ? 'recreate' : 'restore';
     print(`${action.padEnd(8)} ${key}${overlaps.has(key) ? '  (overlaps a later change)' : ''}`);
   }
-  for (const { seq, name, args } of irreversible) print(`cannot undo [${seq}] ${describeCall(name, args)}`, 'yellow');
+  for (const call of irreversible) print(`cannot undo [${call.seq}] ${describeCall(call)}`, 'yellow');
   if (changes.length === 0) {
     print('There is nothing to undo.');
     return Exit.done;
