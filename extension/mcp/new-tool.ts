@@ -7,6 +7,7 @@ import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import * as vscode from 'vscode';
 import { LogosError } from '../../router/protocol/errors';
+import { TOOL_NAME } from '../../router/protocol/node';
 import { supplies } from '../../router/protocol/table';
 import { withoutSecrets } from '../../tools/control/environment';
 import { type Host, plain } from '../host';
@@ -71,8 +72,7 @@ async function writeStarter(host: Host): Promise<vscode.TextDocument | undefined
     prompt: 'The name that models will call it by',
     value: 'count_words',
     validateInput(text) {
-      if (!/^[A-Za-z_][\w-]{0,63}$/.test(text))
-        return 'Use up to 64 letters, digits, _ and -, beginning with a letter.';
+      if (!TOOL_NAME.test(text)) return 'Use up to 64 letters, digits, _ and -, beginning with a letter.';
       return supplies(peer.table).has(text) || existsSync(pathOf(text))
         ? 'There is a tool with this name already.'
         : '';

@@ -14,11 +14,12 @@ import { deliveryOf } from '../../tools/control/deliveries';
 import { isInside } from '../../tools/control/services/files';
 import type { Attachment } from '../../tools/transcript/entries';
 import type { Image } from '../../tools/transcript/messages';
+import { IMAGE_TYPES } from '../../tools/transcript/messages';
 import { toOutput } from '../../tools/transcript/output';
 import type { Delivery } from '../../tools/transcript/read-set';
 import type { Host } from '../host';
 
-const IMAGE_TYPES: Record<string, string> = {
+const BY_EXTENSION: Record<string, string> = {
   '.png': 'image/png',
   '.jpg': 'image/jpeg',
   '.jpeg': 'image/jpeg',
@@ -35,7 +36,7 @@ function pathOf({ fsPath }: vscode.Uri): string {
 }
 
 export function storeImage(blobs: string, name: string, mediaType: string, bytes: Uint8Array): Image {
-  if (!Object.values(IMAGE_TYPES).includes(mediaType)) {
+  if (!IMAGE_TYPES.has(mediaType)) {
     throw new LogosError('InvalidArguments', `${name} is not a PNG, JPEG, GIF or WebP image.`);
   }
   if (bytes.length > MAX_IMAGE_BYTES) throw new LogosError('InvalidArguments', `${name} is larger than 20 MB.`);
@@ -47,7 +48,7 @@ export async function browse(blobs: string): Promise<Pick<Draft, 'files' | 'imag
   const picked = await vscode.window.showOpenDialog({ defaultUri, canSelectMany: true, openLabel: 'Attach' });
   const attached: Pick<Draft, 'files' | 'images'> = { files: [], images: [] };
   for (const uri of picked ?? []) {
-    const mediaType = IMAGE_TYPES[extname(uri.fsPath).toLowerCase()];
+    const mediaType = BY_EXTENSION[extname(uri.fsPath).toLowerCase()];
     if (mediaType) attached.images.push(storeImage(blobs, basename(uri.fsPath), mediaType, await readFile(uri.fsPath)));
     else attached.files.push(pathOf(uri));
   }

@@ -1,4 +1,5 @@
 /** Masks secrets in text that leaves Logos: the keys that it knows, and whatever has the shape of one. */
+import { masked } from '../../tools/control/masking';
 
 const MASK = '[masked]';
 const SHORTEST_KEY = 6;
@@ -17,7 +18,6 @@ const SHAPES = [
 ];
 
 export function maskSecrets(text: string, keys: string[]): string {
-  const known = keys.filter(({ length }) => length >= SHORTEST_KEY).sort((a, b) => b.length - a.length);
-  const withoutKeys = known.reduce((masked, key) => masked.replaceAll(key, MASK), text);
-  return SHAPES.reduce((masked, shape) => masked.replace(shape, `$1${MASK}`), withoutKeys);
+  const known = keys.filter(({ length }) => length >= SHORTEST_KEY);
+  return SHAPES.reduce((rest, shape) => rest.replace(shape, `$1${MASK}`), masked(text, known, MASK));
 }

@@ -4,6 +4,9 @@ import { MAX_DEPTH } from './limits';
 
 export const Name = z.string().regex(/^[\w.:@/-]{1,160}$/, 'use 1 to 160 letters, digits and _ . : @ / -');
 
+/** The names that every model provider accepts. */
+export const TOOL_NAME = /^[A-Za-z_][\w-]{0,63}$/;
+
 /** The id of the router's process. It is no node of its own table. */
 export const ROUTER = 'router';
 

@@ -3,10 +3,8 @@ import valid from 'semver/functions/valid';
 import validRange from 'semver/ranges/valid';
 import type { Rejection } from '../protocol/events';
 import type { Capability, Claim, Party } from '../protocol/node';
+import { TOOL_NAME } from '../protocol/node';
 import { type BusNode, meets, supplies, type Table } from '../protocol/table';
-
-/** The names that every model provider accepts. */
-export const TOOL_NAME = /^[A-Za-z_][\w-]{0,63}$/;
 
 const party = ({ id, pid }: Party): Party => ({ id, pid });
 

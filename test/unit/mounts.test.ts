@@ -3,12 +3,12 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import fc from 'fast-check';
 import { afterAll, expect, test } from 'vitest';
-import { Name } from '../../router/protocol/node';
-import { TOOL_NAME } from '../../router/server/claims';
+import { Name, TOOL_NAME } from '../../router/protocol/node';
 import { readSource } from '../../tools/control/mounts/listings';
 import { mountId, rivalId, toolName } from '../../tools/control/mounts/names';
 import { plan } from '../../tools/control/mounts/plan';
 import { describeServer } from '../../tools/control/mounts/wording';
+import { ServerLog } from '../../tools/mcp/log';
 import { fromMcpResult } from '../../tools/mcp/results';
 import { example } from '../support/examples';
 
@@ -133,4 +133,9 @@ test('a structured result is shown once, and content that no model takes is desc
     text: '[3 bytes of image/tiff, which cannot be shown]',
     isError: true,
   });
+});
+
+test("a server's log shows no part of a secret that holds another, or that has several lines", () => {
+  const log = new ServerLog(['admin', 'admin:hunter2', 'first line\nsecond line']);
+  expect(log.mask('signing in as admin:hunter2 with second line')).toBe('signing in as *** with ***');
 });

@@ -3,25 +3,25 @@ import { ftruncateSync } from 'node:fs';
 import type { Readable, Stream } from 'node:stream';
 import { stripVTControlCharacters } from 'node:util';
 import { messageOf } from '../../router/protocol/errors';
+import { masked } from '../control/masking';
 
 const MAX_LOG_CHARACTERS = 4 * 1024 * 1024;
 const MAX_LINE = 16 * 1024;
 const QUOTED = 400;
-/** Masking a value as short as "1" would only garble the log. */
-const MIN_SECRET = 4;
 
 export class ServerLog {
   /** The end of what the server wrote, on one line. */
   lastWords = '';
   private written = 0;
+  private readonly secrets: string[];
 
-  constructor(private readonly secrets: string[]) {}
+  /** Output is masked as its lines come, so each line of a secret counts by itself. */
+  constructor(secrets: string[]) {
+    this.secrets = secrets.flatMap((secret) => secret.split(/\r?\n/));
+  }
 
   mask(text: string): string {
-    return this.secrets.reduce(
-      (rest, secret) => (secret.length < MIN_SECRET ? rest : rest.replaceAll(secret, '***')),
-      text,
-    );
+    return masked(text, this.secrets, '***');
   }
 
   /** Takes whole lines, so that no secret is split between two chunks. */

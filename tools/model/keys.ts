@@ -5,6 +5,7 @@ import type { Peer } from '../../router/peer/peer';
 import { Signal, within } from '../../router/peer/signal';
 import { messageOf } from '../../router/protocol/errors';
 import { comparable } from '../control/environment';
+import { masked } from '../control/masking';
 import { EDITOR_PROXY, NEEDS_PERSON } from '../control/services/model';
 import { keepSecrets, recallSecrets, SUPERVISOR } from '../control/services/supervisor';
 
@@ -62,8 +63,7 @@ export class Keys {
     const secrets = [...this.held].flatMap(([name, key]) =>
       key && name !== comparable(EDITOR_PROXY.bypass) ? key : [],
     );
-    const longestFirst = secrets.filter(({ length }) => length > 3).sort((a, b) => b.length - a.length);
-    return longestFirst.reduce((rest, key) => rest.replaceAll(key, '[key]'), text);
+    return masked(text, secrets, '[key]');
   };
 
   private backUp(): Promise<void> {

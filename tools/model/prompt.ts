@@ -12,6 +12,7 @@ import type {
 import * as z from 'zod';
 import type { ModelRequest } from '../control/services/model';
 import type { Image, Message, ReplyPart, ToolMessage } from '../transcript/messages';
+import { IMAGE_TYPES } from '../transcript/messages';
 import type { Concessions } from './concessions';
 import { legalName } from './tools';
 
@@ -24,7 +25,6 @@ export interface PromptOptions {
   readImage(image: Image): string | undefined;
 }
 
-const IMAGE_TYPES = ['image/png', 'image/jpeg', 'image/gif', 'image/webp'];
 const Opaque: z.ZodType<SharedV3ProviderOptions> = z.record(z.string(), z.record(z.string(), z.json()));
 
 /** Nine letters and digits, which is the strictest rule that a provider has (Mistral's). */
@@ -61,7 +61,7 @@ class Conversation {
     if (!isBlank(text)) this.texts.push(text);
     for (const image of images) {
       const { mediaType, name = 'An image' } = image;
-      const data = IMAGE_TYPES.includes(mediaType) ? this.options.readImage(image) : undefined;
+      const data = IMAGE_TYPES.has(mediaType) ? this.options.readImage(image) : undefined;
       if (data) this.images.push({ type: 'file', mediaType, data });
       else this.texts.push(`[${name} (${mediaType}) cannot be shown.]`);
     }

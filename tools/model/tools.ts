@@ -1,13 +1,12 @@
 /** Tools as every provider will take them. */
 import type { LanguageModelV3FunctionTool } from '@ai-sdk/provider';
 import { hashOf } from '../../router/journal/blobs';
+import { TOOL_NAME } from '../../router/protocol/node';
 import type { ModelPart, ToolSchema } from '../transcript/messages';
-
-const LEGAL_NAME = /^[A-Za-z_][\w-]{0,63}$/;
 
 /** A name on the bus may have dots or be too long, and a model may call a name that is no name at all. */
 export function legalName(name: string): string {
-  if (LEGAL_NAME.test(name)) return name;
+  if (TOOL_NAME.test(name)) return name;
   const stem = name.replace(/[^\w-]/g, '_').replace(/^(?![A-Za-z_])/, '_');
   return `${stem.slice(0, 57)}_${hashOf(name).slice(0, 6)}`;
 }

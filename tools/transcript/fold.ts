@@ -93,7 +93,7 @@ export function apply(state: SessionState, entry: Entry): void {
 }
 
 function openTurn(state: SessionState): void {
-  state.turn = newTurn(false);
+  state.turn = newTurn();
   state.ended = undefined;
 }
 

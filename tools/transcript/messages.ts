@@ -3,6 +3,9 @@ import * as z from 'zod';
 
 const Json = z.record(z.string(), z.unknown());
 
+/** What every provider that takes images accepts. */
+export const IMAGE_TYPES = new Set(['image/png', 'image/jpeg', 'image/gif', 'image/webp']);
+
 /** An image, kept beside the transcript under its hash. */
 export const Image = z.object({ blob: z.string(), mediaType: z.string(), name: z.string().optional() });
 export type Image = z.infer<typeof Image>;

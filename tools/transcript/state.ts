@@ -134,8 +134,8 @@ export function initialState(): SessionState {
   };
 }
 
-export const newTurn = (yes: boolean): Turn => ({
-  yes,
+export const newTurn = (): Turn => ({
+  yes: false,
   stopping: false,
   rounds: 0,
   cost: 0,

@@ -1,5 +1,6 @@
 /** Names for servers and their tools: legal, unique, and a function of nothing but the names that they were given. */
 import { hashOf } from '../../../router/journal/blobs';
+import { TOOL_NAME } from '../../../router/protocol/node';
 
 const NODE_PREFIX = 'mcp:';
 const MAX_TOOL_NAME = 64;
@@ -23,7 +24,7 @@ export const rivalId = (server: string, source: string): string => `${mountId(se
 export function toolName(server: string, tool: string): string {
   const plain = `${server}__${tool}`;
   const splitsOneWay = plain.indexOf('__') === server.length;
-  if (splitsOneWay && plain.length <= MAX_TOOL_NAME && /^[A-Za-z_][\w-]*$/.test(plain)) return plain;
+  if (splitsOneWay && TOOL_NAME.test(plain)) return plain;
   const likeness = `${legal(server).slice(0, MAX_SERVER_PART)}__${legal(tool)}`.replace(/^(?=[\d-])/, '_');
   return `${likeness.slice(0, MAX_TOOL_NAME - MARK_LENGTH - 1)}_${mark(server, tool)}`;
 }

@@ -1,7 +1,7 @@
 /** Decides, for all that is listed, which servers run and why each of the others does not. Pure. */
 import { messageOf } from '../../../router/protocol/errors';
 import type { Choices } from './choices';
-import type { Input, Launch } from './entry';
+import type { Launch } from './entry';
 import type { Contents, Listing, Place } from './listings';
 import { mountId, rivalId } from './names';
 import { resolveVariables, type Values } from './variables';
@@ -9,8 +9,7 @@ import { nameAndPlace, quote } from './wording';
 
 export type Decision = { id: string; place: Place; listing?: Listing } & (
   | { state: 'wanted'; launch: Launch }
-  | { state: 'consent' | 'declined' | 'invalid'; message: string }
-  | { state: 'input'; message: string; missing: Input[] }
+  | { state: 'consent' | 'declined' | 'input' | 'invalid'; message: string }
   | { state: 'conflict'; message: string; holder: string }
 );
 
@@ -74,7 +73,7 @@ function prepare(id: string, listing: Listing, { env, isKey, ...circumstances }:
   if (missing.length > 0) {
     const ids = missing.map((input) => quote(input.id)).join(', ');
     const message = `${server} waits for a value for ${ids}. Run "Logos: Allow MCP Server", or ${consentCommand(id, listing)}.`;
-    return { ...about, state: 'input', message, missing };
+    return { ...about, state: 'input', message };
   }
   try {
     return {

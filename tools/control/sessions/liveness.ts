@@ -1,5 +1,6 @@
 /** Joins what a transcript implies with what the bus knows: a turn that no harness is working on has stalled. */
 import type { Peer } from '../../../router/peer/peer';
+import { ROUTER } from '../../../router/protocol/node';
 import { livingNode } from '../../../router/protocol/table';
 import { isRunning } from '../../../router/supervisor/processes';
 import { isBusy, Status } from '../../transcript/status';
@@ -15,7 +16,7 @@ export function liveStatus({ stateDir }: Workspace, id: string, recorded: Status
   if (!isRunning(stateDir, nodeId)) return { state: 'stalled', reason: 'Its process ended in the middle of a turn.' };
   if (peer?.router && !node) return { state: 'stalled', reason: 'Its process does not answer.' };
   if (recorded.state === 'waiting') return recorded;
-  const [blocked] = Object.entries(peer?.vitals.alarms ?? {}).filter(([who]) => who !== 'router');
+  const [blocked] = Object.entries(peer?.vitals.alarms ?? {}).filter(([who]) => who !== ROUTER);
   if (blocked) return { state: 'waiting', reason: blocked[1] };
   // Only the harness knows of a wait that leaves no entry, such as one for a provider.
   const published = Status.safeParse(node?.state).data;
