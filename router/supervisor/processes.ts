@@ -21,6 +21,7 @@ import { ifPresent, makeFolder } from '../journal/stored';
 import { watchPath } from '../journal/watch';
 import { hasCode } from '../protocol/errors';
 import { fileName, statePaths } from '../protocol/state-dir';
+import { deferCertificates } from './certificates';
 
 const MAX_LOG_BYTES = 1024 * 1024;
 const KILLED_MS = 1000;
@@ -146,7 +147,7 @@ export function launch({
   try {
     const child = spawn(process.execPath, [script, stateDir, ...args], {
       cwd: stateDir,
-      env: { ...env, ELECTRON_RUN_AS_NODE: '1' },
+      env: { ...deferCertificates(script, env), ELECTRON_RUN_AS_NODE: '1' },
       stdio: channel ? ['ignore', output, output, 'ipc'] : ['ignore', output, output],
       detached: true,
       windowsHide: true,

@@ -4,6 +4,7 @@ import { join } from 'node:path';
 import * as z from 'zod';
 import { hasCode, LogosError, messageOf } from '../protocol/errors';
 import { statePaths } from '../protocol/state-dir';
+import { restoreCertificates } from './certificates';
 import { occupy, vacate } from './processes';
 
 export interface ProgramStart {
@@ -30,6 +31,7 @@ export function runProgram(
   const id = typeof name === 'string' ? name : name(args);
   // Only Electron's own start needs it. Whatever this program starts must not inherit it.
   delete process.env.ELECTRON_RUN_AS_NODE;
+  restoreCertificates(process.env);
   // Electron would show a workspace's `.asar` files as folders.
   Object.assign(process, { noAsar: true });
   occupy(stateDir, id)

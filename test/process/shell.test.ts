@@ -1,5 +1,6 @@
 import { existsSync, readdirSync, readFileSync, statSync } from 'node:fs';
 import { join } from 'node:path';
+import { rootCertificates } from 'node:tls';
 import { describe, expect, test } from 'vitest';
 import { isAlive, runningIds } from '../../router/supervisor/processes';
 import { endBus } from '../../tools/control/bus';
@@ -201,4 +202,19 @@ describe.runIf(process.platform !== 'win32')('commands', () => {
       filesIn(box.stateDir).filter((path) => /sk-(well-known-1|configured-2)/.test(readFileSync(path, 'utf8'))),
     ).toEqual([]);
   });
+});
+
+test("a network's own certificates reach commands, and a model client that the supervisor has restarted", async () => {
+  const box = await useSandbox({
+    files: { 'ca.pem': rootCertificates[0] },
+    script: [call('shell', { command: 'env' })],
+  });
+  box.env.NODE_EXTRA_CA_CERTS = join(box.root, 'ca.pem');
+  const setting = `NODE_EXTRA_CA_CERTS=${box.env.NODE_EXTRA_CA_CERTS}`;
+  await box.bus();
+  await box.kill('model');
+  await box.run('Go', { yes: true });
+  expect(box.model.results()[0].match(/^.*EXTRA_CA_CERTS.*$/gm)).toEqual([setting]);
+  if (process.platform === 'linux')
+    expect(readFileSync(`/proc/${box.pid('model')}/environ`, 'utf8').split('\0')).toContain(setting);
 });
