@@ -25,6 +25,12 @@ test('a secret and a protected file ask even with --yes, and a denial reaches th
   expect(existsSync(join(box.root, '.vscode'))).toBe(false);
 });
 
+const passesIn = (box) => (command) =>
+  judge(
+    { name: 'shell', effect: 'outward', args: { command } },
+    { workspace: box.workspace, mode: 'default', yes: false },
+  ).verdict === 'allow';
+
 describe.runIf(process.platform !== 'win32')('commands', () => {
   test('a pending approval survives a kill of everything, and its rule serves later sessions until it is removed', async () => {
     const box = await useSandbox({ script: [shell('ls'), shell('mkdir one')] });
@@ -63,11 +69,7 @@ describe.runIf(process.platform !== 'win32')('commands', () => {
 
   test('git diff, show and log, and ripgrep, are harmless unless they would show a secret', async () => {
     const box = await useSandbox({ files: { 'src/a.txt': 'a', '.env': 'hush' } });
-    const passes = (command) =>
-      judge(
-        { name: 'shell', effect: 'outward', args: { command } },
-        { workspace: box.workspace, mode: 'default', yes: false },
-      ).verdict === 'allow';
+    const passes = passesIn(box);
     const commit = 'git -c user.name=A -c user.email=a@example.com -c commit.gpgsign=false commit -qam change';
     const setUp = `git init -q && git add -f . && ${commit} && echo b >> src/a.txt && ${commit} && echo c >> src/a.txt`;
     execFileSync('sh', ['-c', setUp], { cwd: box.root });
@@ -85,5 +87,24 @@ describe.runIf(process.platform !== 'win32')('commands', () => {
     expect([...harmless, ...telling].filter(passes)).toEqual(harmless);
     box.write('.env', 'changed');
     expect(['git diff', 'cd src && git diff -w'].filter(passes)).toEqual([]);
+  });
+
+  test('in a package of a larger repository, git is harmless unless it would show the files of another', async () => {
+    const box = await useSandbox({ files: { 'a.txt': 'a', '../other/b.txt': 'b' } });
+    const commit = 'git -c user.name=A -c user.email=a@example.com -c commit.gpgsign=false commit -qm first';
+    const setUp = `git init -q && git add project other && ${commit} && echo c >> project/a.txt`;
+    execFileSync('sh', ['-c', setUp], { cwd: box.folder });
+    const harmless = [
+      'git status',
+      'git log --oneline',
+      'git branch',
+      'git diff',
+      'git show HEAD .',
+      'git blame a.txt',
+    ];
+    const telling = ['git show', 'git log -p', 'git show HEAD:other/b.txt', 'git blame ../other/b.txt'];
+    expect([...harmless, ...telling].filter(passesIn(box))).toEqual(harmless);
+    box.write('../other/b.txt', 'changed');
+    expect(['git diff', 'git diff .'].filter(passesIn(box))).toEqual(['git diff .']);
   });
 });

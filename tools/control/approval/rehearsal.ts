@@ -6,24 +6,35 @@ import { hasCode } from '../../../router/protocol/errors';
 import type { Workspace } from '../workspace';
 import type { Reading } from './harmless';
 import { placeOf } from './places';
+import { looksSecret } from './secrets';
 
 const PATIENCE_MS = 2000;
 const GIT_SETTINGS = ['-c', 'core.fsmonitor=false', '-c', 'diff.autoRefreshIndex=false'];
 /** These would change the form of git's list, or leave files out of it. */
 const GIT_FORM = /^(-p|-w|-U\d*|--(\w*stat|name-status|summary|check|graph|oneline|(format|pretty|unified)=.*))$/;
 
-/** The files whose text a command would print beyond those that it names, or undefined if that cannot be known. */
+/** The files whose text a command would print beyond those that it names, or undefined if it needs a rule to run. */
 export function filesShownBy(workspace: Workspace, { name, args }: Reading, folder: string): string[] | undefined {
   const has = (option: RegExp): boolean => args.some((word) => option.test(word));
   if (name === 'rg' ? args[0] !== '--files' : name === 'grep' && has(/^-\w*r/))
     return listed(name, ['-l', '--null', ...args], folder, [0, 1, 2]);
   const [program, subcommand = ''] = name.split(' ');
   if (program !== 'git') return [];
-  if (!isInRepository(workspace, folder)) return undefined;
+  const top = topAbove(folder);
+  if (!top) return undefined;
   if (subcommand === 'log' ? !has(/^(-n*p|--unified)/) : !/^(diff|show)$/.test(subcommand)) return [];
   const listing = [...GIT_SETTINGS, subcommand, '--name-only', '-z', '--no-renames', '--format='];
   // Windows looks for a program in the working folder first, so that must not be one of the workspace.
-  return listed('git', ['-C', folder, ...listing, ...args.filter((word) => !GIT_FORM.test(word))], __dirname, [0]);
+  const files = listed(
+    'git',
+    ['-C', folder, ...listing, ...args.filter((word) => !GIT_FORM.test(word))],
+    __dirname,
+    [0],
+  );
+  // In a package of a larger repository, git also shows the files of the others.
+  const isOutside = (file: string): boolean => placeOf(workspace, join(top, file)).outside;
+  const strays = isOutside('.') && files?.some((file) => file && isOutside(file));
+  return strays && !files?.some(looksSecret) ? undefined : files;
 }
 
 function listed(program: string, args: string[], cwd: string, successes: number[]): string[] | undefined {
@@ -38,9 +49,8 @@ function listed(program: string, args: string[], cwd: string, successes: number[
   return !error && successes.includes(status ?? -1) ? stdout.split(/[\0\n]/) : undefined;
 }
 
-/** Otherwise git could read a repository above the workspace, or take a folder that a model wrote for a bare one. */
-function isInRepository(workspace: Workspace, folder: string): boolean {
-  if (placeOf(workspace, folder).outside) return false;
-  if (existsSync(join(folder, '.git'))) return true;
-  return !existsSync(join(folder, 'HEAD')) && dirname(folder) !== folder && isInRepository(workspace, dirname(folder));
+/** The top of the repository that git would find, unless it might take a folder that a model wrote for a bare one. */
+function topAbove(folder: string): string | undefined {
+  if (existsSync(join(folder, '.git'))) return folder;
+  return existsSync(join(folder, 'HEAD')) || dirname(folder) === folder ? undefined : topAbove(dirname(folder));
 }
