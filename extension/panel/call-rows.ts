@@ -71,6 +71,7 @@ export function withResult(row: CallRow, result: EntryOf<'result'>): CallRow {
     images: result.images,
     observed: observed?.changes.map(({ key }) => key),
     unrecorded: details?.unrecorded,
+    unobserved: details?.unobserved,
     job: details?.job,
     children: Children.safeParse(details?.children).data,
   };

@@ -189,6 +189,9 @@ function Aftermath({ row, all, onMore }: { row: CallRow; all: boolean; onMore():
           )}
         </div>
       )}
+      {row.unobserved && (
+        <div class="section quiet">Which files this changed is not known, so they cannot be restored.</div>
+      )}
       {unrecorded.length > 0 && (
         <div class="section quiet">
           Changed while this ran, with no copy to restore: {printable(unrecorded.slice(0, LISTED_FILES).join(', '))}

@@ -60,6 +60,8 @@ export interface CallRow extends Placed {
   observed?: string[];
   /** Those that changed too, and cannot be restored. */
   unrecorded?: string[];
+  /** Which files changed is not known. */
+  unobserved?: boolean;
   /** It went on in the background under this id. */
   job?: string;
   children?: string[];

@@ -1,9 +1,10 @@
 import { execFileSync } from 'node:child_process';
 import { readdirSync, readFileSync, statSync } from 'node:fs';
 import { join } from 'node:path';
-import { describe, expect, test } from 'vitest';
+import { describe, expect, onTestFinished, test, vi } from 'vitest';
 import { undo } from '../../tools/control/sessions/undo';
 import { rememberWorkspace } from '../../tools/control/workspace';
+import { Observer } from '../../tools/shell/observed/observer';
 import { eventually } from '../support/sandbox';
 import { call } from '../support/scripted-model';
 import { useSandbox } from '../support/use-sandbox';
@@ -91,6 +92,35 @@ describe.runIf(process.platform !== 'win32')('the files that changed while a com
     commit(box);
     const { result } = await observe(box, ': > .gitignore; git add -A');
     expect(keysOf(result)).toEqual(['.gitignore']);
+  });
+
+  test('are said to be unknown while git is too slow, which is tried again ever more rarely', async () => {
+    const box = await useSandbox({ files: { 'a.txt': 'a', '../big-index': Buffer.alloc(2_000_000) } });
+    commit(box);
+    const slow = '*rev-parse*) echo ../big-index;; *status*) exec sleep 60;;';
+    box.write('../bin/git', `#!/bin/sh\ncase "$*" in ${slow} esac\n`);
+    sh(box, 'chmod +x ../bin/git');
+    const { PATH } = process.env;
+    vi.stubEnv('PATH', `${join(box.folder, 'bin')}:${PATH}`);
+    vi.useFakeTimers({ toFake: ['Date'] });
+    const failures = vi.spyOn(console, 'error').mockReturnValue();
+    onTestFinished(() => void vi.useRealTimers().unstubAllEnvs().restoreAllMocks());
+    const observer = new Observer(box.workspace);
+    const afterPause = async (ms: number) => {
+      vi.setSystemTime(Date.now() + ms);
+      await observer.before('job');
+      box.write('a.txt', `${Date.now()}`);
+      return observer.after('job', join(box.folder, 'blobs'), Number.POSITIVE_INFINITY);
+    };
+
+    const tries = [];
+    for (const ms of [0, 1999, 1, 3999]) {
+      expect(await afterPause(ms)).toEqual({ details: { unobserved: true } });
+      tries.push(failures.mock.calls.length);
+    }
+    expect(tries).toEqual([1, 1, 2, 2]);
+    vi.stubEnv('PATH', PATH);
+    expect(keysOf(await afterPause(1))).toEqual(['a.txt']);
   });
 
   test('are found in every root, after the shell process was killed', async () => {

@@ -72,7 +72,8 @@ export function shellTool(workspace: Workspace, jobs: Jobs, runners: Runners): T
     if (goesOn(job, state)) job.keep({ command: input.command, session: session?.id, at: Date.now(), released: false });
     const output = report(job, state, printed);
     const until = recovered && state !== 'running' ? state.at + CLOCK_SLACK_MS : Number.POSITIVE_INFINITY;
-    const seen = session ? await observer.after(job.id, session.blobs, until) : {};
+    const seen =
+      session && mayWrite(input.command, shell.posix) ? await observer.after(job.id, session.blobs, until) : {};
     return { ...output, ...seen, details: { ...output.details, ...seen.details } };
   }
 

@@ -30,6 +30,8 @@ export const ToolOutput = z.strictObject({
       /** Of a command: the job that it goes on as, and the changed files of which no copy is kept. */
       job: z.string().optional(),
       unrecorded: z.array(z.string()).optional(),
+      /** Of a command: which files it changed is not known. */
+      unobserved: z.boolean().optional(),
     })
     .optional(),
 });

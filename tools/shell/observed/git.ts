@@ -79,11 +79,12 @@ export async function repositoryAt(root: string): Promise<Repository | undefined
   return tracked ? { root, prefix, large } : undefined;
 }
 
-export async function statusOf({ root, prefix, large }: Repository): Promise<Status> {
+/** It is `hurried` while a command waits to start. Once that has run, its changes are worth the wait. */
+export async function statusOf({ root, prefix, large }: Repository, hurried: boolean): Promise<Status> {
   const format = ['--porcelain=v2', '-z', '--branch', '--no-ahead-behind', '--no-renames', '--ignore-submodules'];
   const status: Status = { head: undefined, dirty: [], unseen: [] };
   const args = ['status', ...format, '-uall', '--ignored=matching', ...(prefix ? ['.'] : [])];
-  for (const line of records(await git(root, args, { timeout: large ? LARGE.patienceMs : undefined }))) {
+  for (const line of records(await git(root, args, { timeout: large && hurried ? LARGE.patienceMs : undefined }))) {
     status.head ??= /^# branch\.oid (\w+)$/.exec(line)?.[1];
     const fields = FIELDS[line.charAt(0)];
     if (fields === undefined) continue;

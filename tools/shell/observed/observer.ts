@@ -17,8 +17,12 @@ import { Survey, surveyRoot } from './survey';
 const Surveys = z.object({ format: z.literal(1), roots: z.array(Survey) });
 const MAX_NAMED = 100;
 const TIDY_MS = 2000;
-/** Where git runs out of time, commands go unobserved for this long, so that not each of them waits for it. */
-const REST_MS = 10 * 60_000;
+/**
+ * Where git runs out of time, commands go unobserved for a while, so that not each of them waits for it. The first rest
+ * is short, since a cold cache or a busy machine soon passes, and each further one in a row is twice as long.
+ */
+const REST_MS = { first: 2000, longest: 10 * 60_000 };
+const UNOBSERVED = { details: { unobserved: true } };
 
 export class Observer {
   private readonly surveys: string;
@@ -26,6 +30,7 @@ export class Observer {
   private tidying: NodeJS.Timeout | undefined;
   private working = 0;
   private restsUntil = 0;
+  private restMs = REST_MS.first;
   private latest: Survey[] = [];
 
   constructor(private readonly workspace: Workspace) {
@@ -42,6 +47,7 @@ export class Observer {
       const { workspace, copies } = this;
       this.latest = await Promise.all(rootsOf(workspace).map((root) => surveyRoot(root, workspace.home, copies)));
       writeStored(join(this.surveys, job), { format: 1, roots: this.latest }, { cache: true });
+      this.restMs = REST_MS.first;
     } catch (error) {
       this.failed(job, error);
     } finally {
@@ -53,7 +59,8 @@ export class Observer {
     const { root, home } = this.workspace;
     this.working++;
     try {
-      const roots = this.read(job) ?? [];
+      const roots = this.read(job);
+      if (!roots) return UNOBSERVED;
       const changes = new Map<string, KeyChange>();
       const unrecorded: string[] = [];
       for (const survey of roots) {
@@ -68,7 +75,7 @@ export class Observer {
       };
     } catch (error) {
       this.failed(job, error);
-      return {};
+      return UNOBSERVED;
     } finally {
       this.working--;
     }
@@ -97,7 +104,10 @@ export class Observer {
   }
 
   private failed(job: string, error: unknown): void {
-    if (error instanceof Error && 'killed' in error && error.killed) this.restsUntil = Date.now() + REST_MS;
+    if (error instanceof Error && 'killed' in error && error.killed) {
+      this.restsUntil = Date.now() + this.restMs;
+      this.restMs = Math.min(2 * this.restMs, REST_MS.longest);
+    }
     console.error(`The changes of job ${job} are not known. ${messageOf(error)}`);
   }
 

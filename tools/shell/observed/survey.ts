@@ -89,16 +89,21 @@ function walk(root: string, home: string): Status {
 }
 
 /** Logos's own state is left out, should it lie in a root. */
-export async function listRoot(root: string, repository: Repository | undefined, home: string): Promise<Status> {
+export async function listRoot(
+  root: string,
+  repository: Repository | undefined,
+  home: string,
+  { hurried = false } = {},
+): Promise<Status> {
   if (!repository) return walk(root, home);
-  const status = await statusOf(repository);
+  const status = await statusOf(repository, hurried);
   if (!isInside(root, home)) return status;
   return { ...status, dirty: status.dirty.filter((path) => !isInside(home, join(root, path))) };
 }
 
 export async function surveyRoot(root: string, home: string, copies: string): Promise<Survey> {
   const repository = await repositoryAt(root);
-  const { head, dirty, unseen } = await listRoot(root, repository, home);
+  const { head, dirty, unseen } = await listRoot(root, repository, home, { hurried: true });
   const files: Survey['files'] = [];
   const allowance = new Allowance();
   for (const path of dirty.slice(0, MAX_FILES)) {
