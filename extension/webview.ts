@@ -2,7 +2,7 @@
 import { randomUUID } from 'node:crypto';
 import * as vscode from 'vscode';
 
-export interface Page {
+interface Page {
   /** The name of its script and its style sheet in dist/media. */
   bundle: string;
   /** The session whose images it may show, their folder, and what its panel has remembered. */

@@ -19,7 +19,7 @@ interface Span {
   last: number;
 }
 
-export interface Place {
+interface Place {
   seq: number;
   line: number;
 }

@@ -9,7 +9,7 @@ import type { Host } from '../host';
 import { browse, Mentions, readAttached, storeImage } from './attachments';
 import { pickSetting } from './pickers';
 
-export interface ComposerOwner {
+interface ComposerOwner {
   post(message: ToWebview): void;
   /** The session has been created, or its defaults have changed. */
   changed(): void;

@@ -7,7 +7,7 @@ import { callTitle } from '../../tools/transcript/wording';
 export type Befores = Map<string, FileState>;
 
 /** What changed while a command ran, which may have been someone else's doing. */
-export interface Observed {
+interface Observed {
   /** That of the command's result. */
   seq: number;
   command: string;

@@ -3,7 +3,7 @@ import { readFileSync, type Stats, statSync } from 'node:fs';
 import { blobPath, hashOf } from '../../router/journal/blobs';
 import type { FileState } from '../../tools/control/services/files';
 
-export type Difference = 'added' | 'deleted' | 'modified';
+type Difference = 'added' | 'deleted' | 'modified';
 
 const OWNER_MAY_RUN = 0o100;
 

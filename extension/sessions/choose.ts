@@ -8,7 +8,7 @@ import { iconOf, stateOf, titleOf } from './appearance';
 /** An id, a row of the Sessions view, or nothing. */
 export type SessionArgument = string | { id: string } | undefined;
 
-export interface Choice {
+interface Choice {
   placeHolder?: string;
   /** The sessions that the command makes sense for. */
   among?: (session: SessionSummary) => boolean;

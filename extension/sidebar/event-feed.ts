@@ -7,7 +7,7 @@ import { BusEvent } from '../../router/protocol/events';
 import { statePaths } from '../../router/protocol/state-dir';
 import type { Host } from '../host';
 
-export interface Reader {
+interface Reader {
   /** Begins this far from the end. By default, at the start. */
   lastBytes?: number;
   /** A quick test of a line, which spares parsing it. */

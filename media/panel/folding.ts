@@ -2,7 +2,7 @@
 import { useLayoutEffect, useState } from 'preact/hooks';
 
 /** `all` also lifts the limit on how many lines a row shows. */
-export type Fold = 'closed' | 'open' | 'all';
+type Fold = 'closed' | 'open' | 'all';
 
 const folds = new Map<string, Fold>();
 const drawn = new Map<string, (fold: Fold) => void>();

@@ -5,7 +5,7 @@ import { Icon } from './controls';
 import { post, useMessages } from './extension';
 import { printable } from './format';
 
-export interface Mentioning {
+interface Mentioning {
   list: JSX.Element | null;
   /** The id of the selected option, while the list is open. */
   active?: string;

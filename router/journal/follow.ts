@@ -2,7 +2,7 @@
 import { type Position, readLines, START, type Visit } from './lines';
 import { watchPath } from './watch';
 
-export interface FollowOptions {
+interface FollowOptions {
   from?: Position;
   visit: Visit;
   /** Called after each batch of lines, and once for the lines that were there at the start. */

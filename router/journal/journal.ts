@@ -19,7 +19,7 @@ import { type Position, readLines, START } from './lines';
 import { lock, type Unlock } from './lock';
 import { DISK_FULL, isDiskFull, ROOM_RETRY_MS, replaceFile, syncFolder } from './stored';
 
-export interface JournalOptions {
+interface JournalOptions {
   /** How long to wait for another writer to finish. */
   patienceMs?: number;
   /** Reads what is there, under the lock, and returns where the last whole record ends. It throws to refuse the file. */

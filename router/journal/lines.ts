@@ -12,7 +12,7 @@ export const START: Position = { offset: 0, line: 1 };
 /** Receives a line and the place where it starts. */
 export type Visit = (text: string, start: Position) => void;
 
-export interface ReadOptions {
+interface ReadOptions {
   from?: Position;
   /** The offset to stop at. */
   until?: number;

@@ -1,20 +1,16 @@
 /** Small files that are replaced whole: owner-only, atomic, and marked with a format version. */
 import { randomUUID } from 'node:crypto';
-import { closeSync, fsyncSync, mkdirSync, openSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { closeSync, fsyncSync, mkdirSync, openSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { dirname } from 'node:path';
 import type * as z from 'zod';
-import { explain, hasCode, LogosError, messageOf } from '../protocol/errors';
+import { explain, hasCode, ignoring, LogosError, messageOf } from '../protocol/errors';
 import { rename } from './rename';
 
 /** The result of a file operation, or undefined if the file does not exist. */
-export function ifPresent<T>(operation: () => T): T | undefined {
-  try {
-    return operation();
-  } catch (error) {
-    if (hasCode(error, 'ENOENT')) return undefined;
-    throw error;
-  }
-}
+export const ifPresent = <T>(operation: () => T): T | undefined => ignoring(['ENOENT'], operation);
+
+/** A folder that does not exist is empty. */
+export const namesIn = (folder: string): string[] => ifPresent(() => readdirSync(folder)) ?? [];
 
 /** Makes the names in a folder survive a power cut. Windows cannot sync a folder, and NTFS logs names itself. */
 export function syncFolder(path: string): void {
@@ -34,7 +30,7 @@ export function makeFolder(path: string): void {
   }
 }
 
-export interface StoreOptions {
+interface StoreOptions {
   /** The file can be made again, so it is not synced, and counts as missing if it cannot be understood. */
   cache?: boolean;
 }

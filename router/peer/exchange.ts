@@ -7,7 +7,7 @@ import { encode, type Link } from './link';
 
 export type Request = Without<FrameOf<'call' | 'release' | 'stats'>, 'n'> & { n?: number };
 
-export interface Waiter {
+interface Waiter {
   resolve(outcome: Outcome): void;
   reject(error: LogosError): void;
   progress?(progress: Progress): void;

@@ -37,7 +37,7 @@ export class Membership {
   /** The answer to the latest claim, or the router's complaint about its form. */
   receipt: Receipt | LogosError | undefined;
   /** The length of the event stream at the time of `table`. */
-  offset: number | undefined;
+  private offset: number | undefined;
   closed = false;
   /** A node that is on its way out does not register again. */
   withdrawn = false;

@@ -6,7 +6,7 @@ import { RunningCall } from './call';
 import type { CallJournal, Intended, Settled } from './call-journal';
 import { outcomeUnknown, type Tool } from './tool';
 
-export interface Attachment {
+interface Attachment {
   call?: RunningCall;
   settled: Promise<Settled>;
   /** This is not the first time that the call was sent. */

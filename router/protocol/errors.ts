@@ -3,7 +3,7 @@ import type * as z from 'zod';
 import type { Failure } from './frames';
 
 /** The codes that the bus itself raises. A tool may add its own. */
-export type BusCode =
+type BusCode =
   | 'BadFrame'
   | 'FrameTooLarge'
   | 'Rejected'
@@ -22,7 +22,7 @@ export type BusCode =
   | 'NewerFormat'
   | 'Failed';
 
-export type ErrorCode = BusCode | (string & {});
+type ErrorCode = BusCode | (string & {});
 
 export class LogosError extends Error {
   override readonly name = 'LogosError';
@@ -53,6 +53,16 @@ export function messageOf(error: unknown): string {
 /** Whether a Logos or system error has one of these codes. */
 export function hasCode(error: unknown, ...codes: ErrorCode[]): boolean {
   return error instanceof Error && 'code' in error && codes.some((code) => code === error.code);
+}
+
+/** The result of an operation, or undefined if it fails with one of these codes. */
+export function ignoring<T>(codes: ErrorCode[], operation: () => T): T | undefined {
+  try {
+    return operation();
+  } catch (error) {
+    if (hasCode(error, ...codes)) return undefined;
+    throw error;
+  }
 }
 
 /** A schema's complaints on one line, each with the path of its field. */

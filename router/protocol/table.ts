@@ -104,7 +104,7 @@ export function dependents(table: Table, id: string): BusNode[] {
 }
 
 /** A node is `winding` down while it leaves, or while something that it depends on does. */
-export type Availability = 'ready' | 'waiting' | 'winding' | 'lost';
+type Availability = 'ready' | 'waiting' | 'winding' | 'lost';
 
 export function availability(table: Table, node: BusNode): Availability {
   if (node.presence === 'lost') return 'lost';

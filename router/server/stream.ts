@@ -14,7 +14,7 @@ const Checkpoint = z.object({ format: z.literal(1), before: Position, table: Tab
 /** One is written after this much of the stream, or after twice its own size if that is more. */
 const CHECKPOINT_EVERY_BYTES = 16 * 1024;
 
-export interface StreamListener {
+interface StreamListener {
   announce(event: BusEvent, offset: number): void;
   blocked(reason: string | null): void;
 }

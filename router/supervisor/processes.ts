@@ -3,23 +3,13 @@
  * held, so a pid that the system has since given to another program is never signalled.
  */
 import { type ChildProcess, spawn, spawnSync } from 'node:child_process';
-import {
-  closeSync,
-  existsSync,
-  openSync,
-  readdirSync,
-  readFileSync,
-  renameSync,
-  rmSync,
-  statSync,
-  writeFileSync,
-} from 'node:fs';
+import { closeSync, existsSync, openSync, readFileSync, renameSync, rmSync, statSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { isLocked, lock, type Unlock } from '../journal/lock';
 import { poll } from '../journal/poll';
-import { ifPresent, makeFolder } from '../journal/stored';
+import { ifPresent, makeFolder, namesIn } from '../journal/stored';
 import { watchPath } from '../journal/watch';
-import { hasCode } from '../protocol/errors';
+import { hasCode, ignoring } from '../protocol/errors';
 import { fileName, statePaths } from '../protocol/state-dir';
 import { deferCertificates } from './certificates';
 
@@ -56,7 +46,7 @@ export function pidOf(stateDir: string, id: string): number | undefined {
 }
 
 export function runningIds(stateDir: string): string[] {
-  return (ifPresent(() => readdirSync(statePaths.run(stateDir))) ?? [])
+  return namesIn(statePaths.run(stateDir))
     .filter((name) => name.endsWith('.lock'))
     .map((name) => decodeURIComponent(name.slice(0, -'.lock'.length)))
     .filter((id) => isRunning(stateDir, id));
@@ -71,11 +61,7 @@ export function isAlive(pid: number): boolean {
 }
 
 function signal(pid: number, name: NodeJS.Signals): void {
-  try {
-    process.kill(pid, name);
-  } catch (error) {
-    if (!hasCode(error, 'ESRCH')) throw error;
-  }
+  ignoring(['ESRCH'], () => process.kill(pid, name));
 }
 
 /** Kills a process on Windows, and all that it started in turn. It must be alive: its pid is soon used again. */

@@ -4,7 +4,7 @@ import { seeded } from '../support/random';
 import { type ChatRequest, call, type Reply } from '../support/scripted-model';
 import { type Attempt, type Lines, letGo, wasRefused, wentThrough } from './contention-judge';
 
-export interface Task {
+interface Task {
   name: string;
   seed: number;
   attempts: number;

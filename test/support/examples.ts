@@ -33,7 +33,7 @@ export function runScript(box: Sandbox, file: string, code: string, env = {}) {
   return box.spawn(process.execPath, [join(box.folder, file)], { env: { ...box.env, ...env } });
 }
 
-export interface Part {
+interface Part {
   name: string;
   /** The name of its read. It also provides `NAME_stamp`, an outward call, and `NAME_add`, a reversible one. */
   tool: string;

@@ -3,7 +3,7 @@ import { once } from 'node:events';
 import { createServer, type IncomingMessage, type ServerResponse } from 'node:http';
 import { text } from 'node:stream/consumers';
 
-export interface Received {
+interface Received {
   url: string;
   headers: IncomingMessage['headers'];
   // biome-ignore lint/suspicious/noExplicitAny: the wire format of whichever provider
@@ -13,9 +13,9 @@ export interface Received {
 }
 
 /** A list is streamed as server-sent events. A promise in it holds the stream, and a string is written as it is. */
-export type Answer = unknown[] | { status: number; body: unknown; headers?: Record<string, string> };
+type Answer = unknown[] | { status: number; body: unknown; headers?: Record<string, string> };
 
-export interface Turn {
+interface Turn {
   /** The thought is signed, in the provider's own way. */
   thought?: string;
   text?: string;
@@ -97,7 +97,7 @@ export class MockServer {
   }
 }
 
-export interface Provider {
+interface Provider {
   api: string;
   model: string;
   problems(body): Iterable<string>;

@@ -2,7 +2,7 @@
 import type { Command } from '../control/services/session';
 import type { OpenQuestion } from '../transcript/state';
 import { CHOICES } from '../transcript/wording';
-import { print, prompt } from './terminal';
+import { isYes, print, prompt } from './terminal';
 
 export function howToAnswer(session: string, { kind }: Pick<OpenQuestion, 'kind'>): string {
   const [yes, no] = CHOICES[kind];
@@ -27,7 +27,7 @@ export async function askPerson(
     signal,
   );
   if (said === undefined) return undefined;
-  if (/^y(es)?$/i.test(said)) return { type: 'answer', ask, yes: true };
+  if (isYes(said)) return { type: 'answer', ask, yes: true };
   if (/^a(lways)?$/i.test(said) && rule) return { type: 'answer', ask, yes: true, rule };
   return { type: 'answer', ask, yes: false, text: /^(no?)?$/i.test(said) ? undefined : said };
 }

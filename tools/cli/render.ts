@@ -7,7 +7,7 @@ import { type Style, uncoloured, write } from './terminal';
 const RESULT_LINES = 12;
 const TAIL = 200;
 
-export interface RenderOptions {
+interface RenderOptions {
   /** Print text as it streams. */
   live?: boolean;
   /** Print each entry's seq, and results in full. */

@@ -66,3 +66,7 @@ export async function prompt(question: string, signal?: AbortSignal): Promise<st
   lines.close();
   return answer?.trim();
 }
+
+export const isYes = (answer = ''): boolean => /^y(es)?$/i.test(answer);
+
+export const confirm = async (question: string): Promise<boolean> => isYes(await prompt(`${question} [y/N] `));

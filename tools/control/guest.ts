@@ -5,7 +5,7 @@ import { SESSION_VARIABLE } from './environment';
 import { logosHome } from './home';
 import { locateWorkspace } from './workspace';
 
-export interface Guest {
+interface Guest {
   /** Begins the id of a caller's node. */
   name: string;
   cwd: string;

@@ -1,8 +1,8 @@
 /** Which sessions own paths. A harness posts its claim while its turn is open; its transcript has the last word. */
-import { readdirSync, rmSync } from 'node:fs';
+import { rmSync } from 'node:fs';
 import { join } from 'node:path';
 import * as z from 'zod';
-import { ifPresent, readStored, writeCache } from '../../router/journal/stored';
+import { namesIn, readStored, writeCache } from '../../router/journal/stored';
 import type { SessionState } from '../transcript/state';
 import type { Workspace } from './workspace';
 
@@ -22,7 +22,7 @@ export function postClaim(workspace: Workspace, session: string, owns: string[] 
 
 export function postedClaims(workspace: Workspace): Claim[] {
   const folder = folderOf(workspace);
-  return (ifPresent(() => readdirSync(folder)) ?? [])
+  return namesIn(folder)
     .filter((name) => name.endsWith('.json'))
     .flatMap((name) => readStored(join(folder, name), Claim, { cache: true }) ?? []);
 }

@@ -3,7 +3,7 @@ import { Peer, type PeerOptions } from '../../router/peer/peer';
 import { crash, type ProgramStart } from '../../router/supervisor/program';
 import { guardSupervisor } from './supervisor/guard';
 
-export interface JoinOptions extends Partial<Omit<PeerOptions, 'stateDir' | 'id' | 'version'>> {
+interface JoinOptions extends Partial<Omit<PeerOptions, 'stateDir' | 'id' | 'version'>> {
   /** Runs once the peer has left, before the process exits. */
   beforeExit?(): Promise<void>;
 }

@@ -18,7 +18,7 @@ import { buildsFolder } from './home';
 import { knownStateDirs, type Workspace } from './workspace';
 
 const Wanted = z.object({ format: z.literal(1), version: z.string(), runtime: z.string() });
-export type Wanted = z.infer<typeof Wanted>;
+type Wanted = z.infer<typeof Wanted>;
 
 const DRAINING_MS = 24 * 60 * 60 * 1000;
 const EDITOR_ONLY = new Set(['extension.js', 'language-client.js', 'language-server.js', 'media', 'types']);

@@ -6,7 +6,7 @@ import { emptyTable } from '../../router/protocol/table';
 import { replayLine } from '../transcript/replay';
 import { initialState } from '../transcript/state';
 
-export interface Verified {
+interface Verified {
   kind: 'transcript' | 'events';
   records: number;
   /** The calls that have no result yet. */

@@ -1,9 +1,9 @@
 /** A workspace is a real path. Its bus and its sessions live in a folder of their own under `$LOGOS_HOME`. */
-import { existsSync, readdirSync, realpathSync } from 'node:fs';
+import { existsSync, realpathSync } from 'node:fs';
 import { basename, dirname, join } from 'node:path';
 import * as z from 'zod';
 import { hashOf } from '../../router/journal/blobs';
-import { ifPresent, readStored, writeStored } from '../../router/journal/stored';
+import { namesIn, readStored, writeStored } from '../../router/journal/stored';
 import { LogosError } from '../../router/protocol/errors';
 
 export interface Workspace {
@@ -51,9 +51,7 @@ export function workspaceOf(stateDir: string): Workspace {
 }
 
 export function knownStateDirs(home: string): string[] {
-  const folders = (ifPresent(() => readdirSync(workspacesFolder(home))) ?? []).map((name) =>
-    join(workspacesFolder(home), name),
-  );
+  const folders = namesIn(workspacesFolder(home)).map((name) => join(workspacesFolder(home), name));
   return folders.filter((stateDir) => existsSync(workspaceFile(stateDir)));
 }
 

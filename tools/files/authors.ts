@@ -1,10 +1,9 @@
-/** Which session last wrote each file. It is a cache, and serves only to say who made a change. */
-import { readdirSync, rmSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import * as z from 'zod';
 import { hashOf } from '../../router/journal/blobs';
-import { ifPresent, readStored, writeCache } from '../../router/journal/stored';
+import { readStored, writeCache } from '../../router/journal/stored';
 import type { Workspace } from '../control/workspace';
+import { removeOlder } from './expiry';
 
 const Written = z.object({ format: z.literal(1), session: z.string(), hash: z.string().nullable() });
 
@@ -26,8 +25,5 @@ export function lastAuthor(workspace: Workspace, key: string, text: string | und
 }
 
 export function forgetOldAuthors(workspace: Workspace): void {
-  for (const name of ifPresent(() => readdirSync(folderOf(workspace))) ?? []) {
-    const path = join(folderOf(workspace), name);
-    if (Date.now() - statSync(path).mtimeMs > REMEMBERED_MS) rmSync(path);
-  }
+  removeOlder(folderOf(workspace), REMEMBERED_MS);
 }

@@ -49,7 +49,7 @@ function commonLines(before: string[], after: string[]): [number, number][] {
   return pairs;
 }
 
-export interface DiffOptions {
+interface DiffOptions {
   /** The numbers of the first lines, if these are excerpts. */
   oldLine?: number;
   newLine?: number;

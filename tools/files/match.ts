@@ -5,7 +5,7 @@ import type { Replacement } from './text';
 
 const MAX_PLACES = 8;
 
-export interface Edit {
+interface Edit {
   old_text: string;
   new_text: string;
   replace_all?: boolean;

@@ -14,7 +14,7 @@ const MAX_DIFF_CHARACTERS = 8000;
 /** Kept free of diffs, so that further files can at least be named. */
 const NAMES_SHARE = 0.2;
 
-export interface Telling {
+interface Telling {
   text: string;
   diff: string;
   delivered: Delivery[];

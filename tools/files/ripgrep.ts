@@ -20,7 +20,7 @@ const COMMON = [
 ];
 const MAX_COMPLAINT = 2000;
 
-export interface Scope {
+interface Scope {
   /** As keys. */
   places: string[];
   /** Narrows ripgrep's walk. */
@@ -47,7 +47,7 @@ export async function scopeOf(workspace: Workspace, path?: string, glob?: string
   };
 }
 
-export interface Run {
+interface Run {
   root: string;
   scope: Scope;
   options: string[];

@@ -1,9 +1,8 @@
 /** The workspace's files as a store of reversible state. Their contents are kept in the blobs of the calling session. */
-import { readdirSync, rmSync, type Stats, statSync } from 'node:fs';
+import { type Stats, statSync } from 'node:fs';
 import { dirname, join, resolve } from 'node:path';
 import { getBlob, putBlob } from '../../router/journal/blobs';
 import { lock } from '../../router/journal/lock';
-import { ifPresent } from '../../router/journal/stored';
 import type { Call } from '../../router/peer/call';
 import type { Peer } from '../../router/peer/peer';
 import type { Store } from '../../router/peer/reversible';
@@ -13,6 +12,7 @@ import { unsavedPaths } from '../control/services/editor';
 import { FILES_STORE, FileState, fileState, usualMode } from '../control/services/files';
 import type { Workspace } from '../control/workspace';
 import { clearDraft, load, type OnDisk, remove, save } from './disk';
+import { removeOlder } from './expiry';
 import { dropFolders, makeFolders } from './folders';
 import { takeBack } from './merge';
 
@@ -42,10 +42,7 @@ export class FileStore implements Store<FileState> {
   /** Drops old contents of the calls that came from no session, since no transcript holds their anchors. */
   sweep(): Promise<void> {
     return this.exclusive(async () => {
-      for (const name of ifPresent(() => readdirSync(this.commonBlobs)) ?? []) {
-        const path = join(this.commonBlobs, name);
-        if (Date.now() - statSync(path).mtimeMs > KEPT_WITHOUT_SESSION_MS) rmSync(path);
-      }
+      removeOlder(this.commonBlobs, KEPT_WITHOUT_SESSION_MS);
     });
   }
 

@@ -40,7 +40,7 @@ export interface Proposal {
   diff: string;
 }
 
-export interface WriterSpec<Input> extends ToolSpec<Input> {
+interface WriterSpec<Input> extends ToolSpec<Input> {
   paths(input: Input): string[];
   /** It replaces whatever its target holds, all of which its author must have seen. */
   overwrites?: boolean;

@@ -9,7 +9,7 @@ import type { Surroundings } from './system-prompt';
 /** A result, or a question for the person, after whose yes the tool is run again. */
 export type LocalOutcome = Omit<DraftOf<'result'>, 'type' | 'call'> | { ask: Omit<DraftOf<'ask'>, 'type' | 'call'> };
 
-export interface LocalSpec<Input> extends ToolSpec<Input> {
+interface LocalSpec<Input> extends ToolSpec<Input> {
   /** Whether this session is offered it. All are, unless this is given. */
   offered?(session: Session, surroundings: Surroundings): boolean;
   /** It takes long, so it is recorded as dispatched, and is run even after Stop to wind up what it began. */

@@ -13,7 +13,7 @@ import { workspaceOf } from '../control/workspace';
 import { nextStep } from '../transcript/recovery';
 import { obey } from './commands';
 import { drive } from './loop';
-import { postOwnership } from './reads';
+import { postOwnership } from './ownership';
 import { openTranscript, Session } from './session';
 
 /** How long a harness waits for the command that it was started for. */

@@ -5,7 +5,6 @@ import { within } from '../../router/peer/signal';
 import { LogosError } from '../../router/protocol/errors';
 import { supplies } from '../../router/protocol/table';
 import { stampOf } from '../control/deliveries';
-import { ownedBy, postClaim } from '../control/owners';
 import { unsavedPaths } from '../control/services/editor';
 import { type Author, changesIn } from '../control/services/files';
 import type { DraftOf } from '../transcript/entries';
@@ -106,15 +105,4 @@ export async function noticeChanges(session: Session): Promise<void> {
   if (!changes.text) return;
   const text = `Files that you have read have changed since.\n${changes.text}`;
   session.record({ type: 'notice', kind: 'changes', text, delivered: changes.delivered });
-}
-
-/** Keeps the session's claim on its paths posted for as long as its turn is open. */
-export function postOwnership(session: Session): void {
-  let posted = ownedBy(session.state);
-  postClaim(session.workspace, session.id, posted);
-  session.changed.on(() => {
-    const owns = ownedBy(session.state);
-    if (owns !== posted) postClaim(session.workspace, session.id, owns);
-    posted = owns;
-  });
 }

@@ -4,7 +4,7 @@ import type { Message } from '../transcript/messages';
 import type { SessionState } from '../transcript/state';
 import { CHARACTERS_PER_TOKEN, contextTokens, shorten, tokensIn, tokensOf, windowOf } from './budget';
 
-export type Room = { by: 'pruning'; draft: DraftOf<'prune'> } | { by: 'summary'; older: Message[]; keepFrom: number };
+type Room = { by: 'pruning'; draft: DraftOf<'prune'> } | { by: 'summary'; older: Message[]; keepFrom: number };
 
 /** Shares of the context window. */
 const SHARE = { full: 0.8, roomy: 0.55, recent: 0.2, oneMessage: 0.5, worthSummarising: 0.1 };

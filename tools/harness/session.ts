@@ -22,7 +22,7 @@ import { type Status, statusOf } from '../transcript/status';
 
 const MAX_REASON = 500;
 
-export interface Opened extends Loaded {
+interface Opened extends Loaded {
   journal: Journal<Entry>;
 }
 

@@ -3,7 +3,7 @@ import { existsSync, readdirSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { basename, dirname, join, resolve } from 'node:path';
 import * as z from 'zod';
-import { hasCode, LogosError } from '../../router/protocol/errors';
+import { ignoring, LogosError } from '../../router/protocol/errors';
 import { isInside } from '../control/services/files';
 import { rootsOf, type Workspace } from '../control/workspace';
 import { readMarkdown } from './instructions';
@@ -25,15 +25,11 @@ const MAX_DESCRIPTION = 1024;
 const About = z.object({ name: z.string().optional(), description: z.string().optional() });
 
 function skillFiles(folder: string): string[] {
-  try {
-    return readdirSync(folder)
-      .sort()
-      .map((name) => join(folder, name, 'SKILL.md'))
-      .filter(existsSync);
-  } catch (error) {
-    if (hasCode(error, 'ENOENT', 'ENOTDIR', 'EACCES', 'EPERM', 'ELOOP')) return [];
-    throw error;
-  }
+  const names = ignoring(['ENOENT', 'ENOTDIR', 'EACCES', 'EPERM', 'ELOOP'], () => readdirSync(folder)) ?? [];
+  return names
+    .sort()
+    .map((name) => join(folder, name, 'SKILL.md'))
+    .filter(existsSync);
 }
 
 /** Of two skills with one name, the workspace's wins over the person's own. */

@@ -10,7 +10,7 @@ export interface Surroundings {
   skills: Skill[];
 }
 
-export interface Assignment {
+interface Assignment {
   mode: Mode;
   startedAt: number;
   isChild: boolean;

@@ -3,7 +3,7 @@ import Recent from 'quick-lru';
 import { getBlob } from '../../router/journal/blobs';
 import type { Call } from '../../router/peer/call';
 import type { Peer } from '../../router/peer/peer';
-import { hasCode, messageOf } from '../../router/protocol/errors';
+import { hasCode, ignoring, messageOf } from '../../router/protocol/errors';
 import { readConfig } from '../control/config/config';
 import { EDITOR, type Endpoint, isLoopback, resolveEndpoint, splitModelName } from '../control/config/endpoints';
 import type { ModelAnswer, ModelRequest } from '../control/services/model';
@@ -152,10 +152,5 @@ export class ModelClient {
 const pairOf = ({ model }: ModelRequest, { session }: Call): string => `${session?.id} ${model}`;
 
 function readImage({ blob }: Image, { session }: Call): string | undefined {
-  try {
-    return session && getBlob(session.blobs, blob).toString('base64');
-  } catch (error) {
-    if (hasCode(error, 'Damaged', 'InvalidArguments')) return undefined;
-    throw error;
-  }
+  return session && ignoring(['Damaged', 'InvalidArguments'], () => getBlob(session.blobs, blob).toString('base64'));
 }

@@ -25,7 +25,7 @@ const REFUSALS = [
   ['replyAfterResults', /role .user. after role .tool.|roles must alternate/i],
 ] as const;
 
-export type Concession = (typeof REFUSALS)[number][0];
+type Concession = (typeof REFUSALS)[number][0];
 
 /** Those made to one model in one session. */
 export class Concessions {

@@ -16,7 +16,7 @@ import {
   TOO_MANY_TOOLS,
 } from './wordings';
 
-export type Failure = Extract<ModelAnswer, { type: 'failure' }>;
+type Failure = Extract<ModelAnswer, { type: 'failure' }>;
 
 const MAX_QUOTED = 600;
 
@@ -45,7 +45,7 @@ const UNREACHABLE = new Map([
 ]);
 const UNTRUSTED = /CERT|UNABLE_TO_VERIFY|ERR_SSL|ERR_TLS/;
 
-export interface Circumstances {
+interface Circumstances {
   request: ModelRequest;
   /** Where the request went, in words. */
   place: string;

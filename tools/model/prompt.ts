@@ -19,7 +19,7 @@ import { legalName } from './tools';
 type Reply = Extract<Message, { role: 'assistant' }>;
 export type AssistantMessage = Extract<LanguageModelV3Message, { role: 'assistant' }>;
 
-export interface PromptOptions {
+interface PromptOptions {
   concessions: Concessions;
   /** The image in base64, or undefined if it is lost. */
   readImage(image: Image): string | undefined;

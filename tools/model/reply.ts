@@ -14,7 +14,7 @@ import type { Watchdog } from './watchdog';
 type Block = { type: 'text' | 'reasoning'; text: string; opaque?: SharedV3ProviderMetadata };
 type BlockEvent = Extract<LanguageModelV3StreamPart, { type: `${Block['type']}-${string}` }>;
 
-export interface Collected {
+interface Collected {
   parts: ModelPart[];
   finish: Extract<ModelAnswer, { type: 'reply' }>['finish'];
   usage: LanguageModelV3Usage;

@@ -5,7 +5,7 @@ import * as z from 'zod';
 import { isLoopback, type Price, type ResolvedEndpoint } from '../control/config/endpoints';
 import type { Usage } from '../transcript/messages';
 
-export interface Tokens {
+interface Tokens {
   /** It includes the tokens that were read from a cache or written to one. */
   input: number;
   output: number;

@@ -9,7 +9,7 @@ import { Ledger, Shard } from './ledger';
 const Head = z.object({ id: z.string(), place: z.int() });
 export type Head = z.infer<typeof Head>;
 
-export interface Checkpoint {
+interface Checkpoint {
   ledger: Ledger;
   head: Head;
 }

@@ -6,7 +6,7 @@ import { damaged, type Place, parseEntry, type Write } from './entries';
 import type { Log } from './log';
 
 /** The way into the versions of a shard. */
-export interface Trail {
+interface Trail {
   key: string;
   version: number;
   /** The place of version 0. */

@@ -22,7 +22,7 @@ export const Shard = z.object({
 export type Shard = Readonly<z.infer<typeof Shard>>;
 
 /** When and where an event is recorded. */
-export interface Stamp {
+interface Stamp {
   at: number;
   place: Place;
 }

@@ -19,7 +19,7 @@ export interface Draft {
 
 export type Rule<Answer> = (draft: Draft) => Answer;
 
-export interface Read {
+interface Read {
   key: string;
   version: number;
 }
@@ -34,14 +34,14 @@ interface Change {
   call?: string;
 }
 
-export interface Creation extends Change {
+interface Creation extends Change {
   id: string;
   goal: string;
   owner: string | null;
   agent: string | null;
 }
 
-export interface Commit extends Change {
+interface Commit extends Change {
   agent: string;
   /** The version that it replaces. Without one, the delivery log decides. */
   expected?: number;

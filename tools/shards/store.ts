@@ -18,7 +18,7 @@ import { type Draft, type Rule, read } from './rules';
 /** The code of an error that may pass. The request that got it may or may not have been applied. */
 export const STORE_UNAVAILABLE = 'StoreUnavailable';
 
-export interface StoreOptions {
+interface StoreOptions {
   openLog(signals: LogSignals): Log;
   checkpointPath: string;
   /** How long a request waits for a log that does not answer. */

@@ -1,6 +1,4 @@
-/** All the jobs of a workspace: which of them run, whose they are, and when their files can go. */
-import { readdirSync } from 'node:fs';
-import { ifPresent } from '../../router/journal/stored';
+import { namesIn } from '../../router/journal/stored';
 import { type Handle, Job, JobId } from './job';
 import { jobsFolder } from './job-files';
 
@@ -16,7 +14,7 @@ export class Jobs {
 
   /** Those that have outlived their calls, newest first: a session's own, or with no session, all. */
   background(session?: string): { job: Job; handle: Handle }[] {
-    return (ifPresent(() => readdirSync(jobsFolder(this.stateDir))) ?? [])
+    return namesIn(jobsFolder(this.stateDir))
       .filter((id) => JobId.safeParse(id).success)
       .flatMap((id) => {
         const job = new Job(this.stateDir, id);

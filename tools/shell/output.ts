@@ -1,7 +1,7 @@
 /** A job's output on disk: files named by the offset of their first byte, of which the first and the last two are kept. */
-import { closeSync, fstatSync, openSync, readdirSync, readSync, rmSync, writeSync } from 'node:fs';
+import { closeSync, fstatSync, openSync, readSync, rmSync, writeSync } from 'node:fs';
 import { join } from 'node:path';
-import { ifPresent, isDiskFull } from '../../router/journal/stored';
+import { ifPresent, isDiskFull, namesIn } from '../../router/journal/stored';
 
 const PIECE_BYTES = 256 * 1024;
 const SUFFIX = '.out';
@@ -63,7 +63,7 @@ export interface Printed {
 
 /** The whole characters from byte `from` on, with a note for each gap. `length` reveals a gap at the very end. */
 export function readOutput(folder: string, from = 0, length = 0): Printed {
-  const offsets = (ifPresent(() => readdirSync(folder)) ?? [])
+  const offsets = namesIn(folder)
     .filter((name) => name.endsWith(SUFFIX))
     .map((name) => Number.parseInt(name, 10))
     .sort((a, b) => a - b);

@@ -2,7 +2,7 @@
 import { execFileSync } from 'node:child_process';
 import { readdirSync, readFileSync } from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { hasCode } from '../../router/protocol/errors';
+import { ignoring } from '../../router/protocol/errors';
 import { isAlive } from '../../router/supervisor/processes';
 
 const GRACE_MS = 1000;
@@ -16,14 +16,8 @@ interface Process {
 }
 
 /** Ignores a process that has just gone, or that belongs to another user. */
-function unlessGone<T>(operation: () => T): T | undefined {
-  try {
-    return operation();
-  } catch (error) {
-    if (hasCode(error, 'ENOENT', 'ESRCH', 'EPERM', 'EACCES')) return undefined;
-    throw error;
-  }
-}
+const unlessGone = <T>(operation: () => T): T | undefined =>
+  ignoring(['ENOENT', 'ESRCH', 'EPERM', 'EACCES'], operation);
 
 function fromProc(): Process[] {
   return readdirSync('/proc').flatMap((pid) => {

@@ -6,7 +6,7 @@ import { type Entry, TRANSCRIPT_FORMAT } from './entries';
 import { projectionDigest } from './projection';
 import type { SessionState } from './state';
 
-export interface Violation {
+interface Violation {
   invariant: 'I1' | 'I2' | 'I3' | 'I4';
   problem: string;
 }

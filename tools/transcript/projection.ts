@@ -4,7 +4,7 @@ import sortedJson from 'safe-stable-stringify';
 import type { Message, ToolSchema } from './messages';
 import type { SessionState } from './state';
 
-export interface Projection {
+interface Projection {
   system: string;
   tools: ToolSchema[];
   messages: Message[];

@@ -5,7 +5,7 @@
 import type { DraftOf } from './entries';
 import type { OpenCall, OpenQuestion, OpenRequest, SessionState } from './state';
 
-export type Step =
+type Step =
   | { do: 'rest' }
   /** Ask the model, though not before `notBefore`. */
   | { do: 'request'; notBefore?: number }

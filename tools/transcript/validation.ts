@@ -1,6 +1,6 @@
 /** The one rule for a write, to a file or to a shard: nothing that its author was shown may have changed since. */
 
-export interface Refusal<Read> {
+interface Refusal<Read> {
   /** `VersionMismatch` if a key that is being written has changed, and `CrossShardStale` if only others have. */
   code: 'VersionMismatch' | 'CrossShardStale';
   /** Every read that no longer holds, those of the targets first, so that one retry is enough. */

@@ -12,7 +12,7 @@ import { logos, occurrences, type Subject, times } from './subject';
 const sdk = (): typeof import('../../../tools/control/sdk') => createRequire(__filename)(join(DIST, 'sdk.js'));
 const placeOf = (box: Sandbox) => ({ cwd: box.root, env: box.env });
 
-export const manyTools = (count: number) => ({
+const manyTools = (count: number) => ({
   command: process.execPath,
   args: [resolve('test/bench/growth/many-tools.cjs'), String(count)],
   trustReadOnlyHints: true,

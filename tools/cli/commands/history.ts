@@ -19,7 +19,7 @@ import { initialState } from '../../transcript/state';
 import { describeCall } from '../../transcript/wording';
 import { currentWorkspace, parseSeq, withBus, withBusIfUp } from '../context';
 import { Renderer } from '../render';
-import { drained, Exit, isInteractive, print, printJson, printTable, prompt, warn } from '../terminal';
+import { confirm, drained, Exit, isInteractive, print, printJson, printTable, warn } from '../terminal';
 
 interface UndoOptions {
   to?: number;
@@ -127,7 +127,7 @@ async function takeBack(bus: Bus, id: string, { to, only, overlap, yes }: UndoOp
     return Exit.needsPerson;
   }
   requirePerson(bus.env, 'undo a session');
-  if (!yes && !(isInteractive() && /^y(es)?$/i.test((await prompt('Undo? [y/N] ')) ?? ''))) {
+  if (!yes && !(isInteractive() && (await confirm('Undo?')))) {
     warn('Nothing was undone. Pass --yes to go ahead.');
     return Exit.needsPerson;
   }

@@ -15,7 +15,7 @@ import { nameAndPlace, quote } from '../../control/mounts/wording';
 import { scriptOf } from '../../control/runtime';
 import { addMount, decideMount, listMounts, type Mount } from '../../control/services/mounts';
 import { withBus } from '../context';
-import { Exit, isInteractive, literal, print, printJson, printTable, prompt, warn } from '../terminal';
+import { confirm, Exit, isInteractive, literal, print, printJson, printTable, warn } from '../terminal';
 
 type Pairs = Record<string, string>;
 
@@ -139,7 +139,7 @@ async function consent(name: string): Promise<void> {
   await withBus(async ({ peer }) => {
     const found = named(await peer.request(listMounts, {}), name);
     print([nameAndPlace(found), ...(found.listing?.description ?? [])].join('\n  '));
-    if (isInteractive() && !/^y(es)?$/i.test((await prompt('Allow it? [y/N] ')) ?? '')) process.exitCode = Exit.failed;
+    if (isInteractive() && !(await confirm('Allow it?'))) process.exitCode = Exit.failed;
     else report(peer, await start(peer, found));
   });
 }

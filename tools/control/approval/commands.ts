@@ -10,7 +10,7 @@ import { filesShownBy } from './rehearsal';
 import { looksSecret } from './secrets';
 import { type Argument, type Step, stepsOf, writtenPaths } from './shell-syntax';
 
-export interface Objection {
+interface Objection {
   /** A sentence on what the person might overlook. */
   warning?: string;
   /** The rule that would let it pass. */

@@ -5,7 +5,7 @@ import { isInside } from '../services/files';
 import { rootsOf, type Workspace } from '../workspace';
 import { looksSecret } from './secrets';
 
-export interface Place {
+interface Place {
   /** With every link followed. */
   real: string;
   outside: boolean;

@@ -14,7 +14,7 @@ export interface Proposal {
   args: Record<string, unknown>;
 }
 
-export interface Circumstances {
+interface Circumstances {
   workspace: Workspace;
   mode: Mode;
   /** The person has approved the commands of this turn in advance. */

@@ -8,7 +8,7 @@ import type { Workspace } from '../workspace';
 import { stepsOf } from './shell-syntax';
 
 const Rules = z.object({ format: z.literal(1), allow: z.array(z.object({ tool: z.string(), rule: z.string() })) });
-export type Rule = z.infer<typeof Rules>['allow'][number];
+type Rule = z.infer<typeof Rules>['allow'][number];
 
 const rulesPath = ({ stateDir }: Workspace): string => join(stateDir, 'approvals.json');
 

@@ -13,7 +13,7 @@ export type Decision = { id: string; place: Place; listing?: Listing } & (
   | { state: 'conflict'; message: string; holder: string }
 );
 
-export interface Circumstances extends Pick<Choices, 'consent' | 'preferred'>, Omit<Values, 'inputs'> {
+interface Circumstances extends Pick<Choices, 'consent' | 'preferred'>, Omit<Values, 'inputs'> {
   /** The values of inputs, by the digest of their listing. */
   inputs: ReadonlyMap<string, Record<string, string>>;
 }

@@ -22,7 +22,7 @@ export const ShardSummary = z.object({
 });
 export type ShardSummary = z.infer<typeof ShardSummary>;
 
-export const VersionSummary = z.object({
+const VersionSummary = z.object({
   version: z.int(),
   writer: z.string().nullable(),
   rationale: z.string().optional(),

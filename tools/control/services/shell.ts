@@ -8,7 +8,7 @@ export const STOP_JOB_TOOL = 'stop_job';
 /** Begins the id of each process that runs a command. */
 export const JOB_PREFIX = 'job:';
 
-export interface Shell {
+interface Shell {
   name: string;
   system: string;
   posix: boolean;

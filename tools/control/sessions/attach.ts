@@ -2,12 +2,12 @@
 import { existsSync } from 'node:fs';
 import { rename } from '../../../router/journal/rename';
 import { makeFolder, syncFolder } from '../../../router/journal/stored';
-import { hasCode } from '../../../router/protocol/errors';
+import { ignoring } from '../../../router/protocol/errors';
 import { endBus } from '../bus';
 import { knownStateDirs, rememberWorkspace, type Workspace, workspaceOf } from '../workspace';
 import { sessionIds, sessionPaths, sessionsFolder } from './folder';
 
-export interface OtherWorkspace extends Workspace {
+interface OtherWorkspace extends Workspace {
   sessions: number;
   /** Its folder no longer exists. */
   missing: boolean;
@@ -15,12 +15,7 @@ export interface OtherWorkspace extends Workspace {
 
 /** A state folder that is damaged, or from a newer Logos, is refused in its own workspace and troubles no other. */
 function ifReadable(stateDir: string): Workspace[] {
-  try {
-    return [workspaceOf(stateDir)];
-  } catch (error) {
-    if (hasCode(error, 'Damaged', 'NewerFormat')) return [];
-    throw error;
-  }
+  return ignoring(['Damaged', 'NewerFormat'], () => [workspaceOf(stateDir)]) ?? [];
 }
 
 /** The other workspaces that have sessions, those whose folder is missing first. */

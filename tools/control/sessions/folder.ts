@@ -1,8 +1,8 @@
 /** Where sessions are kept, and how a new one comes to be. */
 import { randomBytes } from 'node:crypto';
-import { existsSync, readdirSync } from 'node:fs';
+import { existsSync } from 'node:fs';
 import { join } from 'node:path';
-import { ifPresent, replaceFile } from '../../../router/journal/stored';
+import { namesIn, replaceFile } from '../../../router/journal/stored';
 import { LogosError } from '../../../router/protocol/errors';
 import { type EntryOf, TRANSCRIPT_FORMAT } from '../../transcript/entries';
 import { rememberWorkspace, type Workspace } from '../workspace';
@@ -31,7 +31,7 @@ export function sessionPaths(workspace: Workspace, id: string): SessionPaths {
 }
 
 export function sessionIds(workspace: Workspace): string[] {
-  return (ifPresent(() => readdirSync(sessionsFolder(workspace))) ?? []).filter((name) => SESSION_ID.test(name));
+  return namesIn(sessionsFolder(workspace)).filter((name) => SESSION_ID.test(name));
 }
 
 export function existingSession(workspace: Workspace, id: string): SessionPaths {

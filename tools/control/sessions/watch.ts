@@ -8,7 +8,7 @@ import { harnessId } from '../services/session';
 import { liveStatus } from './liveness';
 import { followSession, type SessionFollower } from './load';
 
-export interface SessionWatcher extends SessionFollower {
+interface SessionWatcher extends SessionFollower {
   /** Called once caught up, and whenever the status changes. */
   status(status: Status, state: SessionState): void;
 }

@@ -15,7 +15,7 @@ import { steer } from '../sessions/steer';
 import { watchSession } from '../sessions/watch';
 import { countTestRuns, TOUR_MODEL } from './project';
 
-export interface Guide {
+interface Guide {
   /** Tells the person what is happening. */
   say(text: string): void;
   started(session: string): unknown;

@@ -1,0 +1,13 @@
+/** Keeps the session's claim on its paths posted for as long as its turn is open. */
+import { ownedBy, postClaim } from '../control/owners';
+import type { Session } from './session';
+
+export function postOwnership(session: Session): void {
+  let posted = ownedBy(session.state);
+  postClaim(session.workspace, session.id, posted);
+  session.changed.on(() => {
+    const owns = ownedBy(session.state);
+    if (owns !== posted) postClaim(session.workspace, session.id, owns);
+    posted = owns;
+  });
+}
