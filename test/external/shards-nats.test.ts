@@ -137,8 +137,11 @@ test('a stream in which messages expire, or live in memory, is refused', async (
   await streams.add({ name: 'brief', subjects: ['logos.shards.brief.log'], max_age: nanos(3_600_000) });
   await streams.add({ name: 'frail', subjects: ['logos.shards.frail.log'], storage: 'memory' });
   await connection.close();
-  await expect(serve({ stream: 'brief' })).rejects.toThrow(/drops old messages/);
-  await expect(serve({ stream: 'frail' })).rejects.toThrow(/only in memory/);
+  const other = await useSandbox({ config: { shards: { nats: { servers: cluster.servers, stream: 'frail' } } } });
+  await Promise.all([
+    expect(serve({ stream: 'brief' })).rejects.toThrow(/drops old messages/),
+    expect(shardService(other)).rejects.toThrow(/only in memory/),
+  ]);
 });
 
 test('requests that arrive together never make a message too large for NATS', async () => {

@@ -1,25 +1,22 @@
 /** The MCP client of one server. Every request has a deadline, and no call that the server may have begun is sent again. */
 import { setTimeout as sleep } from 'node:timers/promises';
-import { Client } from '@modelcontextprotocol/sdk/client/index.js';
-import { StreamableHTTPClientTransport, StreamableHTTPError } from '@modelcontextprotocol/sdk/client/streamableHttp.js';
-import type { RequestOptions } from '@modelcontextprotocol/sdk/shared/protocol.js';
 import {
   type CallToolRequest,
   type CallToolResult,
-  CallToolResultSchema,
-  CreateTaskResultSchema,
-  ErrorCode,
-  McpError,
-  ToolListChangedNotificationSchema,
-} from '@modelcontextprotocol/sdk/types.js';
+  type Client,
+  type RequestOptions,
+  StreamableHTTPClientTransport,
+  type Tool,
+} from '@modelcontextprotocol/client';
 import * as z from 'zod';
 import { Signal } from '../../router/peer/signal';
 import { hasCode, LogosError, messageOf } from '../../router/protocol/errors';
 import type { Launch } from '../control/mounts/entry';
 import { quote } from '../control/mounts/wording';
-import { CLIENT_NAME } from './identity';
+import { isAnswer, isClosed, isLate, isUnreachable, statusOf } from './errors';
+import { handshake } from './handshake';
 import type { ServerLog } from './log';
-import { followTask } from './task';
+import { beginTask, followTask } from './task';
 import type { Dialler } from './transports';
 
 /** Tools are checked one by one later, so that a bad one does not take the others with it. */
@@ -32,12 +29,9 @@ const CLOSE_MS = 1000;
 export interface CallOptions extends Pick<RequestOptions, 'signal' | 'onprogress'> {
   /** The server runs this tool only as a task. */
   asTask: boolean;
+  /** Its schema says which arguments go into HTTP headers too. */
+  toolDefinition: Tool;
 }
-
-const isMcpError = (error: unknown, code: ErrorCode): boolean => error instanceof McpError && error.code === code;
-
-/** An error that the server itself sent, which shows that it is there. */
-const isAnswer = (error: unknown): boolean => error instanceof McpError && !isMcpError(error, ErrorCode.RequestTimeout);
 
 export class Connection {
   readonly toolsChanged = new Signal();
@@ -83,13 +77,13 @@ export class Connection {
       return await this.send(client, params, options);
     } catch (error) {
       if (hasCode(error, 'Unanswered')) throw error;
-      const status = error instanceof StreamableHTTPError ? (error.code ?? 0) : 0;
+      const status = statusOf(error);
       // A server that has restarted turns back the old session without acting: by the spec with 404, often with 400.
       if (!again && client.transport?.sessionId && (status === 404 || status === 400)) {
         if (this.client === opened) this.client = undefined;
         return this.call(params, options, true);
       }
-      const turnedBack = (status >= 400 && status < 500) || unreachable(error);
+      const turnedBack = (status >= 400 && status < 500) || isUnreachable(error);
       const silence = turnedBack ? undefined : this.silence(error, options);
       if (silence) throw new LogosError('Unanswered', silence);
       throw new LogosError('Failed', `${this.server} refused the call: ${this.explain(error)}`);
@@ -109,11 +103,10 @@ export class Connection {
   }
 
   private async send(client: Client, params: CallToolRequest['params'], options: CallOptions): Promise<CallToolResult> {
-    const { asTask, ...rest } = options;
-    const request = { method: 'tools/call' as const, params };
+    const { asTask, toolDefinition, ...rest } = options;
     const limits = { ...rest, timeout: this.launch.server.callTimeoutSeconds * 1000, resetTimeoutOnProgress: true };
-    if (!asTask) return client.request(request, CallToolResultSchema, limits);
-    const { task } = await client.request(request, CreateTaskResultSchema, { ...limits, task: {} });
+    if (!asTask) return client.callTool(params, { ...limits, toolDefinition });
+    const task = await beginTask(client, params, limits);
     // The task has begun, so no later error, not even a 404, shows that the server did not act.
     return followTask(client, task, limits).catch((error: unknown) => {
       const why = this.silence(error, options) ?? `the server lost track of its task (${this.explain(error)})`;
@@ -125,36 +118,26 @@ export class Connection {
   private silence(error: unknown, { signal }: CallOptions): string | undefined {
     const { callTimeoutSeconds } = this.launch.server;
     if (signal?.aborted) return 'it was cancelled while the server was at work on it';
-    if (isMcpError(error, ErrorCode.RequestTimeout) && messageOf(error).endsWith('Request timed out')) {
+    if (isLate(error))
       return `the server gave no sign for ${callTimeoutSeconds} s ("callTimeoutSeconds" sets that limit)`;
-    }
-    if (isMcpError(error, ErrorCode.ConnectionClosed) && messageOf(error).endsWith('Connection closed')) {
-      return 'the server went away during the call';
-    }
-    return error instanceof McpError ? undefined : `no usable answer came (${this.explain(error)})`;
+    if (isClosed(error)) return 'the server went away during the call';
+    return isAnswer(error) ? undefined : `no usable answer came (${this.explain(error)})`;
   }
 
   private open(): Promise<Client> {
     if (this.client) return this.client;
-    const client = new Client({ name: CLIENT_NAME, version: this.version });
     const forget = (): void => {
       if (this.client === opened) this.client = undefined;
     };
-    client.setNotificationHandler(ToolListChangedNotificationSchema, () => this.toolsChanged.emit());
-    const timeout = this.launch.server.startTimeoutSeconds * 1000;
-    const late = sleep(timeout, new McpError(ErrorCode.RequestTimeout, ''), { ref: false });
-    const opened = Promise.race([
-      client.connect(this.dialler.dial(), { timeout }),
-      late.then((e) => Promise.reject(e)),
-    ]).then(
-      () => {
+    const opened = handshake(this.dialler, this.version, this.launch.server.startTimeoutSeconds * 1000).then(
+      (client) => {
         this.follow(client, forget);
+        this.followTools(client, forget).catch((error: unknown) => this.log.error(error));
         if (this.opens++ > 0) this.toolsChanged.emit();
         return client;
       },
       (error: unknown) => {
         forget();
-        void client.close();
         throw this.notStarted(error);
       },
     );
@@ -171,10 +154,9 @@ export class Connection {
     // A cut HTTP stream fails no request by itself. Closing the client does.
     client.onerror = (error) => {
       this.log.error(error);
-      if (!this.dialler.remote || probing || error instanceof StreamableHTTPError || unreachable(error)) return;
+      if (!this.dialler.remote || probing || statusOf(error) || isUnreachable(error)) return;
       probing = true;
-      void client
-        .ping({ timeout: PING_MS })
+      void client[client.getProtocolEra() === 'modern' ? 'discover' : 'ping']({ timeout: PING_MS })
         .catch((failure: unknown) => (isAnswer(failure) ? undefined : client.close()))
         .finally(() => {
           probing = false;
@@ -182,25 +164,35 @@ export class Connection {
     };
   }
 
+  /** A stateless server tells of changes only while it is listened to. Once that ends, the next call connects anew. */
+  private async followTools(client: Client, forget: () => void): Promise<void> {
+    client.setNotificationHandler('notifications/tools/list_changed', () => this.toolsChanged.emit());
+    if (client.getProtocolEra() !== 'modern' || !client.getServerCapabilities()?.tools?.listChanged) return;
+    const { closed } = await client.listen({ toolsListChanged: true });
+    this.toolsChanged.emit();
+    await closed;
+    if (this.dialler.remote) forget();
+  }
+
   private notStarted(error: unknown): LogosError {
     const { transport, startTimeoutSeconds } = this.launch.server;
     let why = `could not be reached: ${this.explain(error)}.`;
-    if (isMcpError(error, ErrorCode.RequestTimeout)) {
+    if (isLate(error)) {
       why = `did not answer within ${startTimeoutSeconds} s ("startTimeoutSeconds" sets that limit).`;
     } else if (transport.type === 'stdio' && hasCode(error, 'ENOENT')) {
       why = `could not start, because ${quote(transport.command)} was not found. Install it, or give its full path.`;
-    } else if (transport.type === 'stdio' && isMcpError(error, ErrorCode.ConnectionClosed))
-      why = 'exited as it started.';
+    } else if (transport.type === 'stdio' && isClosed(error)) why = 'exited as it started.';
     return new LogosError('Failed', this.log.mask(`${this.server} ${why} ${this.log.lastWords}`.trim()));
   }
 
   private explain(error: unknown): string {
-    if (error instanceof StreamableHTTPError && error.code === 401) {
+    if (statusOf(error) === 401) {
       return 'it wants credentials. Give it a token in "headers", since Logos does not sign in with OAuth';
     }
     const cause = error instanceof Error && error.cause ? ` (${messageOf(error.cause)})` : '';
+    const status = statusOf(error) ? `status ${statusOf(error)}. ` : '';
     return this.log
-      .mask(messageOf(error) + cause)
+      .mask(status + messageOf(error) + cause)
       .replace(/\s+/g, ' ')
       .slice(0, 2000);
   }
@@ -210,11 +202,4 @@ export class Connection {
 async function hangUp(client: Client): Promise<void> {
   if (client.transport instanceof StreamableHTTPClientTransport) await client.transport.terminateSession();
   await client.close();
-}
-
-/** No connection was made, so nothing was sent. */
-function unreachable(error: unknown): boolean {
-  return (
-    error instanceof Error && hasCode(error.cause, 'ECONNREFUSED', 'ENOTFOUND', 'EAI_AGAIN', 'UND_ERR_CONNECT_TIMEOUT')
-  );
 }

@@ -1,12 +1,5 @@
 /** An MCP client's way to the bus. Its calls are judged as those of a new session would be. */
-import type { Server } from '@modelcontextprotocol/sdk/server/index.js';
-import type { RequestHandlerExtra } from '@modelcontextprotocol/sdk/shared/protocol.js';
-import type {
-  CallToolRequest,
-  Tool as McpTool,
-  ServerNotification,
-  ServerRequest,
-} from '@modelcontextprotocol/sdk/types.js';
+import type { CallToolRequest, Tool as McpTool, Server, ServerContext } from '@modelcontextprotocol/server';
 import type { Peer } from '../../router/peer/peer';
 import { LogosError } from '../../router/protocol/errors';
 import type { Progress } from '../../router/protocol/frames';
@@ -23,7 +16,7 @@ import { locateWorkspace, type Workspace } from '../control/workspace';
 import { type ToolOutput, toOutput } from '../transcript/output';
 import { ClientReads } from './client-reads';
 
-type Extra = RequestHandlerExtra<ServerRequest, ServerNotification>;
+type Extra = ServerContext['mcpReq'];
 
 /** The longest that a timer can wait. A person takes as long as they take. */
 const NO_DEADLINE_MS = 2 ** 31 - 1;
@@ -100,7 +93,7 @@ export class Gateway {
     const onProgress = ({ text: message }: Progress): void => {
       if (progressToken === undefined || !message) return;
       const params = { progressToken, progress: ++progress, message };
-      extra.sendNotification({ method: 'notifications/progress', params }).catch(console.error);
+      extra.notify({ method: 'notifications/progress', params }).catch(console.error);
     };
     const parts: Record<string, () => unknown> = {
       environment: () => withoutSecrets(process.env, this.workspace.home),

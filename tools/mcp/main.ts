@@ -17,7 +17,7 @@ runProgram(
     const launch = Launch.parse(JSON.parse(process.env[LAUNCH_VARIABLE] ?? '{}'));
     delete process.env[LAUNCH_VARIABLE];
     const log = new ServerLog(launch.secrets);
-    const transport = await transportFor(launch.server.transport, { id, home: workspaceOf(stateDir).home, log });
+    const transport = await transportFor(launch, { id, home: workspaceOf(stateDir).home, log });
     const connection = new Connection(launch, version, transport, log);
     // Outcomes that arrived before the end are journalled first.
     connection.ended.on((why) => setImmediate(() => crash(new LogosError('Failed', why))));

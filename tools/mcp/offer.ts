@@ -1,5 +1,6 @@
 /** Turns the tools that a server lists into tools of the bus. One that cannot stand is left out, with the reason. */
-import { type Tool as McpTool, type Progress, ToolSchema } from '@modelcontextprotocol/sdk/types.js';
+import type { Progress } from '@modelcontextprotocol/client';
+import { ToolSchema } from '@modelcontextprotocol/core';
 import * as z from 'zod';
 import type { Call } from '../../router/peer/call';
 import { outcomeUnknown, type Tool, tool } from '../../router/peer/tool';
@@ -21,7 +22,7 @@ const Named = z.object({ name: z.string() });
 const Listed = ToolSchema.pick({ name: true, description: true, annotations: true, execution: true }).extend({
   inputSchema: JsonObject.refine(({ type = 'object' }) => type === 'object', 'its type must be "object"').default({}),
 });
-type Listed = Pick<McpTool, 'name' | 'description' | 'annotations' | 'execution'> & { inputSchema: JsonObject };
+type Listed = z.infer<typeof Listed>;
 
 export interface Offer {
   tools: Tool[];
@@ -54,12 +55,14 @@ function bridge(name: string, listed: Listed, { server }: Launch, connection: Pi
   // A hint is the server's word about itself, so only the person can let it stand in for an approval.
   const reads = server.trustReadOnlyHints && listed.annotations?.readOnlyHint === true;
   const asTask = listed.execution?.taskSupport === 'required';
+  const schema = { ...listed.inputSchema, type: 'object' } as const;
+  const toolDefinition = { name: listed.name, inputSchema: schema };
 
   async function run(args: JsonObject, call: Call): Promise<ToolOutput> {
     const onprogress = (progress: Progress): void => call.progress(progressLine(progress));
     try {
       const params = { name: listed.name, arguments: args };
-      return fromMcpResult(await connection.call(params, { asTask, signal: call.signal, onprogress }));
+      return fromMcpResult(await connection.call(params, { asTask, toolDefinition, signal: call.signal, onprogress }));
     } catch (error) {
       if (!hasCode(error, 'Unanswered')) throw error;
       const why = messageOf(error);
@@ -68,7 +71,7 @@ function bridge(name: string, listed: Listed, { server }: Launch, connection: Pi
   }
 
   const description = listed.description ?? listed.annotations?.title ?? '';
-  const spec = { name, description, input: JsonObject, schema: { ...listed.inputSchema, type: 'object' }, run };
+  const spec = { name, description, input: JsonObject, schema, run };
   return tool(reads ? { ...spec, effect: 'read' } : spec);
 }
 

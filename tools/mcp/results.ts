@@ -1,6 +1,6 @@
 /** Results of tools, between the form of MCP and the form of the bus. Pure. */
 import { isDeepStrictEqual } from 'node:util';
-import type { CallToolResult, ContentBlock } from '@modelcontextprotocol/sdk/types.js';
+import type { CallToolResult, ContentBlock } from '@modelcontextprotocol/client';
 import { parseJson } from '../../router/journal/lines';
 import type { ToolOutput } from '../transcript/output';
 
@@ -34,7 +34,8 @@ export function fromMcpResult({ content, structuredContent, isError }: CallToolR
   const parts = content.flatMap(partsOf);
   const texts = parts.filter((part) => typeof part === 'string');
   const images = parts.filter((part) => typeof part !== 'string');
-  if (structuredContent && !repeats(structuredContent, content, texts)) texts.push(JSON.stringify(structuredContent));
+  if (structuredContent != null && !repeats(structuredContent, content, texts))
+    texts.push(JSON.stringify(structuredContent));
   return {
     text: texts.join('\n') || (images.length > 0 ? 'The result is an image.' : 'The tool returned nothing.'),
     ...(images.length > 0 && { images }),
@@ -43,8 +44,8 @@ export function fromMcpResult({ content, structuredContent, isError }: CallToolR
 }
 
 /** Most servers say the same thing twice: as JSON in the text, or as the content wrapped in an object. */
-function repeats(structured: Record<string, unknown>, content: ContentBlock[], texts: string[]): boolean {
-  const [only, ...others] = Object.values(structured);
+function repeats(structured: NonNullable<unknown>, content: ContentBlock[], texts: string[]): boolean {
+  const [only, ...others] = typeof structured === 'object' ? Object.values(structured) : [structured];
   const wraps = others.length === 0 && [content, ...texts].some((part) => isDeepStrictEqual(part, only));
   return wraps || texts.some((text) => isDeepStrictEqual(parseJson(text), structured));
 }

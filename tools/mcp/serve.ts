@@ -1,7 +1,6 @@
 /** `logos mcp`: serves the tools of the current folder's bus to an MCP client on standard input and output. */
-import { Server } from '@modelcontextprotocol/sdk/server/index.js';
-import { StdioServerTransport } from '@modelcontextprotocol/sdk/server/stdio.js';
-import { CallToolRequestSchema, ListToolsRequestSchema } from '@modelcontextprotocol/sdk/types.js';
+import { Server } from '@modelcontextprotocol/server';
+import { StdioServerTransport } from '@modelcontextprotocol/server/stdio';
 import { LogosError, messageOf } from '../../router/protocol/errors';
 import { MAX_FRAME_BYTES } from '../../router/protocol/limits';
 import { versionOf } from '../../router/supervisor/program';
@@ -30,12 +29,12 @@ function gateway(): Promise<Gateway> {
   return opened.then((open) => open.wake());
 }
 
-server.setRequestHandler(ListToolsRequestSchema, async () => ({ tools: isLogos() ? [] : (await gateway()).tools() }));
+server.setRequestHandler('tools/list', async () => ({ tools: isLogos() ? [] : (await gateway()).tools() }));
 
-server.setRequestHandler(CallToolRequestSchema, async ({ params }, extra) => {
+server.setRequestHandler('tools/call', async ({ params }, { mcpReq }) => {
   try {
     if (isLogos()) throw new LogosError('NoProvider', 'Logos serves no tools to itself.');
-    return toMcpResult(await (await gateway()).call(params, extra));
+    return toMcpResult(await (await gateway()).call(params, mcpReq));
   } catch (error) {
     return toMcpResult({ text: messageOf(error), isError: true });
   }

@@ -1,16 +1,14 @@
 /** The ways to reach a server: a child process, or HTTP. */
 import { existsSync } from 'node:fs';
 import { parseEnv } from 'node:util';
-import { SSEClientTransport } from '@modelcontextprotocol/sdk/client/sse.js';
-import { StdioClientTransport } from '@modelcontextprotocol/sdk/client/stdio.js';
-import { StreamableHTTPClientTransport } from '@modelcontextprotocol/sdk/client/streamableHttp.js';
-import type { Transport } from '@modelcontextprotocol/sdk/shared/transport.js';
+import { SSEClientTransport, StreamableHTTPClientTransport, type Transport } from '@modelcontextprotocol/client';
+import { StdioClientTransport } from '@modelcontextprotocol/client/stdio';
 import { LogosError } from '../../router/protocol/errors';
 import { MAX_FRAME_BYTES } from '../../router/protocol/limits';
 import { isAlive, killWindowsTree } from '../../router/supervisor/processes';
 import { readText } from '../control/config/jsonc';
 import { comparable, SESSION_VARIABLE, withoutSecrets } from '../control/environment';
-import type { Server } from '../control/mounts/entry';
+import type { Launch, Server } from '../control/mounts/entry';
 import { dispatcherFor } from '../control/proxy';
 import type { ServerLog } from './log';
 import { tetherChildren } from './tether';
@@ -33,8 +31,14 @@ const LAST_OUTPUT_MS = 100;
 
 type Stdio = Extract<Server['transport'], { type: 'stdio' }>;
 
-export function transportFor(transport: Server['transport'], surroundings: Surroundings): Dialler | Promise<Dialler> {
-  return transport.type === 'stdio' ? local(transport, surroundings) : remote(transport);
+/** The SDK would start a second copy of the server to ask for its revision. It does not do that for a subclass. */
+class ServerProcess extends StdioClientTransport {}
+
+export function transportFor(
+  { server: { transport }, proxy }: Launch,
+  surroundings: Surroundings,
+): Dialler | Promise<Dialler> {
+  return transport.type === 'stdio' ? local(transport, surroundings) : remote(transport, proxy);
 }
 
 function local(server: Stdio, surroundings: Surroundings): Dialler {
@@ -42,15 +46,18 @@ function local(server: Stdio, surroundings: Surroundings): Dialler {
   if (!existsSync(cwd)) throw new LogosError('BadConfig', `The folder ${cwd} does not exist. Correct "cwd".`);
   const env = environment(server, surroundings);
   const tether = tetherChildren();
-  const child = new StdioClientTransport({ command, args, cwd, env, stderr: 'pipe', maxBufferSize: MAX_FRAME_BYTES });
-  if (child.stderr) surroundings.log.follow(child.stderr);
+  let child: ServerProcess | undefined;
   // The transport notices an exit only when the pipes close, and a child of the server can hold them open.
-  process.on('SIGCHLD', () => setTimeout(() => child.pid && !isAlive(child.pid) && child.onclose?.(), LAST_OUTPUT_MS));
+  process.on('SIGCHLD', () => setTimeout(() => child?.pid && !isAlive(child.pid) && child.onclose?.(), LAST_OUTPUT_MS));
   return {
     remote: false,
-    dial: () => child,
+    dial() {
+      child = new ServerProcess({ command, args, cwd, env, stderr: 'pipe', maxBufferSize: MAX_FRAME_BYTES });
+      if (child.stderr) surroundings.log.follow(child.stderr);
+      return child;
+    },
     finish() {
-      if (process.platform === 'win32' && child.pid) killWindowsTree(child.pid);
+      if (process.platform === 'win32' && child?.pid) killWindowsTree(child.pid);
       tether.release();
     },
   };
@@ -67,13 +74,16 @@ function environment({ env, envFile }: Stdio, { id, home }: Surroundings): Recor
   );
 }
 
-async function remote({ type, url, headers }: Exclude<Server['transport'], Stdio>): Promise<Dialler> {
+async function remote(
+  { type, url, headers }: Exclude<Server['transport'], Stdio>,
+  proxy: Launch['proxy'] = {},
+): Promise<Dialler> {
   if (!/^https?:\/\//i.test(url) || !URL.canParse(url)) {
     throw new LogosError('BadConfig', 'The "url" of the server must begin with http:// or https://. Correct it.');
   }
   // Node's own dispatcher knows no proxy, and gives up after 300 s of silence whatever the server's deadline is.
   const { setGlobalDispatcher } = await import('undici');
-  setGlobalDispatcher(await dispatcherFor(url, {}, process.env));
+  setGlobalDispatcher(await dispatcherFor(url, proxy, process.env));
   const Kind = type === 'sse' ? SSEClientTransport : StreamableHTTPClientTransport;
   return { remote: true, dial: () => new Kind(new URL(url), { requestInit: { headers } }), finish: () => undefined };
 }

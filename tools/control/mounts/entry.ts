@@ -1,5 +1,6 @@
 /** An MCP server as people list it in a file, and as it is started once its variables are filled in. */
 import * as z from 'zod';
+import { EditorProxy } from '../services/model';
 
 const Scalar = z.union([z.string(), z.number(), z.boolean()]);
 const Seconds = z.number().positive().max(86_400);
@@ -64,5 +65,6 @@ export const Launch = z.object({
   server: Server,
   /** Values to keep out of logs. */
   secrets: z.array(z.string()),
+  proxy: EditorProxy.optional(),
 });
 export type Launch = z.infer<typeof Launch>;

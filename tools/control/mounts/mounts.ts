@@ -4,6 +4,8 @@ import { Signal } from '../../../router/peer/signal';
 import type { Rejection } from '../../../router/protocol/events';
 import { statePaths } from '../../../router/protocol/state-dir';
 import { type BusNode, livingNode } from '../../../router/protocol/table';
+import { comparable } from '../environment';
+import { EDITOR_PROXY, type EditorProxy } from '../services/model';
 import { type Mount, MountState } from '../services/mounts';
 import type { Programs } from '../supervisor/programs';
 import type { Workspace } from '../workspace';
@@ -33,6 +35,7 @@ export class Mounts {
   private readonly outdated = new Set<string>();
   private told = new Set<string>();
   private peer: Peer | undefined;
+  private proxy: EditorProxy | undefined;
 
   constructor(
     workspace: Workspace,
@@ -68,7 +71,8 @@ export class Mounts {
       this.seeOff(id, () => this.programs.stop(id));
     }
     for (const [id, launch] of wanted) {
-      const [before, now] = [this.kept.get(id), JSON.stringify(launch)];
+      const proxy = launch.server.transport.type === 'stdio' ? undefined : this.proxy;
+      const [before, now] = [this.kept.get(id), JSON.stringify({ ...launch, proxy })];
       if (before === now) continue;
       this.kept.set(id, now);
       this.troubles.delete(id);
@@ -77,6 +81,14 @@ export class Mounts {
       else this.seeOff(id, () => this.programs.change(program));
     }
     this.look();
+  }
+
+  /** Finds the editor's proxy among the model client's keys. HTTP servers are started anew when it changes. */
+  followProxy(keys: Record<string, string>): void {
+    const [url, bypass] = [EDITOR_PROXY.url, EDITOR_PROXY.bypass].map((name) => keys[comparable(name)] || undefined);
+    if (url === this.proxy?.url && bypass === this.proxy?.bypass) return;
+    this.proxy = url || bypass ? { url, bypass } : undefined;
+    this.reload();
   }
 
   /** Gives a server that was stopped, or given up on, a new start. */

@@ -55,13 +55,15 @@ export const NEEDS_PERSON = 'Needs you: ';
 /** The editor's proxy settings travel with the keys, under these names, since a proxy's URL may hold a password. */
 export const EDITOR_PROXY = { url: 'http.proxy', bypass: 'http.noProxy' } as const;
 
+export const EditorProxy = z.object({ url: z.string().optional(), bypass: z.string().optional() });
+export type EditorProxy = z.infer<typeof EditorProxy>;
+
 export const editorProxy = service({
   name: 'model.proxy',
   description: "Tells the shell tool the editor's proxy settings, for fetching pages.",
   input: z.unknown(),
-  output: z.object({ url: z.string().optional(), bypass: z.string().optional() }),
+  output: EditorProxy,
 });
-export type EditorProxy = z.infer<typeof editorProxy.output>;
 
 const EditorPart = z.discriminatedUnion('type', [
   z.object({ type: z.literal('text'), text: z.string() }),

@@ -47,7 +47,10 @@ runProgram(SUPERVISOR, async (start) => {
       implement(startProgram, (spec) => programs.add(spec)),
       implement(stopProgram, ({ id }) => programs.stop(id)),
       implement(restartProgram, ({ id }) => programs.restart(id)),
-      implement(keepSecrets, (values, { caller }) => void secrets.set(caller.id, values)),
+      implement(keepSecrets, (values, { caller }) => {
+        secrets.set(caller.id, values);
+        if (caller.id === 'model') mounts.followProxy(values);
+      }),
       implement(recallSecrets, (_, { caller }) => secrets.get(caller.id) ?? {}),
       ...mountServices(workspace, mounts),
     ],
