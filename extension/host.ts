@@ -9,6 +9,9 @@ import { logosHome } from '../tools/control/home';
 import { rememberWorkspace, type Workspace, workspaceAt } from '../tools/control/workspace';
 import { SessionList } from './sessions/list';
 
+/** A remote window forwards any port on which it listens, except these, which the manifest tells it to ignore. */
+export const WINDOW_PORTS = vscode.env.remoteName ? Array.from({ length: 40 }, (_, index) => 61_760 + index) : [];
+
 export class Host {
   readonly log = vscode.window.createOutputChannel('Logos', { log: true });
   readonly home = logosHome(process.env);
@@ -107,6 +110,7 @@ export class Host {
       provides,
       keys,
       onConflict: 'standby',
+      ports: WINDOW_PORTS,
     });
     this.bus.peer.changed.on(() => this.busChanged.emit());
     this.connected.emit(this.bus);
@@ -124,5 +128,5 @@ const INTERNAL = /^(CODE_SERVER_|VSCODE_(?!IPC_HOOK_CLI$|PORTABLE$))/;
 const personsEnvironment = (): NodeJS.ProcessEnv =>
   Object.fromEntries(Object.entries(process.env).filter(([name]) => !INTERNAL.test(name)));
 
-/** A notification turns `[text](command:…)` into a link, so text from elsewhere has that form broken up. */
-export const plain = (text: string): string => text.replaceAll('](', ']\u200b(');
+/** A notification turns `[text](command:…)` into a link and may drop `$(word)`, so text from elsewhere has both broken up. */
+export const plain = (text: string): string => text.replace(/([\]$])\(/g, '$1\u200b(');

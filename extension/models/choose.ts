@@ -1,21 +1,16 @@
 /** "Logos: Choose Model": a provider, its key, one of its models and an effort, with no file to edit. */
 import * as vscode from 'vscode';
+import { EFFORTS } from '../../media/panel/settings';
 import { configPath, readConfig } from '../../tools/control/config/config';
 import { EDITOR, endpointNames, PRESETS, resolveEndpoint } from '../../tools/control/config/endpoints';
 import { editJsonc } from '../../tools/control/config/jsonc';
 import { steer } from '../../tools/control/sessions/steer';
 import { Effort } from '../../tools/transcript/messages';
 import type { Host } from '../host';
+import { EFFORT_QUESTION, itemsFor } from '../panel/pickers';
 import { nameOf } from './editor-models';
 import { EndpointSetup } from './endpoint-setup';
 import { modelItem, type Option, pick } from './prompts';
-
-const EFFORTS: Record<Effort, string> = {
-  default: 'As the provider has it',
-  low: 'Fastest and cheapest',
-  medium: 'Balanced',
-  high: 'For hard problems',
-};
 
 /** Sets the default for new sessions, and the model of `session`. Undefined if the person backs out. */
 export async function chooseModel(host: Host, session?: string): Promise<string | undefined> {
@@ -83,8 +78,5 @@ async function chooseEditorModel(): Promise<string | undefined> {
 
 function chooseEffort(current: Effort): Promise<Effort | undefined> {
   const efforts = [current, ...Effort.options.filter((effort) => effort !== current)];
-  return pick(
-    'How hard should it think?',
-    efforts.map((value) => ({ label: value, description: EFFORTS[value], value })),
-  );
+  return pick(EFFORT_QUESTION, itemsFor(efforts, EFFORTS, current));
 }

@@ -4,27 +4,31 @@ import { EFFORTS, MODES, type Named } from '../../media/panel/settings';
 import { Mode, type Settings } from '../../tools/transcript/entries';
 import { Effort } from '../../tools/transcript/messages';
 
-async function pick<Value extends string>(
-  placeHolder: string,
+export const EFFORT_QUESTION = 'How hard should the model think?';
+
+export function itemsFor<Value extends string>(
   values: Value[],
   names: Record<Value, Named>,
   current: Value | undefined,
-): Promise<Value | undefined> {
-  const items = values.map((value) => ({
+): (vscode.QuickPickItem & { value: Value })[] {
+  return values.map((value) => ({
     value,
     label: names[value].label,
     detail: names[value].detail,
     iconPath: new vscode.ThemeIcon(names[value].icon),
     description: value === current ? 'current' : undefined,
   }));
-  return (await vscode.window.showQuickPick(items, { placeHolder }))?.value;
 }
 
 export async function pickSetting(setting: 'mode' | 'effort', current: Settings): Promise<Settings | undefined> {
+  const { showQuickPick } = vscode.window;
   if (setting === 'mode') {
-    const mode = await pick('What may this session do without asking?', Mode.options, MODES, current.mode);
-    return mode && { mode };
+    const placeHolder = 'What may this session do without asking?';
+    const mode = await showQuickPick(itemsFor(Mode.options, MODES, current.mode), { placeHolder });
+    return mode && { mode: mode.value };
   }
-  const effort = await pick('How hard should the model think?', Effort.options, EFFORTS, current.effort);
-  return effort && { effort };
+  const effort = await showQuickPick(itemsFor(Effort.options, EFFORTS, current.effort), {
+    placeHolder: EFFORT_QUESTION,
+  });
+  return effort && { effort: effort.value };
 }

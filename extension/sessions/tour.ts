@@ -6,7 +6,7 @@ import { sampleFolder, writeTourProject } from '../../tools/control/tour/project
 import { runTour } from '../../tools/control/tour/tour';
 import { setContext } from '../context-keys';
 import type { Host } from '../host';
-import { offer } from './attention';
+import { offer, offerWhile } from './notices';
 
 export function registerTour(host: Host): void {
   const folder = sampleFolder(host.home);
@@ -18,7 +18,7 @@ export function registerTour(host: Host): void {
   const accept = async (): Promise<void> => {
     if (!existsSync(invitation)) return;
     if (!vscode.workspace.isTrusted) {
-      offer('info', 'The crash tour begins once you trust this folder. Logos has just written it.', {
+      offer('The crash tour begins once you trust this folder. Logos has just written it.', {
         'Manage Workspace Trust': ['workbench.trust.manage'],
       });
       return;
@@ -53,8 +53,12 @@ async function tour(host: Host, folder: string): Promise<void> {
   await runTour(bus, {
     say: (text) => said.push(text),
     started: (session) => vscode.commands.executeCommand('logos.openSession', session),
-    stalled: (session) => offer('warning', `${heard()} Now click Resume.`, { Resume: ['logos.resume', session] }),
+    async stalled(session) {
+      await host.sessions.refresh();
+      const holds = (): boolean => host.sessions.get(session)?.state === 'stalled';
+      offerWhile(host, holds, `${heard()} Now click Resume.`, { Resume: ['logos.resume', session] });
+    },
   });
   setContext('tourTaken', true);
-  offer('info', heard(), { 'Show Time Line': ['logos.showTimeline'], 'Choose a Real Model': ['logos.chooseModel'] });
+  offer(heard(), { 'Show Time Line': ['logos.showTimeline'], 'Choose a Real Model': ['logos.chooseModel'] });
 }

@@ -6,7 +6,7 @@ import { implement } from '../../router/peer/tool';
 import { versionOf } from '../../router/supervisor/program';
 import type { Bus } from '../../tools/control/bus';
 import { BUFFERS_PREFIX, unsavedText } from '../../tools/control/services/editor';
-import type { Host } from '../host';
+import { type Host, WINDOW_PORTS } from '../host';
 import { pathOf } from './documents';
 
 const isUnsaved = ({ isDirty, uri }: vscode.TextDocument | vscode.NotebookDocument): boolean =>
@@ -38,6 +38,7 @@ export async function shareBuffers(host: Host, { workspace, runtime }: Bus): Pro
     stateDir: workspace.stateDir,
     id,
     role: 'observer',
+    ports: WINDOW_PORTS,
     version: versionOf(runtime),
     provides: [implement(unsavedText(id), ({ paths }) => textsOf(paths))],
     state: { unsaved: told.map(pathOf) },

@@ -14,6 +14,8 @@ const EDIT_MS = 4000;
 /** How many of the person's tabs are checked along with an edited file. */
 const NEIGHBOURS = 8;
 const KEPT_MARKS = 64;
+const UNCHECKED =
+  'This edit was not checked for errors, because TypeScript is still busy with the project. Call diagnostics later.';
 
 /** Undefined problems mean that no language service has judged the file. */
 interface Judged {
@@ -49,7 +51,7 @@ export function diagnosticsTool(checker: Checker): Tool {
 }
 
 export function problemServices(checker: Checker): Tool[] {
-  const marks = new Map<string, { edited: number; before: Judged[] }>();
+  const marks = new Map<string, { edited: number; before: Judged[]; skipped: boolean }>();
 
   const judge = (uris: vscode.Uri[]): Promise<Judged[]> => {
     const deadline = AbortSignal.timeout(EDIT_MS);
@@ -65,19 +67,19 @@ export function problemServices(checker: Checker): Tool[] {
 
   return [
     implement(watchProblems, async ({ paths }) => {
-      const edited = paths
-        .map(uriOf)
-        .filter((uri) => checker.cares(uri) && !checker.isBehind(uri) && isInWorkspace(uri));
+      const wanted = paths.map(uriOf).filter((uri) => checker.cares(uri) && isInWorkspace(uri));
+      const edited = wanted.filter((uri) => !checker.isBehind(uri));
+      const before = await judge([...edited, ...neighboursOf(edited)]);
       const mark = randomUUID();
-      marks.set(mark, { edited: edited.length, before: await judge([...edited, ...neighboursOf(edited)]) });
+      marks.set(mark, { edited: edited.length, before, skipped: edited.length < wanted.length });
       // An edit that is refused never comes back for its mark.
       for (const old of [...marks.keys()].slice(0, -KEPT_MARKS)) marks.delete(old);
       return { mark };
     }),
     implement(newProblems, async ({ mark }) => {
-      const { edited, before } = marks.get(mark) ?? { edited: 0, before: [] };
+      const { edited, before, skipped } = marks.get(mark) ?? { edited: 0, before: [], skipped: false };
       marks.delete(mark);
-      if (before.some(({ uri }) => checker.isBehind(uri))) return { text: '' };
+      if (before.some(({ uri }) => checker.isBehind(uri))) return { text: UNCHECKED };
       const after = await judge(before.map(({ uri }) => uri));
       const caused: Problem[] = [];
       const undated: Problem[] = [];
@@ -89,6 +91,8 @@ export function problemServices(checker: Checker): Tool[] {
       const sections = [
         caused.length > 0 && `The editor finds new errors after this edit:\n${listProblems(caused)}`,
         undated.length > 0 && `The editor finds errors, which may be older than this edit:\n${listProblems(undated)}`,
+        (skipped || after.slice(0, edited).some(({ uri, problems }) => !problems && checker.isBehind(uri))) &&
+          UNCHECKED,
       ];
       return { text: sections.filter(Boolean).join('\n') };
     }),

@@ -25,14 +25,24 @@ function portOf(server: Server): number {
 /** A connection that does not say who it is gets the rights of a tool, which are the fewest. */
 const STRANGER: Caller = { id: 'anonymous', role: 'tool' };
 
-export async function listen(accept: (link: Link, caller: Caller) => LinkHandlers): Promise<Listener> {
+/** Takes the first of `preferred` that is free, or else any port. */
+async function bind(server: Server, preferred: number[]): Promise<void> {
+  const take = (port: number): Promise<unknown> => once(server.listen(port, '127.0.0.1'), 'listening');
+  for (const port of preferred) if (await take(port).catch(() => false)) return;
+  await take(0);
+}
+
+export async function listen(
+  accept: (link: Link, caller: Caller) => LinkHandlers,
+  ports: number[] = [],
+): Promise<Listener> {
   const token = newToken();
   const sockets = new WebSocketServer({ noServer: true, maxPayload: MAX_FRAME_BYTES });
   const server = createServer((request, response) => {
     const [status, reason] = refusal(request.headers, gate) ?? [426, 'This is a Logos bus. Connect with a WebSocket.'];
     response.writeHead(status, { 'content-type': 'text/plain' }).end(reason);
   });
-  await once(server.listen(0, '127.0.0.1'), 'listening');
+  await bind(server, ports);
   const port = portOf(server);
   const gate = { token, hosts: loopbackHosts(port) };
 

@@ -23,13 +23,13 @@ export class Offering {
   ) {}
 
   /** Sets up what these tools need, a listener and a journal, and puts them in the claim. */
-  async prepare(tools: Tool[]): Promise<void> {
+  async prepare(tools: Tool[], ports?: number[]): Promise<void> {
     const { stateDir } = this;
     const { id } = this.membership.claim;
     this.provider.provide(tools);
     let { port, journal } = this.membership.claim;
     if (port === undefined && tools.length > 0) {
-      const listener = await listen((link, caller) => this.provider.accept(link, caller));
+      const listener = await listen((link, caller) => this.provider.accept(link, caller), ports);
       this.disposers.push(listener.close, storeToken(stateDir, listener.port, listener.token));
       port = listener.port;
     }

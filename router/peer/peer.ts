@@ -26,6 +26,8 @@ export interface PeerOptions {
   requires?: Record<string, string>;
   onConflict?: OnConflict;
   state?: JsonObject;
+  /** Ports to try for its listener, before any other. */
+  ports?: number[];
   /** How long `connect` waits for a router. */
   patienceMs?: number;
 }
@@ -57,7 +59,7 @@ export class Peer {
   static async connect(options: PeerOptions): Promise<Peer> {
     const peer = new Peer(options);
     try {
-      await peer.offering.prepare(options.provides ?? []);
+      await peer.offering.prepare(options.provides ?? [], options.ports);
       void peer.membership.run();
       await peer.answer();
       return peer;

@@ -1,5 +1,6 @@
+import { execFileSync } from 'node:child_process';
 import { join } from 'node:path';
-import { expect, test } from 'vitest';
+import { expect, onTestFinished, test } from 'vitest';
 import { supplies } from '../../router/protocol/table';
 import { unsavedPaths } from '../../tools/control/services/editor';
 import { eventually } from '../support/sandbox';
@@ -72,6 +73,20 @@ test('an edit reports the errors that it caused, in its file and in an open one,
   expect(broken.text).toContain("src/cart.ts:3:28: error: Argument of type 'number'");
   expect(broken.text).not.toContain('src/price.ts:1:');
   expect(mended.text).not.toContain('error');
+});
+
+test('an edit that TypeScript is too busy to check says so', async () => {
+  const extensionHost = peer.table.nodes.find(({ id }) => id.startsWith('editor:')).pid;
+  const servers = execFileSync('pgrep', ['-P', String(extensionHost), '-f', 'tsserver'], { encoding: 'utf8' });
+  const signal = (name) =>
+    servers
+      .trim()
+      .split('\n')
+      .map((pid) => process.kill(Number(pid), name));
+  signal('SIGSTOP');
+  onTestFinished(() => void signal('SIGCONT'));
+  const [, ...edits] = await resultsOf(read('loose.js'), edit('loose.js', '1', '2'), edit('loose.js', '2', '3'));
+  expect(edits.map(({ text }) => text)).toEqual(Array(2).fill(expect.stringContaining('was not checked for errors')));
 });
 
 test('an edit reports what any other language service publishes', async () => {

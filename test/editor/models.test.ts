@@ -56,7 +56,9 @@ test('a newcomer gets from a server address to a first answer, and the key stays
   await editor.page.getByPlaceholder('Which model?').waitFor();
   expect(await editor.page.locator('.quick-input-list').innerText()).not.toContain('embedding');
   await editor.pick('team/coder');
-  await editor.pick('high');
+  await editor.page.getByPlaceholder('How hard should the model think?').waitFor();
+  await editor.screenshot('choose effort');
+  await editor.pick('High effort');
   await chosen('local/team/coder');
 
   expect(lastWords(await box.run())).toBe('Hello.');

@@ -1,6 +1,8 @@
+import { execFileSync } from 'node:child_process';
 import { mkdirSync, renameSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
+import manifest from '../../package.json';
 import { createSession, sessionIds } from '../../tools/control/sessions/folder';
 import { rootsOf, workspaceAt } from '../../tools/control/workspace';
 import { eventually } from '../support/sandbox';
@@ -45,4 +47,17 @@ test('a second window shares the bus and its sessions, with no rejection', async
   await box.logos('fork', id, '--at', '3');
   for (const window of [editor, second]) await window.row('Sessions', 'Shared work (fork)').waitFor();
   expect(box.events().filter(({ type }) => type === 'rejected')).toEqual([]);
+});
+
+test('a remote window is told to forward no port of the bus, its own included', async () => {
+  const ignored = Object.keys(manifest.contributes.configurationDefaults['remote.portsAttributes']);
+  const [first, last] = ignored[0].split('-').map(Number);
+  const { peer } = await box.bus();
+  const commandOf = (pid) => execFileSync('ps', ['-ww', '-o', 'args=', '-p', String(pid)], { encoding: 'utf8' });
+  const listening = peer.table.nodes.filter(({ port, presence }) => port && presence !== 'lost');
+  const forwarded = listening.filter(
+    ({ port, pid }) => (port < first || port > last) && !commandOf(pid).match(ignored[1]),
+  );
+  expect(listening.filter(({ id }) => id.startsWith('buffers:'))).toHaveLength(2);
+  expect(forwarded).toEqual([]);
 });

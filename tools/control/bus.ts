@@ -25,7 +25,7 @@ export interface Client {
   env: NodeJS.ProcessEnv;
 }
 
-export interface BusOptions extends Omit<Client, 'peer'>, Pick<PeerOptions, 'provides' | 'onConflict'> {
+export interface BusOptions extends Omit<Client, 'peer'>, Pick<PeerOptions, 'provides' | 'onConflict' | 'ports'> {
   /** Begins the id of the client's node, such as "cli". */
   name: string;
   /** Keys from somewhere other than the environment, by the name of their variable. */
@@ -146,7 +146,7 @@ async function wakeAndConnect(options: BusOptions): Promise<Peer> {
 
 /** Undefined if no router answers in time. */
 async function connect(
-  { workspace, runtime, name, provides, onConflict }: BusOptions,
+  { workspace, runtime, name, provides, onConflict, ports }: BusOptions,
   patienceMs: number,
 ): Promise<Peer | undefined> {
   const id = `${name}:${randomBytes(3).toString('hex')}`;
@@ -159,6 +159,7 @@ async function connect(
       version,
       provides,
       onConflict,
+      ports,
       patienceMs,
     });
   } catch (error) {
