@@ -1,6 +1,16 @@
 /** Small files that are replaced whole: owner-only, atomic, and marked with a format version. */
 import { randomUUID } from 'node:crypto';
-import { closeSync, fsyncSync, mkdirSync, openSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import {
+  closeSync,
+  fsyncSync,
+  mkdirSync,
+  openSync,
+  readdirSync,
+  readFileSync,
+  readSync,
+  rmSync,
+  writeFileSync,
+} from 'node:fs';
 import { dirname } from 'node:path';
 import type * as z from 'zod';
 import { explain, hasCode, ignoring, LogosError, messageOf } from '../protocol/errors';
@@ -50,13 +60,23 @@ export function replaceFile(path: string, data: string | Uint8Array, { cache = f
 }
 
 export function writeStored<T extends { format: number }>(path: string, value: T, options?: StoreOptions): void {
-  replaceFile(path, JSON.stringify(value), options);
+  replaceFile(path, JSON.stringify(Object.assign({ format: value.format }, value)), options);
 }
 
-/** Writes a cache if there is room for it. Whatever it holds can be worked out again. */
+/** `format` is the first key of a stored file, so a large one need not be read to learn it. */
+function formatAt(path: string): number {
+  const [fd, start] = [openSync(path, 'r'), Buffer.alloc(64)];
+  try {
+    return Number(/"format":\s*(\d+)/.exec(start.toString('latin1', 0, readSync(fd, start)))?.[1] ?? 0);
+  } finally {
+    closeSync(fd);
+  }
+}
+
+/** Writes a cache if there is room for it, and no newer Logos has one there. Whatever it holds can be worked out again. */
 export function writeCache<T extends { format: number }>(path: string, value: T): void {
   try {
-    writeStored(path, value, { cache: true });
+    if ((ifPresent(() => formatAt(path)) ?? 0) <= value.format) writeStored(path, value, { cache: true });
   } catch (error) {
     if (!isDiskFull(error) && !hasCode(error, 'EROFS', 'EACCES', 'EPERM')) throw error;
   }

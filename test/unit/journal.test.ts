@@ -6,7 +6,7 @@ import * as z from 'zod';
 import { follow } from '../../router/journal/follow';
 import { Journal } from '../../router/journal/journal';
 import { parseLine, readLines } from '../../router/journal/lines';
-import { readStored } from '../../router/journal/stored';
+import { readStored, writeCache } from '../../router/journal/stored';
 import { useFolder } from '../support/use-folder';
 
 async function recordsOf(path: string) {
@@ -91,4 +91,14 @@ test('a stored file from a newer Logos is refused untouched', () => {
   writeFileSync(path, '{"format":2}');
   expect(() => readStored(path, z.object({ format: z.literal(1) }))).toThrow(/newer Logos/);
   expect(readFileSync(path, 'utf8')).toBe('{"format":2}');
+});
+
+test('a cache from a newer Logos is neither used nor replaced', () => {
+  const path = join(useFolder(), 'cache.json');
+  const read = (format: number) =>
+    readStored(path, z.object({ format: z.literal(format), n: z.int() }), { cache: true });
+  writeCache(path, { format: 1, n: 1 });
+  writeCache(path, { text: 'x'.repeat(100), format: 2, n: 2 });
+  writeCache(path, { format: 1, n: 3 });
+  expect([read(1), read(2)?.n]).toEqual([undefined, 2]);
 });
