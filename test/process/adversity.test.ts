@@ -1,5 +1,6 @@
 import { execFileSync } from 'node:child_process';
-import { writeFileSync } from 'node:fs';
+import { chmodSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import * as z from 'zod';
 import { getBlob } from '../../router/journal/blobs';
@@ -50,6 +51,26 @@ onLinux('a large result that finds the disk full is kept until it fits', async (
   limitFiles(box.pid(`session:${id}`), 'unlimited');
   await box.reaches(id, 'idle');
   expect(getBlob(box.paths(id).blobs, box.entries(id, 'result')[0].full).toString()).toBe(log);
+});
+
+onLinux('in a read-only workspace a session reads, and is told what it could not read or write', async () => {
+  const script = [
+    call('search', { pattern: 'needle' }),
+    call('write_file', { path: 'new.txt', content: '' }),
+    call('edit_file', { path: 'a.txt', old_text: 'needle', new_text: 'pin' }),
+  ];
+  const box = await useSandbox({ files: { 'a.txt': 'needle', 'locked.txt': 'needle' }, script });
+  execFileSync('sh', ['-c', 'chmod 0 locked.txt && chmod a-w a.txt .'], { cwd: box.root });
+  box.onDispose(() => chmodSync(box.root, 0o700));
+  // Root may read and write anything, unless it gives up that right.
+  const drop = process.getuid() === 0 ? ['setpriv', '--bounding-set=-dac_override,-dac_read_search'] : [];
+  const { done } = box.spawn('env', [...drop, process.execPath, join(box.runtime, 'logos.js'), 'run', 'Go']);
+  expect(await done).toMatchObject({ code: 0 });
+  expect(box.model.results()).toEqual([
+    expect.stringMatching(/^a\.txt:1:needle\n.*could not be read/),
+    expect.stringMatching(/new\.txt cannot be written.*read-only/),
+    expect.stringContaining('a.txt is marked read-only'),
+  ]);
 });
 
 test('a session runs on a machine that has no file watches left', async () => {

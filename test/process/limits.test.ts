@@ -20,12 +20,21 @@ test('input past a limit is refused by name, and ends no process, under a cap on
     return box.peer({ id: 'claimant', provides: [tool(spec)] });
   };
 
-  await expect(box.start('x'.repeat(4_000_001))).rejects.toThrow(/4000000/);
+  await expect(box.start('x'.repeat(4_000_001))).rejects.toThrow(/4,000,000/);
+  const piped = box.launch('run', '-');
+  piped.child.stdin.write('x'.repeat(4_000_001));
+  expect(await piped.done).toMatchObject({ code: 1, stderr: expect.stringMatching(/^logos: A message may have/) });
   await expect(claim({ description: 'x'.repeat(4 * MiB) })).rejects.toThrow(/4 MiB/);
   await expect(claim({ schema: { type: 'object', ...nested(65) } })).rejects.toThrow(/64 levels/);
   await expect(peer.call('shell', { command: `echo ${'x'.repeat(120_000)}` })).rejects.toThrow(/[\d,]{5}/);
   truncateSync(join(box.root, 'huge.txt'), 32 * MiB + 1);
   await expect(peer.call('read_file', { path: 'huge.txt' })).rejects.toThrow(/32/);
+  box.write('lines.txt', `first\n${'\n'.repeat(16 * MiB)}`);
+  const edit = (old_text, new_text) =>
+    peer.call('edit_file', { path: 'lines.txt', old_text, new_text, replace_all: true });
+  await expect(edit('\n', ' ')).rejects.toThrow(/100,000 times/);
+  await expect(edit('first', 'x'.repeat(17 * MiB))).rejects.toThrow(/would have 34 MB/);
+  expect((await peer.call('read_file', { path: 'lines.txt', limit: 1 })).text).toContain('of 16777217.');
 
   const talker = await box.peer({ id: 'talker' });
   talker.publish({ text: 'x'.repeat(64 * 1024) });

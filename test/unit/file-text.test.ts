@@ -1,4 +1,4 @@
-import { applyPatch } from 'diff';
+import { applyPatch, createPatch } from 'diff';
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
 import { diffBody, diffHead, linesOf } from '../../tools/files/lines';
@@ -85,6 +85,15 @@ test('a diff applies with another implementation', () => {
     }),
     seeded,
   );
+});
+
+test('a diff of a long text has the right numbers, and three lines around the change', () => {
+  const lines = Array.from({ length: 20 }, (_, index) => `line ${index + 1}\n`);
+  for (const index of lines.keys()) {
+    const [before, after] = [lines.join(''), lines.with(index, 'line\n').join('')];
+    const reference = createPatch('f', before, after, '', '', { context: 3 });
+    expect(diffBody(before, after)).toBe(reference.slice(reference.indexOf('@@')));
+  }
 });
 
 describe('taking a change back', () => {

@@ -32,18 +32,22 @@ export function sizeText(bytes: number): string {
   return bytes < 1024 * 1024 ? `${Math.ceil(bytes / 1024)} KB` : `${Math.ceil(bytes / 1024 / 1024)} MB`;
 }
 
+/** `subject` is the start of the message, such as "a.txt has". */
+export function requireFits(subject: string, bytes: number): void {
+  if (bytes <= MAX_FILE_BYTES) return;
+  throw new LogosError(
+    'TooLarge',
+    `${subject} ${sizeText(bytes)}, and the file tools take at most ${sizeText(MAX_FILE_BYTES)}. Use search, or a command.`,
+  );
+}
+
 /** Undefined if there is no such file. */
 export function load(path: string): OnDisk | undefined {
   const stats = statSync(path, { throwIfNoEntry: false });
   if (!stats) return undefined;
   if (stats.isDirectory()) throw new LogosError('NotAFile', `${path} is a folder. This tool takes a single file.`);
   if (!stats.isFile()) throw new LogosError('NotAFile', `${path} is a device, a pipe or a socket, not a file.`);
-  if (stats.size > MAX_FILE_BYTES) {
-    throw new LogosError(
-      'TooLarge',
-      `${path} has ${sizeText(stats.size)}, and the file tools take at most ${sizeText(MAX_FILE_BYTES)}. Use search, or a command.`,
-    );
-  }
+  requireFits(`${path} has`, stats.size);
   return { bytes: readFileSync(path), stats };
 }
 
@@ -55,6 +59,9 @@ export async function save(path: string, old: Stats | undefined, bytes: Buffer, 
     try {
       await swapIn(path, old, bytes, mode);
     } catch (error) {
+      // The system's own message would name the draft, of which the reader has never heard.
+      if (hasCode(error, 'EROFS') || (!old && hasCode(error, 'EACCES')))
+        throw new LogosError('ReadOnly', `${path} cannot be written, since its folder is read-only.`);
       if (!old || !hasCode(error, 'EPERM', 'EACCES', 'EBUSY')) throw error;
       await overwrite(path, old, bytes);
     }

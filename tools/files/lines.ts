@@ -8,6 +8,20 @@ const CONTEXT_LINES = 3;
 /** Each line keeps its ending. */
 export const linesOf = (text: string): string[] => text.match(/[^\n]*\n|[^\n]+/g) ?? [];
 
+/** As many as `linesOf` gives, with no memory for each. */
+export function countLines(text: string): number {
+  let count = 0;
+  for (let at = 0; at < text.length; at = afterLines(text, at, 1)) count++;
+  return count;
+}
+
+/** The offset past the next `count` line ends, or the end of the text. */
+export function afterLines(text: string, from: number, count: number): number {
+  let at = from;
+  for (let left = count; left > 0 && at < text.length; left--) at = text.indexOf('\n', at) + 1 || text.length;
+  return at;
+}
+
 /** `lines` take the place of the old lines from `start` up to `end`. */
 export interface Hunk {
   start: number;
@@ -56,9 +70,31 @@ interface DiffOptions {
   context?: number;
 }
 
+/** Both texts less the lines that they share at either end, but for `context` of them. A large file is not split whole. */
+function trimmed(before: string, after: string, context: number): { before: string; after: string; skipped: number } {
+  const shared = Math.min(before.length, after.length);
+  let head = 0;
+  let tail = 0;
+  while (head < shared && before.charCodeAt(head) === after.charCodeAt(head)) head++;
+  while (
+    head + tail < shared &&
+    before.charCodeAt(before.length - 1 - tail) === after.charCodeAt(after.length - 1 - tail)
+  )
+    tail++;
+  const skipped = Math.max(0, countLines(before.slice(0, head)) - 1 - context);
+  const start = afterLines(before, 0, skipped);
+  const dropped = before.length - afterLines(before, before.length - tail, 1 + context);
+  return {
+    before: before.slice(start, before.length - dropped),
+    after: after.slice(start, after.length - dropped),
+    skipped,
+  };
+}
+
 /** The hunks of a unified diff. */
-export function diffBody(before: string, after: string, options: DiffOptions = {}): string {
+export function diffBody(oldText: string, newText: string, options: DiffOptions = {}): string {
   const { oldLine = 1, newLine = 1, context = CONTEXT_LINES } = options;
+  const { before, after, skipped } = trimmed(oldText, newText, context);
   const old = linesOf(before);
   const groups: Hunk[][] = [];
   for (const hunk of hunksBetween(old, linesOf(after))) {
@@ -82,7 +118,7 @@ export function diffBody(before: string, after: string, options: DiffOptions = {
     }
     const trailing = old.slice(at, at + context);
     const count = at + trailing.length - from;
-    diff += `@@ -${span(oldLine + from, count)} +${span(newLine + from + shift, count + growth)} @@\n`;
+    diff += `@@ -${span(oldLine + skipped + from, count)} +${span(newLine + skipped + from + shift, count + growth)} @@\n`;
     diff += body + marked(' ', trailing);
     shift += growth;
   }

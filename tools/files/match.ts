@@ -1,9 +1,11 @@
 /** Finds the text that an edit replaces. It must match exactly; where it does not, the error says what is near. */
 import { LogosError } from '../../router/protocol/errors';
-import { linesOf } from './lines';
+import { requireFits } from './disk';
+import { countLines, linesOf } from './lines';
 import type { Replacement } from './text';
 
 const MAX_PLACES = 8;
+const MAX_REPLACEMENTS = 100_000;
 
 interface Edit {
   old_text: string;
@@ -16,16 +18,19 @@ export function replacementsFor(key: string, text: string, edit: Edit): Replacem
   const starts: number[] = [];
   const step = edit.replace_all ? old.length : 1;
   for (let at = text.indexOf(old); at !== -1; at = text.indexOf(old, at + step)) {
-    if (starts.push(at) > MAX_PLACES && !edit.replace_all) break;
+    if (starts.push(at) > (edit.replace_all ? MAX_REPLACEMENTS : MAX_PLACES)) break;
   }
   if (starts.length === 0) throw new LogosError('NoMatch', `old_text is not in ${key}. ${hint(text, old)}`);
   if (starts.length > 1 && !edit.replace_all) {
-    const lines = new Set(starts.slice(0, MAX_PLACES).map((start) => linesOf(text.slice(0, start + 1)).length));
+    const lines = new Set(starts.slice(0, MAX_PLACES).map((start) => countLines(text.slice(0, start + 1))));
     throw new LogosError(
       'Ambiguous',
       `old_text occurs more than once in ${key} (line ${[...lines].join(', ')}${starts.length > MAX_PLACES ? ' and on' : ''}). Add the text around it, or set replace_all.`,
     );
   }
+  if (starts.length > MAX_REPLACEMENTS)
+    throw new LogosError('TooLarge', `old_text occurs over 100,000 times in ${key}. Use a command to replace it.`);
+  requireFits(`${key} would have`, text.length + starts.length * (fresh.length - old.length));
   return starts.map((start) => ({ start, end: start + old.length, text: fresh }));
 }
 

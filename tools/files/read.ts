@@ -9,7 +9,7 @@ import type { ToolOutput } from '../transcript/output';
 import { plainText } from '../transcript/read-set';
 import { budgetOf } from './budget';
 import { load, sizeText } from './disk';
-import { linesOf } from './lines';
+import { afterLines, countLines, linesOf } from './lines';
 import type { Parts } from './parts';
 import { decode, shownText } from './text';
 import { closed, type Seen } from './views';
@@ -73,20 +73,22 @@ function fromDisk(key: string, path: string, input: Input, room: number): Shown 
   const seen = { text: shownText(bytes) };
   const about = `${key} is ${mediaType ? 'an image' : 'a binary file'} of ${sizeText(bytes.length)}`;
   if (!mediaType) return { seen, text: `${about}, which cannot be shown as text.` };
-  if (bytes.length > MAX_IMAGE_BYTES) return { seen, text: `${about}, too large to show. Make a smaller copy.` };
+  if (bytes.length > MAX_IMAGE_BYTES)
+    return { seen, text: `${about}, too large to show. Make a copy of at most 3.75 MB.` };
   return { seen, text: `${about}.`, images: [{ data: bytes.toString('base64'), mediaType }] };
 }
 
 function excerpt(text: string, { offset, limit }: Input, room: number, notes: string[]): Shown {
-  const all = linesOf(text);
+  const total = countLines(text);
   const first = offset || 1;
-  if (first > Math.max(all.length, 1)) {
-    throw new LogosError('InvalidArguments', `"offset" is ${first}, but the file ends at line ${all.length}.`);
+  if (first > Math.max(total, 1)) {
+    throw new LogosError('InvalidArguments', `"offset" is ${first}, but the file ends at line ${total}.`);
   }
   const lines: string[] = [];
   let body = '';
   let cut = false;
-  for (const line of all.slice(first - 1, limit && first - 1 + limit)) {
+  const start = afterLines(text, 0, first - 1);
+  for (const line of linesOf(text.slice(start, start + room + 1)).slice(0, limit)) {
     const label = `${first + lines.length}\t`;
     const left = room - body.length - label.length;
     if (line.length > left && lines.length > 0) break;
@@ -97,12 +99,12 @@ function excerpt(text: string, { offset, limit }: Input, room: number, notes: st
   }
 
   const last = first + lines.length - 1;
-  const whole = lines.length === all.length && !cut;
+  const whole = lines.length === total && !cut;
   const remarks = [
-    all.length === 0 && 'The file is empty.',
+    total === 0 && 'The file is empty.',
     cut && `Line ${last} is too long to show in full. A command can show the rest.`,
-    !whole && `Lines ${first}-${last} of ${all.length}.`,
-    last < all.length && `Go on with "offset": ${last + 1}.`,
+    !whole && `Lines ${first}-${last} of ${total}.`,
+    last < total && `Go on with "offset": ${last + 1}.`,
     ...notes,
   ].filter(Boolean);
   return {

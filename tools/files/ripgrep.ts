@@ -57,8 +57,14 @@ interface Run {
   take(record: Buffer): boolean;
 }
 
-/** Resolves with whether all of the output was taken. */
-export async function ripgrep({ root, scope, options, separator, signal, take }: Run): Promise<boolean> {
+interface Coverage {
+  /** All of the output was taken. */
+  complete: boolean;
+  /** Some file or folder could not be read. */
+  denied: boolean;
+}
+
+export async function ripgrep({ root, scope, options, separator, signal, take }: Run): Promise<Coverage> {
   const args = [
     ...COMMON,
     ...scope.options,
@@ -89,7 +95,7 @@ export async function ripgrep({ root, scope, options, separator, signal, take }:
     throw new LogosError('InvalidArguments', cause + advice);
   }
   if (status === null && complete) throw new LogosError('Failed', 'The search was killed. Run it again.');
-  return complete;
+  return { complete, denied: status === 2 && !complaint };
 }
 
 /** The key of a path that ripgrep printed. It follows no links, so the path is real already. */

@@ -78,7 +78,7 @@ export function search({ workspace, joined, store }: Parts): Tool {
         if (room >= 0) found.set(key, [...(found.get(key) ?? []), hit]);
         return room >= 0;
       };
-      const complete = await ripgrep({
+      const { complete, denied } = await ripgrep({
         root,
         scope,
         options: optionsFor(input),
@@ -91,6 +91,7 @@ export function search({ workspace, joined, store }: Parts): Tool {
       const notes = [
         inBinary && '[The file is binary, so its matches are not shown.]',
         !complete && '[There are more matches. Narrow the pattern, or give a "path" or a "glob".]',
+        denied && '[Some files or folders could not be read, and were not searched.]',
         unsaved.length > 0 &&
           `[Not searched, since they have unsaved changes, which read_file shows: ${unsaved.join(', ').slice(0, MAX_NAMES_CHARACTERS)}]`,
       ];

@@ -11,7 +11,7 @@ import { type ToolOutput, toOutput } from '../transcript/output';
 import type { Delivery } from '../transcript/read-set';
 import { isStale } from '../transcript/refusals';
 import { noteAuthor } from './authors';
-import { load, type OnDisk } from './disk';
+import { load, type OnDisk, requireFits } from './disk';
 import { requireUnowned } from './ownership';
 import type { Parts } from './parts';
 import { type Attempt, attemptOf, refusalOf, refusalOverShards } from './refusal';
@@ -111,6 +111,8 @@ async function plan<Input>(parts: Parts, spec: WriterSpec<Input>, input: Input, 
     if (file && bytes && (file.stats.mode & 0o222) === 0) {
       throw new LogosError('ReadOnly', `${key} is marked read-only. Ask the person before you change that.`);
     }
+    // A larger file could not be loaded again, to finish this write after a crash or to undo it.
+    requireFits(`${key} would have`, bytes?.length ?? 0);
     if (attempt && spec.overwrites) requireSeen(attempt, target);
     const hash = bytes && putBlob(store.blobsOf(call), bytes);
     const before = store.stateOf(file, call);

@@ -1,10 +1,10 @@
 /** Commands that steer a session: run, resume, stop, approve and deny. */
-import { text as readAll } from 'node:stream/consumers';
 import { type Command, InvalidArgumentError, Option } from 'commander';
 import { LogosError } from '../../../router/protocol/errors';
 import type { Bus } from '../../control/bus';
 import { ModelName, NO_MODEL, readConfig } from '../../control/config/config';
 import { requirePerson } from '../../control/environment';
+import { INPUT_TOO_LONG, MAX_INPUT_CHARACTERS } from '../../control/services/session';
 import { familyQuestion } from '../../control/sessions/family';
 import { createSession } from '../../control/sessions/folder';
 import { listSessions } from '../../control/sessions/list';
@@ -82,12 +82,21 @@ function parseModel(text: string): string {
   return parsed.data;
 }
 
+async function readPrompt(): Promise<string> {
+  let text = '';
+  for await (const piece of process.stdin.setEncoding('utf8')) {
+    text += piece;
+    if (text.length > MAX_INPUT_CHARACTERS) throw new LogosError('TooLarge', INPUT_TOO_LONG);
+  }
+  return text.replace(/^\uFEFF/, '');
+}
+
 async function run(prompt: string, options: RunOptions): Promise<void> {
   const { session, model, mode, effort, own: owns, yes, json = false } = options;
   if (yes || mode) requirePerson(process.env, 'approve commands or change a mode');
   const workspace = currentWorkspace();
   const config = readConfig(workspace.home);
-  const text = prompt === '-' ? await readAll(process.stdin) : prompt;
+  const text = prompt === '-' ? await readPrompt() : prompt;
   if (!text.trim()) throw new LogosError('Usage', 'The prompt is empty. Say what the session should do.');
   const earlier = session === undefined ? undefined : await loadSession(workspace, session);
   const chosen = model ?? earlier?.state.settings.model ?? config.model;

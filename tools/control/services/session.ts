@@ -9,7 +9,8 @@ import { UndoScope } from '../../transcript/undo';
 import { SUPERVISOR } from './supervisor';
 
 const PREFIX = 'session:';
-const MAX_INPUT_CHARACTERS = 4_000_000;
+export const MAX_INPUT_CHARACTERS = 4_000_000;
+export const INPUT_TOO_LONG = 'A message may have at most 4,000,000 characters. Put the text in a file, and name that.';
 
 export const harnessId = (session: string): string => `${PREFIX}${session}`;
 
@@ -19,7 +20,7 @@ export const sessionOfNode = (id: string): string | undefined =>
 export const Command = z.discriminatedUnion('type', [
   z.object({
     type: z.literal('input'),
-    text: z.string().max(MAX_INPUT_CHARACTERS),
+    text: z.string().max(MAX_INPUT_CHARACTERS, INPUT_TOO_LONG),
     attachments: z.array(Attachment).optional(),
     /** Put into the session's blobs beforehand. */
     images: z.array(Image).optional(),
