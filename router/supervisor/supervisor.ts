@@ -3,7 +3,7 @@ import type { ChildProcess } from 'node:child_process';
 import * as z from 'zod';
 import { Signal } from '../peer/signal';
 import { statePaths } from '../protocol/state-dir';
-import { endProcess, exited, isRunning, type Launch, lastWords, launch, pidOf } from './processes';
+import { endProcess, exited, isRunning, type Launch, lastWords, launch } from './processes';
 import { ALREADY_RUNNING } from './program';
 
 export const ProgramStatus = z.object({
@@ -98,7 +98,7 @@ export class Supervisor {
 
   /** Kills a process that is hung or outdated, and starts its program again. A successor of that process is spared. */
   async replace(id: string, pid: number): Promise<void> {
-    if (!this.wards.has(id) || pidOf(this.stateDir, id) !== pid) return;
+    if (!this.wards.has(id)) return;
     await endProcess(this.stateDir, id, 0, pid);
     await this.check(id);
   }

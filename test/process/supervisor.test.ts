@@ -150,15 +150,15 @@ describe.concurrent('what takes the real time limits to show', () => {
     return box;
   };
 
-  test.runIf(process.platform !== 'win32').for(['files', 'router', 'supervisor'])(
+  test.runIf(process.platform !== 'win32').for(['files', 'router', 'supervisor', 'files and supervisor'])(
     'a frozen %s is noticed and replaced',
-    async (id, context) => {
+    async (frozen, context) => {
       const box = await sandbox(context, { files });
       const { peer } = await box.bus();
-      const pid = box.pid(id);
-      process.kill(pid, 'SIGSTOP');
+      const pids = new Map(frozen.split(' and ').map((id) => [id, box.pid(id)]));
+      for (const pid of pids.values()) process.kill(pid, 'SIGSTOP');
       const answer = peer.call('read_file', { path: 'a.txt' });
-      await replaced(box, id, pid);
+      for (const [id, pid] of pids) await replaced(box, id, pid);
       context.expect(await answer).toMatchObject(hello);
     },
   );

@@ -43,7 +43,8 @@ export function guardSupervisor(peer: Peer, stateDir: string, env: NodeJS.Proces
   };
   const stops = [
     peer.changed.on(() => watch(0)),
-    peer.onHung(({ id, pid }) => id === SUPERVISOR && void endProcess(stateDir, id, 0, pid)),
+    // Not left to the supervisor, which may be hung too: its successor would adopt the process and wait for it.
+    peer.onHung(({ id, pid }) => id !== ROUTER && void endProcess(stateDir, id, 0, pid)),
   ];
   watch(RECHECK_MS);
   return () => {
