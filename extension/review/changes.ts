@@ -1,3 +1,4 @@
+/** Which files a session has changed, and what each was before. Pure. */
 import type { Anchor } from '../../router/protocol/anchor';
 import { FILES_STORE, FileState } from '../../tools/control/services/files';
 import type { Entry, EntryOf } from '../../tools/transcript/entries';

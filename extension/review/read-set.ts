@@ -1,3 +1,4 @@
+/** The Read Set view: the files that a session has been shown, with those marked that have changed since. */
 import * as vscode from 'vscode';
 import { watchPath } from '../../router/journal/watch';
 import type { Peer } from '../../router/peer/peer';

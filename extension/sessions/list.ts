@@ -1,3 +1,4 @@
+/** The sessions of the workspace, kept current by the bus's events and the folder's. It starts no process. */
 import { setTimeout as sleep } from 'node:timers/promises';
 import { ifPresent } from '../../router/journal/stored';
 import { watchPath } from '../../router/journal/watch';

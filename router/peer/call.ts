@@ -20,7 +20,7 @@ export interface Call {
 
 export const WAITING_CHANNEL = 'waiting';
 
-type Watcher = (progress: Progress) => void;
+export type Watcher = (progress: Progress) => void;
 
 /** Most calls never look at their signal or report progress, so both are made on first use. */
 export class RunningCall implements Call {

@@ -8,7 +8,7 @@ import { Caller } from '../protocol/node';
 import { loopbackHosts, newToken, refusal } from './gate';
 import { Link, type LinkHandlers, NODE_HEADER, ROLE_HEADER } from './link';
 
-export interface Listener {
+interface Listener {
   port: number;
   token: string;
   close(): void;

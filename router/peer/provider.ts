@@ -3,7 +3,7 @@ import { LogosError, toFailure } from '../protocol/errors';
 import type { CallFrame, Failure, Frame, FrameOf, Outcome, Progress, Stats } from '../protocol/frames';
 import { CONGESTED_BYTES, MAX_CALLS_PER_LINK } from '../protocol/limits';
 import type { Caller } from '../protocol/node';
-import { RunningCall } from './call';
+import { RunningCall, type Watcher } from './call';
 import { type Link, type LinkHandlers, unexpected } from './link';
 import type { Once } from './once';
 import { Signal } from './signal';
@@ -150,7 +150,6 @@ export class Provider {
   }
 }
 
-type Watcher = (progress: Progress) => void;
 type Answer = Outcome & { error?: Failure };
 
 const leaving = ({ name }: CallFrame): LogosError =>

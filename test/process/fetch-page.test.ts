@@ -1,8 +1,8 @@
-import { once } from 'node:events';
 import { createServer } from 'node:http';
 import { gzipSync } from 'node:zlib';
 import { expect, test } from 'vitest';
 import { giveKeys } from '../../tools/control/services/model';
+import { listenOnLoopback } from '../support/loopback';
 import { call } from '../support/scripted-model';
 import { useSandbox } from '../support/use-sandbox';
 
@@ -15,9 +15,8 @@ async function serve(box, pages) {
     if (body === null) response.write('and then nothing');
     else response.end(body);
   });
-  await once(server.listen(0, '127.0.0.1'), 'listening');
   box.onDispose(() => server.close().closeAllConnections());
-  return { url: `http://127.0.0.1:${server.address().port}`, asked };
+  return { url: await listenOnLoopback(server), asked };
 }
 
 const HTML = { 'content-type': 'text/html' };

@@ -9,6 +9,7 @@ import { expect, test } from 'vitest';
 import { statePaths } from '../../router/protocol/state-dir';
 import { isAlive } from '../../router/supervisor/processes';
 import { ledgerLines, programPath } from '../support/echo';
+import { listenOnLoopback } from '../support/loopback';
 import { mount, mounts, receipts, referenceServer, testServer, textOf } from '../support/mcp';
 import { eventually } from '../support/sandbox';
 import { call } from '../support/scripted-model';
@@ -260,8 +261,7 @@ async function taskServer(box) {
     return response.end(JSON.stringify({ jsonrpc: '2.0', id, result }));
   });
   box.onDispose(() => http.close().closeAllConnections());
-  await once(http.listen(0, '127.0.0.1'), 'listening');
-  return { url: `http://127.0.0.1:${http.address().port}`, begun, verbs };
+  return { url: await listenOnLoopback(http), begun, verbs };
 }
 
 test('an HTTP server is reached through the proxy, and is told when its session ends', async () => {

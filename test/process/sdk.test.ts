@@ -1,4 +1,3 @@
-import { once } from 'node:events';
 import { existsSync } from 'node:fs';
 import { createServer } from 'node:http';
 import { join } from 'node:path';
@@ -6,6 +5,7 @@ import { json } from 'node:stream/consumers';
 import { expect, test } from 'vitest';
 import { ledgerLines } from '../support/echo';
 import { example, joined, runScript, startPart } from '../support/examples';
+import { listenOnLoopback } from '../support/loopback';
 import { eventually, type Sandbox } from '../support/sandbox';
 import { call } from '../support/scripted-model';
 import { useSandbox } from '../support/use-sandbox';
@@ -65,9 +65,9 @@ async function paymentsKilling(box: Sandbox, when: 'before' | 'after', broken: s
     tool.child.kill('SIGKILL');
     return tool.done.then(start);
   });
-  await once(server.listen(0, '127.0.0.1'), 'listening');
+  const PAYMENTS = await listenOnLoopback(server);
   box.onDispose(() => server.close().closeAllConnections());
-  const start = () => (tool = runExample(box, 'pay.mjs', { PAYMENTS: `http://127.0.0.1:${server.address().port}` }));
+  const start = () => (tool = runExample(box, 'pay.mjs', { PAYMENTS }));
   await joined(box, 'tool:pay', start());
   return () => books.map(({ cents }) => cents);
 }

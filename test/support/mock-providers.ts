@@ -2,6 +2,7 @@
 import { once } from 'node:events';
 import { createServer, type IncomingMessage, type ServerResponse } from 'node:http';
 import { text } from 'node:stream/consumers';
+import { listenOnLoopback } from './loopback';
 
 interface Received {
   url: string;
@@ -48,8 +49,7 @@ export class MockServer {
       this.tunnels.push(url);
       socket.on('error', () => socket.destroy()).end('HTTP/1.1 407 Proxy Authentication Required\r\n\r\n');
     });
-    await once(this.server.listen(0, '127.0.0.1'), 'listening');
-    this.url = `http://127.0.0.1:${this.server.address().port}`;
+    this.url = await listenOnLoopback(this.server);
     return this;
   }
 

@@ -1,8 +1,8 @@
 /** An OpenAI-compatible endpoint on loopback that answers from a script. It is the only thing that tests fake. */
-import { once } from 'node:events';
 import { createServer } from 'node:http';
 import { json } from 'node:stream/consumers';
 import { setTimeout as sleep } from 'node:timers/promises';
+import { listenOnLoopback } from './loopback';
 
 export interface Reply {
   /** A list is streamed a piece at a time. A promise in it holds the stream until it resolves. */
@@ -50,8 +50,7 @@ export class ScriptedModel {
   });
 
   async start() {
-    await once(this.server.listen(0, '127.0.0.1'), 'listening');
-    this.url = `http://127.0.0.1:${this.server.address().port}/v1`;
+    this.url = `${await listenOnLoopback(this.server)}/v1`;
     return this;
   }
 

@@ -1,12 +1,11 @@
-import { appendFileSync, mkdtempSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
-import { tmpdir } from 'node:os';
+import { appendFileSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { expect, onTestFinished, test } from 'vitest';
+import { expect, test } from 'vitest';
 import { load, remove, save } from '../../tools/files/disk';
+import { useFolder } from '../support/use-folder';
 
 test('a file that another program has written since it was loaded is neither replaced nor removed', async () => {
-  const folder = mkdtempSync(join(tmpdir(), 'logos-'));
-  onTestFinished(() => rmSync(folder, { recursive: true }));
+  const folder = useFolder();
   const path = join(folder, 'file');
   writeFileSync(path, 'old');
   const { stats } = load(path);

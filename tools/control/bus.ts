@@ -13,6 +13,7 @@ import { isNewer, unwantBus, wantBus } from './runtime';
 import { giveKeys } from './services/model';
 import { sessionOfNode } from './services/session';
 import { BUILT_IN, SUPERVISOR, startProgram } from './services/supervisor';
+import { servingNode } from './serving';
 import { awaitStartup } from './startup';
 import { ensureSupervisor, guardSupervisor } from './supervisor/guard';
 import { rememberWorkspace, type Workspace } from './workspace';
@@ -102,11 +103,7 @@ export class Bus implements Client {
   private async ready(): Promise<void> {
     const { peer } = this;
     const { stateDir } = this.workspace;
-    // The table may still list a process that has just died.
-    const isUp = (id: string): boolean => {
-      const node = livingNode(peer.table, id);
-      return node?.presence === 'online' && node.pid === pidOf(stateDir, id);
-    };
+    const isUp = (id: string): boolean => servingNode(this, id) !== undefined;
     const until = (ids: string[]): Promise<unknown> =>
       awaitStartup(
         stateDir,

@@ -7,12 +7,12 @@ import { readStored } from '../../router/journal/stored';
 import { LogosError } from '../../router/protocol/errors';
 import { statePaths } from '../../router/protocol/state-dir';
 import { type BusNode, livingNode } from '../../router/protocol/table';
-import { pidOf } from '../../router/supervisor/processes';
 import type { Client } from './bus';
 import { readConfig } from './config/config';
 import type { ShardSettings } from './config/shards';
 import { checkShards, SHARDS, ShardsState } from './services/shards';
 import { restartProgram, SUPERVISOR, SupervisorState, startProgram, stopProgram } from './services/supervisor';
+import { servingNode } from './serving';
 import type { Workspace } from './workspace';
 
 export const ShardAddress = z.object({ format: z.literal(1), host: z.string(), port: z.int(), token: z.string() });
@@ -38,10 +38,7 @@ const START_MS = 30_000;
 export async function startShards({ peer, workspace }: Client): Promise<string> {
   const { stateDir, home } = workspace;
   const wanted = settingsDigest(readConfig(home).shards);
-  const running = (): BusNode | undefined => {
-    const node = livingNode(peer.table, SHARDS);
-    return node?.presence === 'online' && node.pid === pidOf(stateDir, SHARDS) ? node : undefined;
-  };
+  const running = (): BusNode | undefined => servingNode({ peer, workspace }, SHARDS);
   const isCurrent = (): boolean => ShardsState.safeParse(running()?.state).data?.settings === wanted;
   const supervisor = (): BusNode | undefined => livingNode(peer.table, SUPERVISOR);
   const failureSince = (earlier: unknown): string | undefined => {

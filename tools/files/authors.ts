@@ -1,3 +1,4 @@
+/** Which session last wrote each file. It is a cache, and serves only to say who made a change. */
 import { join } from 'node:path';
 import * as z from 'zod';
 import { hashOf } from '../../router/journal/blobs';

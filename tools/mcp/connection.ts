@@ -26,7 +26,7 @@ const MAX_TOOLS = 2000;
 const PING_MS = 5000;
 const CLOSE_MS = 1000;
 
-export interface CallOptions extends Pick<RequestOptions, 'signal' | 'onprogress'> {
+interface CallOptions extends Pick<RequestOptions, 'signal' | 'onprogress'> {
   /** The server runs this tool only as a task. */
   asTask: boolean;
   /** Its schema says which arguments go into HTTP headers too. */

@@ -24,7 +24,7 @@ const Listed = ToolSchema.pick({ name: true, description: true, annotations: tru
 });
 type Listed = z.infer<typeof Listed>;
 
-export interface Offer {
+interface Offer {
   tools: Tool[];
   leftOut: { capability: string; message: string }[];
 }

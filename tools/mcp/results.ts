@@ -2,10 +2,8 @@
 import { isDeepStrictEqual } from 'node:util';
 import type { CallToolResult, ContentBlock } from '@modelcontextprotocol/client';
 import { parseJson } from '../../router/journal/lines';
+import { IMAGE_TYPES } from '../transcript/messages';
 import type { ToolOutput } from '../transcript/output';
-
-/** What every model provider that takes images accepts. */
-const IMAGE_TYPES = new Set(['image/png', 'image/jpeg', 'image/gif', 'image/webp']);
 
 type Image = NonNullable<ToolOutput['images']>[number];
 

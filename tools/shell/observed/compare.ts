@@ -9,14 +9,14 @@ import { Allowance, ifReadable, listRoot, type Seen, type Survey, stampOf, statO
 
 const MAX_CHANGES = 1000;
 
-export interface Comparison {
+interface Comparison {
   /** Keyed by path within the root. */
   changes: KeyChange<FileState>[];
   /** Files that changed too, of which no copy is kept. */
   unrecorded: string[];
 }
 
-export interface Surroundings {
+interface Surroundings {
   home: string;
   copies: string;
   blobs: string;

@@ -19,7 +19,7 @@ export interface Status {
   unseen: string[];
 }
 
-export interface Committed {
+interface Committed {
   path: string;
   executable: boolean;
   size: number;

@@ -2,10 +2,10 @@
  * Finds the files that changed while a command ran. The survey is on disk before the command starts, so another
  * process can finish the comparison. A failure here never costs a command its result.
  */
-import { readdirSync, rmSync } from 'node:fs';
+import { rmSync } from 'node:fs';
 import { join } from 'node:path';
 import * as z from 'zod';
-import { ifPresent, makeFolder, readStored, writeStored } from '../../../router/journal/stored';
+import { makeFolder, namesIn, readStored, writeStored } from '../../../router/journal/stored';
 import type { KeyChange } from '../../../router/protocol/anchor';
 import { messageOf } from '../../../router/protocol/errors';
 import { FILES_STORE, keyOf } from '../../control/services/files';
@@ -96,9 +96,9 @@ export class Observer {
 
   /** Removes the copies that neither an open survey nor the latest one needs. */
   private tidy(): void {
-    const open = (ifPresent(() => readdirSync(this.surveys)) ?? []).flatMap((job) => this.read(job) ?? []);
+    const open = namesIn(this.surveys).flatMap((job) => this.read(job) ?? []);
     const needed = new Set([...open, ...this.latest].flatMap(({ files }) => files.map(([, seen]) => seen?.copy)));
-    for (const name of ifPresent(() => readdirSync(this.copies)) ?? []) {
+    for (const name of namesIn(this.copies)) {
       if (!needed.has(name)) rmSync(join(this.copies, name), { recursive: true, force: true });
     }
   }

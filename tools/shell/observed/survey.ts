@@ -8,7 +8,7 @@ import { join } from 'node:path';
 import { setImmediate as breathe } from 'node:timers/promises';
 import * as z from 'zod';
 import { hashOf } from '../../../router/journal/blobs';
-import { hasCode } from '../../../router/protocol/errors';
+import { ignoring } from '../../../router/protocol/errors';
 import { looksSecret } from '../../control/approval/secrets';
 import { isInside } from '../../control/services/files';
 import { type Repository, repositoryAt, type Status, statusOf } from './git';
@@ -55,14 +55,8 @@ export class Allowance {
 }
 
 /** Undefined for a file that has gone or may not be read. */
-export function ifReadable<T>(operation: () => T): T | undefined {
-  try {
-    return operation();
-  } catch (error) {
-    if (hasCode(error, 'ENOENT', 'ENOTDIR', 'EACCES', 'EPERM', 'EBUSY', 'ELOOP')) return undefined;
-    throw error;
-  }
-}
+export const ifReadable = <T>(operation: () => T): T | undefined =>
+  ignoring(['ENOENT', 'ENOTDIR', 'EACCES', 'EPERM', 'EBUSY', 'ELOOP'], operation);
 
 /** A folder counts as no file. */
 export function statOf(path: string): Stats | undefined {
