@@ -6,7 +6,7 @@ import { sampleFolder, writeTourProject } from '../../tools/control/tour/project
 import { runTour } from '../../tools/control/tour/tour';
 import { setContext } from '../context-keys';
 import type { Host } from '../host';
-import { offer, offerWhile } from './notices';
+import { offer } from './notices';
 
 export function registerTour(host: Host): void {
   const folder = sampleFolder(host.home);
@@ -53,11 +53,8 @@ async function tour(host: Host, folder: string): Promise<void> {
   await runTour(bus, {
     say: (text) => said.push(text),
     started: (session) => vscode.commands.executeCommand('logos.openSession', session),
-    async stalled(session) {
-      await host.sessions.refresh();
-      const holds = (): boolean => host.sessions.get(session)?.state === 'stalled';
-      offerWhile(host, holds, `${heard()} Now click Resume.`, { Resume: ['logos.resume', session] });
-    },
+    // It covers the panel's own Resume, so it has a real button.
+    stalled: (session) => offer(`${heard()} Now click Resume.`, { Resume: ['logos.resume', session] }),
   });
   setContext('tourTaken', true);
   offer(heard(), { 'Show Time Line': ['logos.showTimeline'], 'Choose a Real Model': ['logos.chooseModel'] });

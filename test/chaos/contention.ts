@@ -1,7 +1,9 @@
 /** Eight sessions and an outside writer work on shared and separate files, while processes are killed at random. */
-import { closeSync, fstatSync, openSync, readdirSync, renameSync, utimesSync, writeSync } from 'node:fs';
+
+import { closeSync, fstatSync, openSync, readdirSync, utimesSync, writeSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
+import { rename } from '../../router/journal/rename';
 import { verifyFile } from '../../tools/control/verify';
 import { copyOfBuild } from '../support/builds';
 import { seeded } from '../support/random';
@@ -32,7 +34,7 @@ function append(box: Sandbox, file: string, mark: string): Addition {
 function rustle(box: Sandbox, touched: string, partly: string) {
   utimesSync(join(box.root, touched), new Date(), new Date());
   box.write(`${partly}.new`, `above\n${box.read(partly)}below\n`);
-  renameSync(join(box.root, `${partly}.new`), join(box.root, partly));
+  rename(join(box.root, `${partly}.new`), join(box.root, partly));
 }
 
 /** Does what a person would: Resume if it has stalled, and no to every question. Says whether it is done. */

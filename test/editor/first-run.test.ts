@@ -43,7 +43,6 @@ test('the tour kills a session, waits for a click on Resume, and fixes the test'
   await editor.row('Receipts', /read_file.*rival/).waitFor();
   await editor.screenshot('tour');
   await editor.act(row, 'Resume');
-  await editor.notification('Now click Resume').waitFor({ state: 'detached' });
   await editor.webview.getByText('all four tests pass').first().waitFor();
   expect(countTestRuns(sample)).toBe(2);
   await editor.press(editor.notification('runs.log counts 2'), 'Show Time Line');
