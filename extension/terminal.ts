@@ -3,12 +3,10 @@ import { chmodSync } from 'node:fs';
 import { delimiter, join } from 'node:path';
 import * as vscode from 'vscode';
 import { replaceFile } from '../router/journal/stored';
+import { cmdLauncher, shLauncher } from '../tools/control/launcher';
 import { type Host, plain } from './host';
 
 const SETTING = 'logos.terminal.addToPath';
-
-const forSh = (text: string): string => `'${text.replaceAll("'", `'\\''`)}'`;
-const forCmd = (text: string): string => `"${text.replaceAll('%', '%%')}"`;
 
 export function registerTerminal(host: Host): void {
   const folder = join(host.home, 'bin');
@@ -20,7 +18,7 @@ export function registerTerminal(host: Host): void {
       variables.clear();
       return;
     }
-    writeScripts(folder, [process.execPath, host.context.asAbsolutePath(join('dist', 'logos.js'))]);
+    writeScripts(folder, host.context.asAbsolutePath(join('dist', 'logos.js')));
     variables.description = 'Puts the `logos` command on the PATH';
     // A login shell may set the PATH afresh, so it is also changed once the shell has started.
     variables.prepend('PATH', folder + delimiter, { applyAtProcessCreation: true, applyAtShellIntegration: true });
@@ -41,11 +39,9 @@ export function registerTerminal(host: Host): void {
   void applyOrReport();
 }
 
-function writeScripts(folder: string, command: string[]): void {
+function writeScripts(folder: string, program: string): void {
   const script = join(folder, 'logos');
-  replaceFile(script, `#!/bin/sh\nELECTRON_RUN_AS_NODE=1 exec ${command.map(forSh).join(' ')} "$@"\n`, { cache: true });
+  replaceFile(script, shLauncher(program), { cache: true });
   chmodSync(script, 0o700);
-  if (process.platform !== 'win32') return;
-  const lines = ['@echo off', 'setlocal', 'set ELECTRON_RUN_AS_NODE=1', `${command.map(forCmd).join(' ')} %*`, ''];
-  replaceFile(`${script}.cmd`, lines.join('\r\n'), { cache: true });
+  if (process.platform === 'win32') replaceFile(`${script}.cmd`, cmdLauncher(program), { cache: true });
 }

@@ -17,6 +17,8 @@ jobs:
     steps:
       - uses: actions/checkout@v4
       - uses: mamba-org/setup-micromamba@v2
+      # The container's user does not own the checkout, and one test installs Logos from it by git.
+      - run: git config --global --add safe.directory '*'
       - run: bash .ci/run
       - uses: actions/upload-artifact@v4
         if: failure()

@@ -55,9 +55,7 @@ test('a key outlives the model client and the supervisor in turn, and reaches no
   await box.kill('model');
   await box.run();
   await box.kill('supervisor');
-  server.play(anthropic, [
-    { calls: [['shell', { command: `"${process.execPath}" -p "JSON.stringify(process.env)"` }]] },
-  ]);
+  server.play(anthropic, [{ calls: [['shell', { command: 'node -p "JSON.stringify(process.env)"' }]] }]);
   const id = await box.run();
   expect(box.entries(id, 'result')[0].text).toContain('LOGOS_HOME');
   await box.kill('model');

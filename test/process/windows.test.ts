@@ -10,6 +10,7 @@ import { isAlive } from '../../router/supervisor/processes';
 import { placeOf } from '../../tools/control/approval/places';
 import { filesShownBy } from '../../tools/control/approval/rehearsal';
 import { endBus } from '../../tools/control/bus';
+import { cmdLauncher } from '../../tools/control/launcher';
 import { ledgerLines, ledgerOf, programPath } from '../support/echo';
 import { mount, textOf } from '../support/mcp';
 import { eventually } from '../support/sandbox';
@@ -85,6 +86,16 @@ describe.runIf(process.platform === 'win32')('on Windows', () => {
     onTestFinished(() => look.mockRestore());
     expect(placeOf(workspace, '//server.invalid/share/notes.txt').outside).toBe(true);
     expect(look.mock.calls.join()).not.toContain('server.invalid');
+  });
+
+  test('a batch file finds a script under a home whose name has other letters', async () => {
+    const box = await useSandbox({ files: { 'José 李/100%.cjs': 'console.log(process.argv[2]); process.exit(3)' } });
+    const home = join(box.root, 'José 李');
+    vi.stubEnv('USERPROFILE', home);
+    onTestFinished(() => void vi.unstubAllEnvs());
+    box.write('go.cmd', cmdLauncher(join(home, '100%.cjs')));
+    const { done } = box.spawn('cmd.exe', ['/c', 'go.cmd', 'two words'], { env: { ...box.env, USERPROFILE: home } });
+    expect(await done).toMatchObject({ code: 3, stdout: 'two words\n' });
   });
 
   test('a stored file is replaced although someone is reading it', async () => {

@@ -3,6 +3,7 @@ import { writeFileSync } from 'node:fs';
 import { join, resolve } from 'node:path';
 import { runTests } from '@vscode/test-electron';
 import { build } from 'esbuild';
+import manifest from '../../../package.json';
 import { Sandbox } from '../../support/sandbox';
 import { call } from '../../support/scripted-model';
 import { findCodeServer, profileFlags } from '../support/programs';
@@ -32,7 +33,8 @@ async function main() {
     });
     const desktop = process.argv.includes('--desktop') || !findCodeServer();
     await runTests({
-      // Without a path, the latest VS Code is downloaded.
+      // Without a path, the oldest VS Code that Logos supports is downloaded.
+      version: manifest.engines.vscode.slice(1),
       vscodeExecutablePath: desktop ? process.env.LOGOS_VSCODE : launcher(box.folder),
       extensionDevelopmentPath: resolve('.'),
       extensionTestsPath: suite,

@@ -1,6 +1,7 @@
 /** The sample project of the crash tour: a small module with a bug, and a slow test that finds it. */
 import { existsSync, mkdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
+import { cmdLauncher, shLauncher } from '../launcher';
 
 export const TOUR_MODEL = 'scripted/crash-tour';
 export const BUG = {
@@ -48,13 +49,8 @@ const cases = [
 
 /** The test runs on the same runtime as Logos, so that the tour needs no Node of the person's own. */
 function testScript(): [string, string] {
-  if (process.platform === 'win32') {
-    return [
-      'test.cmd',
-      `@set ELECTRON_RUN_AS_NODE=1\r\n@"${process.execPath.replaceAll('%', '%%')}" cart.test.cjs\r\n`,
-    ];
-  }
-  return ['test.sh', `ELECTRON_RUN_AS_NODE=1 exec '${process.execPath.replaceAll("'", "'\\''")}' cart.test.cjs\n`];
+  const tests = 'cart.test.cjs';
+  return process.platform === 'win32' ? ['test.cmd', cmdLauncher(tests)] : ['test.sh', shLauncher(tests)];
 }
 
 /** Where the editor opens the project. It stays in one place, so that it is trusted once. */
