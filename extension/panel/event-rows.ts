@@ -37,7 +37,7 @@ export function eventOf(entry: Entry): Event | undefined {
       return {
         icon: 'sync',
         tone: 'warning',
-        title: entry.kind === 'context' ? 'The context was full' : 'The model did not answer',
+        title: failureTitle(entry),
         note: shorten(entry.message),
       };
     case 'prune': {
@@ -84,4 +84,9 @@ export function undoneEvent({ isError, text, anchor }: EntryOf<'result'>): Event
     files,
     text,
   };
+}
+
+function failureTitle({ kind, tool }: EntryOf<'failure'>): string {
+  if (tool) return `The provider refused the tool ${tool}, so it is left out`;
+  return kind === 'context' ? 'The context was full' : 'The model did not answer';
 }

@@ -87,18 +87,20 @@ test('paged, odd and changing tool lists arrive whole, and a bad tool is left ou
   await expect.poll(() => toolsOf(peer, 'mcp:x')).toEqual(tools);
 });
 
-test('a tool that the provider refuses is left out alone, with the reason', async () => {
+test('tools that the provider refuses are left out alone, with the reason, however many they are', async () => {
+  const bad = ['x__die', 'x__env', 'x__fail', 'x__grow', 'x__hang', 'x__pid', 'search'].sort();
   const box = await useSandbox({
-    script: ({ tools }, round) =>
-      tools.some((tool) => tool.function.name === 'x__env')
-        ? { error: { status: 400, message: "Invalid schema for function 'x__env': bad keyword" } }
-        : ([call('x__say')][round] ?? { text: 'Done.' }),
+    script({ tools }, round) {
+      const name = bad.find((name) => tools.some((tool) => tool.function.name === name));
+      return name
+        ? { error: { status: 400, message: `Invalid schema for function '${name}': bad keyword` } }
+        : ([call('x__say')][round] ?? { text: 'Done.' });
+    },
   });
   box.configure({ mcpServers: { x: testServer(box) } });
   const session = await box.run();
-  expect(box.entries(session, 'failure')).toMatchObject([
-    { tool: 'x__env', message: expect.stringMatching(/bad keyword/) },
-  ]);
+  const message = expect.stringMatching(/bad keyword/);
+  expect(box.entries(session, 'failure')).toMatchObject(bad.map((tool) => ({ tool, message })));
   expect(box.model.results()).toEqual(['hello']);
 });
 

@@ -435,6 +435,12 @@ describe('failures', () => {
     ],
     ['openrouter', refusal(404, 'No endpoints found that support image input'), { kind: 'image' }],
     ['custom', refusal(413, 'Payload Too Large'), { kind: 'image' }],
+    [
+      'openai',
+      [{ type: 'response.created', response: { id: 'r', status: 'in_progress' } }],
+      { kind: 'fatal', message: expect.stringContaining('"openai-compatible"') },
+    ],
+    ['custom', [{ error: 'The runner has stopped.' }], { kind: 'transient' }],
     ['custom', { status: 524, body: '<title>Timeout</title><link type="image/png">' }, { kind: 'transient' }],
     ['custom', refusal(500, 'No capacity is provisioned for this revision.'), { kind: 'transient' }],
     ['anthropic', refusal(429, 'enforced_spend_limit_reached'), { kind: 'fatal' }],

@@ -72,6 +72,13 @@ export function classify(refusal: Refusal, { request, place, hasAnswered, redact
     const advice = 'If your network has its own certificate authority, name its file in NODE_EXTRA_CA_CERTS.';
     return failure('fatal', `No secure connection to ${place}: ${said}. ${advice}`);
   }
+  if (code === 'Unreadable') {
+    const advice = 'Check "api" for its endpoint in config.json. Most servers need "openai-compatible".';
+    return failure(
+      hasAnswered ? 'transient' : 'fatal',
+      `${place} sent an event that its API lacks: ${said}. ${advice}`,
+    );
+  }
   const [, proxyStatus] = /^Proxy [\w ]+\((4\d\d)\)/.exec(said) ?? [];
   if (proxyStatus) {
     return failure(

@@ -1,5 +1,5 @@
 /** Reads what went wrong out of whatever a provider package throws or streams. */
-import { APICallError } from '@ai-sdk/provider';
+import { APICallError, TypeValidationError } from '@ai-sdk/provider';
 import * as z from 'zod';
 import { messageOf } from '../../router/protocol/errors';
 
@@ -38,6 +38,11 @@ export function refusalOf(error: unknown): Refusal {
     const text = responseBody.slice(0, MAX_TEXT);
     const message = text ? sentenceIn(text) : messageOf(cause ?? error);
     return { ...none, message, text: text || message, status, retryAfterMs: retryAfter(responseHeaders, text) };
+  }
+  // Its message lists every form that was expected, with words such as "image" that would mislead.
+  if (TypeValidationError.isInstance(error)) {
+    const refusal = refusalOf(error.value);
+    return Body.safeParse(error.value).success ? refusal : { ...refusal, code: 'Unreadable' };
   }
   if (error instanceof Error) return { ...none, message: error.message, text: error.message.slice(0, MAX_TEXT) };
   const text = JSON.stringify(error ?? '').slice(0, MAX_TEXT);

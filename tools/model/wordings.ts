@@ -37,7 +37,7 @@ export const TOO_MANY_TOOLS = anyOf(
 /** Groq refuses a call that the model got wrong, which is no fault of the tool. */
 export const BOTCHED_CALL = /tool_use_failed|tool call validation/i;
 /** llama.cpp and Ollama speak of the grammar or the Go type that they make of a schema. */
-export const SOME_SCHEMA = /schema|grammar|ToolFunction|function.parameters/i;
+export const SOME_SCHEMA = /schema|grammar|samplers|ToolFunction|function.parameters/i;
 /** Gateways refuse this field of every tool, and name the first. */
 export const EAGER_INPUT = /eager_input_streaming/;
 

@@ -193,7 +193,8 @@ function applyFailure(
   closeRequest(state);
   if (tool) state.withheldTools.push(tool);
   if (!state.turn) return;
-  state.turn.failures++;
+  // Leaving a tool out is progress, and a server may have more bad tools than a request has retries.
+  if (!tool) state.turn.failures++;
   state.turn.failure = { seq, kind, message, retryAt };
 }
 
