@@ -19,18 +19,32 @@ export const literal = (text: string): string => text.replaceAll('\r\n', '\n').r
 /** For a command's output, whose colour codes are only noise. */
 export const uncoloured = (text: string): string => stripVTControlCharacters(text).replace(/\r\n?/g, '\n');
 
+/** All that is printed in one go shares one write, which is most of the cost of a short line. */
+let unwritten = '';
+
+function flush(): void {
+  if (unwritten) process.stdout.write(unwritten);
+  unwritten = '';
+}
+
 export function write(text: string, style?: Style): void {
   const safe = literal(text);
-  process.stdout.write(style && process.stdout.isTTY && process.stdout.hasColors() ? styleText(style, safe) : safe);
+  if (!unwritten) queueMicrotask(flush);
+  unwritten += style && process.stdout.isTTY && process.stdout.hasColors() ? styleText(style, safe) : safe;
 }
 
 export const print = (text: string, style?: Style): void => write(`${text}\n`, style);
 
 /** Something to wait for while a slow reader, such as a pager, is behind. */
-export const drained = (): Promise<unknown> | undefined =>
-  process.stdout.writableNeedDrain ? once(process.stdout, 'drain') : undefined;
+export function drained(): Promise<unknown> | undefined {
+  flush();
+  return process.stdout.writableNeedDrain ? once(process.stdout, 'drain') : undefined;
+}
 
-export const warn = (text: string): void => void process.stderr.write(`${literal(text)}\n`);
+export function warn(text: string): void {
+  flush();
+  process.stderr.write(`${literal(text)}\n`);
+}
 
 export const printJson = (value: unknown): void => print(JSON.stringify(value) ?? 'null');
 
