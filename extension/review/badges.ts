@@ -1,4 +1,5 @@
 /** Marks in the Explorer the files that running sessions have changed. */
+import { isDeepStrictEqual } from 'node:util';
 import * as vscode from 'vscode';
 import { isBusy } from '../../tools/transcript/status';
 import type { Host } from '../host';
@@ -14,6 +15,8 @@ class Badges implements vscode.FileDecorationProvider, vscode.Disposable {
   /** The titles of the sessions that changed each file, by its URI. */
   private marked = new Map<string, Set<string>>();
   private drawn = '';
+  /** Those of the marked files, by key. */
+  private uris = new Map<string, string>();
 
   constructor(private readonly host: Host) {}
 
@@ -51,16 +54,20 @@ class Badges implements vscode.FileDecorationProvider, vscode.Disposable {
     // Most lines of a transcript change no file.
     const drawn = JSON.stringify(running.map(({ title, edited, commands }) => [title, edited.size, commands.length]));
     if (drawn === this.drawn) return;
-    const before = this.marked;
+    const { marked: before, uris } = this;
     this.drawn = drawn;
     this.marked = new Map();
+    this.uris = new Map();
     for (const { title, edited, commands } of running) {
       for (const key of [edited, ...commands.map(({ files }) => files)].flatMap((files) => [...files.keys()])) {
-        const uri = uriOf(key).toString();
+        const uri = uris.get(key) ?? uriOf(key).toString();
+        this.uris.set(key, uri);
         this.marked.set(uri, (this.marked.get(uri) ?? new Set<string>()).add(title));
       }
     }
-    this.changed.fire([...new Set([...before.keys(), ...this.marked.keys()])].map((uri) => vscode.Uri.parse(uri)));
+    const differs = (uri: string): boolean => !isDeepStrictEqual(before.get(uri), this.marked.get(uri));
+    const altered = [...new Set([...before.keys(), ...this.marked.keys()])].filter(differs);
+    this.changed.fire(altered.map((uri) => vscode.Uri.parse(uri)));
   }
 }
 

@@ -1,7 +1,7 @@
 /** Rename, archive, disk use and delete. */
 import * as vscode from 'vscode';
 import { counted } from '../../media/panel/format';
-import { bytesOf, deleteSession } from '../../tools/control/sessions/disk';
+import { bytesOf, deleteSessions } from '../../tools/control/sessions/disk';
 import type { SessionSummary } from '../../tools/control/sessions/list';
 import { canStop } from '../../tools/transcript/status';
 import type { Host } from '../host';
@@ -91,6 +91,9 @@ async function deleteWithConsent(host: Host, ids: string[]): Promise<void> {
   const button = busy.length > 0 ? 'Stop and Delete' : 'Delete';
   if (!(await vscode.window.showWarningMessage(message, { modal: true, detail }, button))) return;
   await Promise.all(busy.map(({ id }) => send(host, id, { type: 'stop' })));
-  for (const { id } of doomed) await deleteSession(workspace, id);
+  await deleteSessions(
+    workspace,
+    doomed.map(({ id }) => id),
+  );
   await sessions.refresh();
 }

@@ -12,6 +12,8 @@ import { listSessions, type SessionSummary } from '../../tools/control/sessions/
 import { RETURN_MS } from '../../tools/control/sessions/watch';
 import type { Host } from '../host';
 
+const GATHER_MS = 100;
+
 export class SessionList {
   /** Newest first. */
   all: SessionSummary[] = [];
@@ -23,11 +25,13 @@ export class SessionList {
   readonly changed = new Signal<SessionSummary[]>();
   private reading = Promise.resolve();
   private queued = false;
+  private soon: NodeJS.Timeout | undefined;
   private readonly watchers = new Map<string, Dispose>();
 
   constructor(private readonly host: Host) {
     host.own(
       host.connected.on(({ peer }) => this.follow(peer)),
+      () => clearTimeout(this.soon),
       () => this.watchers.forEach((unwatch) => void unwatch()),
     );
   }
@@ -41,6 +45,14 @@ export class SessionList {
     if (!this.queued) this.reading = this.reading.then(() => this.read()).catch(this.host.report);
     this.queued = true;
     return this.reading;
+  };
+
+  /** Folders may come or go by the thousand, and each reading looks at all of them. */
+  private readonly refreshSoon = (): void => {
+    this.soon ??= setTimeout(() => {
+      this.soon = undefined;
+      void this.refresh();
+    }, GATHER_MS);
   };
 
   private follow(peer: Peer): void {
@@ -89,7 +101,7 @@ export class SessionList {
       if (!wanted.includes(folder) && this.watchers.delete(folder)) unwatch();
     }
     for (const folder of wanted.filter((folder) => !this.watchers.has(folder))) {
-      const unwatch = ifPresent(() => watchPath(folder, this.refresh, (error) => log.warn(messageOf(error))));
+      const unwatch = ifPresent(() => watchPath(folder, this.refreshSoon, (error) => log.warn(messageOf(error))));
       if (!unwatch) continue;
       this.watchers.set(folder, unwatch);
       void this.refresh();

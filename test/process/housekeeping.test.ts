@@ -1,7 +1,7 @@
 import { readdirSync, statSync } from 'node:fs';
 import { expect, test } from 'vitest';
 import { statePaths } from '../../router/protocol/state-dir';
-import { bytesOf, deleteSession } from '../../tools/control/sessions/disk';
+import { bytesOf, deleteSessions } from '../../tools/control/sessions/disk';
 import { sessionIds } from '../../tools/control/sessions/folder';
 import { forkSession } from '../../tools/control/sessions/fork';
 import { findMention } from '../../tools/control/sessions/search';
@@ -18,10 +18,10 @@ test('search sees only what was said, and a deleted session leaves its fork whol
   expect(await bytesOf(box.workspace, id)).toBeGreaterThanOrEqual(statSync(transcript).size);
 
   const fork = await forkSession(box.workspace, id, box.entries(id).at(-1).seq);
-  await deleteSession(box.workspace, id);
+  await deleteSessions(box.workspace, [id]);
   expect(sessionIds(box.workspace)).toEqual([fork]);
   expect((await box.logos('verify', fork)).code).toBe(0);
-  await expect(deleteSession(box.workspace, '..')).rejects.toMatchObject({ code: 'UnknownSession' });
+  await expect(deleteSessions(box.workspace, ['..'])).rejects.toMatchObject({ code: 'UnknownSession' });
 });
 
 test('a session that has come to rest leaves no file among those of the running processes', async () => {
@@ -29,6 +29,6 @@ test('a session that has come to rest leaves no file among those of the running 
   const id = await box.run('Go');
   const left = () => readdirSync(statePaths.run(box.stateDir)).filter((name) => name.includes(id));
   await eventually(() => left().length === 0, 'its lock and its pid to go');
-  await deleteSession(box.workspace, id);
+  await deleteSessions(box.workspace, [id]);
   expect(left()).toEqual([]);
 });

@@ -21,8 +21,18 @@ export async function bytesOf(workspace: Workspace, id: string): Promise<number>
   return found.reduce((sum, file) => sum + (file?.isFile() ? file.size : 0), 0);
 }
 
+/** All vanish before any is removed, so whoever watches the folder lists it a few times, and not once for each. */
+export async function deleteSessions(workspace: Workspace, ids: string[]): Promise<void> {
+  const doomed: string[] = [];
+  try {
+    for (const id of ids) doomed.push(await putAside(workspace, id));
+  } finally {
+    await Promise.all(doomed.map((folder) => rm(folder, { recursive: true, force: true, maxRetries: 3 })));
+  }
+}
+
 /** The session vanishes in one step, while the lock of its harness keeps any from starting. */
-export async function deleteSession(workspace: Workspace, id: string): Promise<void> {
+async function putAside(workspace: Workspace, id: string): Promise<string> {
   const { folder } = existingSession(workspace, id);
   const unlock = await lock(runPath(workspace.stateDir, harnessId(id), 'lock'), EXIT_MS).catch((error: unknown) => {
     throw hasCode(error, 'Locked') ? new LogosError('Busy', `Session ${id} is at work. Stop it first.`) : error;
@@ -34,5 +44,5 @@ export async function deleteSession(workspace: Workspace, id: string): Promise<v
     vacate(workspace.stateDir, harnessId(id));
     unlock();
   }
-  await rm(doomed, { recursive: true, force: true, maxRetries: 3 });
+  return doomed;
 }

@@ -1,7 +1,7 @@
 /** Where sessions are kept, and how a new one comes to be. */
 import { randomBytes } from 'node:crypto';
 import { existsSync } from 'node:fs';
-import { join } from 'node:path';
+import { join, sep } from 'node:path';
 import { namesIn, replaceFile } from '../../../router/journal/stored';
 import { LogosError } from '../../../router/protocol/errors';
 import { type EntryOf, TRANSCRIPT_FORMAT } from '../../transcript/entries';
@@ -15,18 +15,20 @@ export interface SessionPaths {
   log: string;
 }
 
+const SESSIONS = 'sessions';
 const SESSION_ID = /^[\w-]{1,120}$/;
 
-export const sessionsFolder = ({ stateDir }: Workspace): string => join(stateDir, 'sessions');
+export const sessionsFolder = ({ stateDir }: Workspace): string => join(stateDir, SESSIONS);
 
 export function sessionPaths(workspace: Workspace, id: string): SessionPaths {
-  const folder = join(sessionsFolder(workspace), id);
+  const folder = join(workspace.stateDir, SESSIONS, id);
+  // Each `join` normalises the whole path again, and a list of sessions comes here twice for each.
   return {
     folder,
-    transcript: join(folder, 'transcript.jsonl'),
-    blobs: join(folder, 'blobs'),
-    snapshot: join(folder, 'snapshot.json'),
-    log: join(folder, 'harness.log'),
+    transcript: `${folder}${sep}transcript.jsonl`,
+    blobs: `${folder}${sep}blobs`,
+    snapshot: `${folder}${sep}snapshot.json`,
+    log: `${folder}${sep}harness.log`,
   };
 }
 
