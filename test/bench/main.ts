@@ -5,7 +5,7 @@ import { cpus } from 'node:os';
 import { join } from 'node:path';
 import { calls } from './calls';
 import { editor } from './editor';
-import { GROWTH_HEAD, grow } from './growth/subject';
+import { GROWTH_HEAD } from './growth/subject';
 import { growths } from './growth/subjects';
 import { type Benchmark, PEERS, type Row, type Sample } from './measure';
 import { readSetCheck } from './read-set';
@@ -47,7 +47,7 @@ async function main() {
   const unknown = names.find((name) => !known.includes(name));
   if (unknown) throw new Error(`There is no benchmark "${unknown}". Choose from: ${known.join(', ')}`);
   const speeds = names.flatMap((name) => benchmarks[name] ?? []);
-  const subjects = names.flatMap((name) => growths[name] ?? []);
+  const growing = names.flatMap((name) => growths[name] ?? []);
   if (speeds.length > 0 && !existsSync(join(PEERS, 'node_modules')))
     execSync('npm ci', { cwd: PEERS, stdio: 'inherit' });
 
@@ -55,8 +55,8 @@ async function main() {
   if (speeds.length > 0)
     console.log('\n| Work | Logos, median (range) | Against | Ratio | Target |\n|---|---|---|---|---|');
   for (const benchmark of speeds) for (const row of await benchmark()) console.log(line(row));
-  if (subjects.length > 0) console.log(`\n${GROWTH_HEAD}`);
-  for (const subject of subjects) console.log((await grow(subject)).join('\n'));
+  if (growing.length > 0) console.log(`\n${GROWTH_HEAD}`);
+  for (const growth of growing) await growth(console.log);
 }
 
 main().catch((error) => {

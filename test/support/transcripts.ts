@@ -28,7 +28,7 @@ export class TranscriptBuilder {
   }
 
   add(draft: Draft) {
-    const entry = Entry.parse({ seq: this.state.seq + 1, at: 1_800_000_000_000 + this.state.seq, ...draft });
+    const entry = Entry.parse({ seq: this.state.seq + 1, at: 1_700_000_000_000 + this.state.seq, ...draft });
     const broken = violation(this.state, entry);
     if (broken) throw new Error(`${broken.invariant}: ${broken.problem}`);
     apply(this.state, entry);

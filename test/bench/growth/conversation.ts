@@ -5,9 +5,6 @@ import { livingNode } from '../../../router/protocol/table';
 import type { Sandbox } from '../../support/sandbox';
 import type { ChatRequest, Reply } from '../../support/scripted-model';
 
-/** With this config, no session pauses as a runaway. */
-export const UNBOUNDED = { limits: { rounds: 1e9, tokens: 1e12, repeats: 1e9 } };
-
 export class Conversation {
   id: string;
   /** The request that waits for its reply. */

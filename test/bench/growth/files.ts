@@ -3,7 +3,7 @@ import assert from 'node:assert/strict';
 import { execSync } from 'node:child_process';
 import { existsSync, readdirSync } from 'node:fs';
 import { join } from 'node:path';
-import { Conversation, UNBOUNDED } from './conversation';
+import { Conversation } from './conversation';
 import { logos, type Subject, times } from './subject';
 
 export const source = (lines: number, salt: unknown = '') =>
@@ -52,7 +52,6 @@ const manyWrites: Subject = {
 const bigFile: Subject = {
   of: 'lines in a file',
   usual: 5000,
-  options: { config: UNBOUNDED },
   async prepare(box, size) {
     await box.bus();
     return async (time, pass) => {

@@ -7,16 +7,18 @@ import { summarise } from '../measure';
 /** Times one piece of work under its name in the table, and passes its result on to be checked. */
 export type Time = <T>(work: string, run: () => T | Promise<T>) => Promise<T>;
 
-export interface Subject {
+export interface Subject<Place = Sandbox> {
   /** What grows, in the plural. */
   of: string;
   usual: number;
   /** How often the work is done at each size. By default, three times. */
   passes?: number;
-  options?: SandboxOptions;
-  /** Sets the sandbox up, and returns one pass of the work. */
-  prepare(box: Sandbox, size: number): Promise<(time: Time, pass: number) => Promise<unknown>>;
+  /** Sets the place up, and returns one pass of the work. */
+  prepare(place: Place, size: number): Promise<(time: Time, pass: number) => Promise<unknown>>;
 }
+
+/** Prints the lines of a table as they are measured. */
+export type Growth = (print: (lines: string) => void) => Promise<void>;
 
 export const times = (count: number) => Array.from({ length: count }, (_, index) => index);
 
@@ -32,7 +34,7 @@ export async function logos(box: Sandbox, ...args: string[]): Promise<string> {
 export const GROWTH_HEAD = '| Usual size | Work | Usual, ms | Ten times, ms | Ratio |\n|---|---|---|---|---|';
 
 /** The lines of the table. The two sizes take turns, so that both meet the same noise. */
-export async function grow({ of, usual, passes = 3, options = {}, prepare }: Subject) {
+export async function compare<Place>({ of, usual, passes = 3, prepare }: Subject<Place>, [one, other]: Place[]) {
   const figures = new Map<string, [small: number[], large: number[]]>();
   const clock =
     (side: number): Time =>
@@ -43,17 +45,23 @@ export async function grow({ of, usual, passes = 3, options = {}, prepare }: Sub
       figures.get(work)[side].push(performance.now() - began);
       return result;
     };
-  await inSandbox(options, (small) =>
-    inSandbox(options, async (large) => {
-      const sides = [await prepare(small, usual), await prepare(large, 10 * usual)];
-      for (const pass of times(passes)) for (const [side, work] of sides.entries()) await work(clock(side), pass);
-    }),
-  );
+  const sides = [await prepare(one, usual), await prepare(other, 10 * usual)];
+  for (const pass of times(passes)) for (const [side, work] of sides.entries()) await work(clock(side), pass);
   const figure = (value: number) => Number(value.toPrecision(3)).toLocaleString('en', { maximumFractionDigits: 1 });
-  return [...figures].map(([work, sides], index) => {
+  const lines = [...figures].map(([work, sides], index) => {
     const [small, large] = sides.map((values) => summarise(values).median);
     const size = index === 0 ? `${usual.toLocaleString('en')} ${of}` : '';
     const ratio = `${(large / small).toFixed(1)}${large > 10 * small ? ', above 10' : ''}`;
     return `| ${size} | ${work} | ${figure(small)} | ${figure(large)} | ${ratio} |`;
   });
+  return lines.join('\n');
 }
+
+export const inTwoSandboxes = <T>(options: SandboxOptions, use: (boxes: Sandbox[]) => Promise<T>) =>
+  inSandbox(options, (one) => inSandbox(options, (other) => use([one, other])));
+
+export const inSandboxes =
+  (subjects: Subject[]): Growth =>
+  async (print) => {
+    for (const subject of subjects) print(await inTwoSandboxes({}, (boxes) => compare(subject, boxes)));
+  };

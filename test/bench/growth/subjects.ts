@@ -1,14 +1,21 @@
-/** Every growth benchmark, in groups that can be run by name. */
+/** Every growth benchmark. A name with a dot is a part of the one before the dot. */
 import { agent } from './agent';
+import { busViews } from './editor/bus';
+import { project } from './editor/project';
+import { sessionViews } from './editor/sessions';
+import { inEditors } from './editor/window';
 import { files } from './files';
 import { history } from './history';
 import { shards } from './shards';
-import type { Subject } from './subject';
+import { type Growth, inSandboxes } from './subject';
 import { tools } from './tools';
 
-const groups = { history, files, agent, tools, shards };
+function named<Item>(name: string, run: (subjects: Item[]) => Growth, parts: Record<string, Item[]>) {
+  const each = Object.entries(parts).map(([part, subjects]) => [`${name}.${part}`, run(subjects)]);
+  return { [name]: run(Object.values(parts).flat()), ...Object.fromEntries(each) };
+}
 
-export const growths: Record<string, Subject[]> = {
-  growth: Object.values(groups).flat(),
-  ...Object.fromEntries(Object.entries(groups).map(([name, subjects]) => [`growth.${name}`, subjects])),
+export const growths: Record<string, Growth> = {
+  ...named('growth', inSandboxes, { history, files, agent, tools, shards }),
+  ...named('editorGrowth', inEditors, { project, sessions: sessionViews, bus: busViews }),
 };
