@@ -1,5 +1,5 @@
 import { execFileSync } from 'node:child_process';
-import { readdirSync, readFileSync, statSync } from 'node:fs';
+import { readdirSync, readFileSync, statSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, onTestFinished, test, vi } from 'vitest';
 import { undo } from '../../tools/control/sessions/undo';
@@ -121,6 +121,14 @@ describe.runIf(process.platform !== 'win32')('the files that changed while a com
     expect(tries).toEqual([1, 1, 2, 2]);
     vi.stubEnv('PATH', PATH);
     expect(keysOf(await afterPause(1))).toEqual(['a.txt']);
+  });
+
+  test('are found without running git where there is no repository', async () => {
+    const box = await useSandbox();
+    writeFileSync(join(box.folder, 'git'), '#!/bin/sh\ntouch "$0.ran"', { mode: 0o755 });
+    box.env.PATH = `${box.folder}:${box.env.PATH}`;
+    expect(keysOf((await observe(box, 'touch a.txt')).result)).toEqual(['a.txt']);
+    expect(readdirSync(box.folder)).not.toContain('git.ran');
   });
 
   test('are found in every root, after the shell process was killed', async () => {

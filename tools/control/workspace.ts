@@ -31,15 +31,18 @@ export function workspaceAt(folder: string, home: string): Workspace {
   return { root, home, stateDir: join(workspacesFolder(home), `${label}-${hashOf(root).slice(0, 12)}`) };
 }
 
+export function gitRootOf(folder: string): string | undefined {
+  if (existsSync(join(folder, '.git'))) return folder;
+  return folder === dirname(folder) ? undefined : gitRootOf(dirname(folder));
+}
+
 /** The nearest folder that Logos knows, from `cwd` up to the git root; else that root; else, outside git, `cwd`. */
 export function locateWorkspace(cwd: string, home: string): Workspace {
   const here = workspaceAt(cwd, home);
-  let known: Workspace | undefined;
+  const top = gitRootOf(here.root) ?? here.root;
   for (let folder = here.root; ; folder = dirname(folder)) {
     const candidate = workspaceAt(folder, home);
-    if (existsSync(workspaceFile(candidate.stateDir))) known ??= candidate;
-    if (existsSync(join(folder, '.git'))) return known ?? candidate;
-    if (folder === dirname(folder)) return here;
+    if (folder === top || existsSync(workspaceFile(candidate.stateDir))) return candidate;
   }
 }
 

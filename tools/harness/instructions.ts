@@ -3,7 +3,7 @@ import { existsSync, readFileSync, realpathSync, statSync } from 'node:fs';
 import { dirname, join, relative, resolve, sep } from 'node:path';
 import { messageOf } from '../../router/protocol/errors';
 import { isInside } from '../control/services/files';
-import { rootsOf, type Workspace } from '../control/workspace';
+import { gitRootOf, rootsOf, type Workspace } from '../control/workspace';
 
 export interface Instructions {
   /** The path, as the person would write it. */
@@ -53,7 +53,7 @@ function descent(top: string, folder: string): string[] {
 /** Those that hold for the whole session, the most general first. */
 export function standingInstructions(workspace: Workspace): Instructions[] {
   const projects = rootsOf(workspace).flatMap((root) => {
-    const top = descent('', root).findLast((folder) => existsSync(join(folder, '.git'))) ?? root;
+    const top = gitRootOf(root) ?? root;
     return descent(top, root).flatMap((folder) => instructionsIn(folder, workspace, top));
   });
   const all = [...instructionsIn(workspace.home, workspace), ...projects];

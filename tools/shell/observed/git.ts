@@ -2,6 +2,7 @@
 import { execFile } from 'node:child_process';
 import { mkdtempSync, readFileSync, rmSync, statSync } from 'node:fs';
 import { join, resolve } from 'node:path';
+import { gitRootOf } from '../../control/workspace';
 
 export interface Repository {
   root: string;
@@ -71,6 +72,8 @@ const records = (output: string): string[] => output.split('\0').slice(0, -1);
 
 /** Undefined if there is no git, or if no repository looks after the root. */
 export async function repositoryAt(root: string): Promise<Repository | undefined> {
+  // On a Mac without the developer tools, each run of git opens an offer to install them.
+  if (!gitRootOf(root)) return undefined;
   const found = await git(root, ['rev-parse', '--git-path', 'index', '--show-prefix']).catch(() => undefined);
   if (found === undefined) return undefined;
   const [index = '', prefix = ''] = found.split('\n');
