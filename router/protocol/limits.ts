@@ -2,6 +2,8 @@
 
 export const PROTOCOL_VERSION = 1;
 export const MAX_FRAME_BYTES = 64 * 1024 * 1024;
+/** The table travels as one frame, so no single claim may take much of it. */
+export const MAX_CLAIM_BYTES = MAX_FRAME_BYTES / 16;
 /** Levels of nesting in a schema or a published state. */
 export const MAX_DEPTH = 64;
 /** Calls under way on one link. Further ones wait with their caller, and a provider turns them back. */

@@ -6,15 +6,13 @@ import type { RouterAddress } from '../protocol/address';
 import { LogosError } from '../protocol/errors';
 import { EVENTS_FORMAT } from '../protocol/events';
 import type { Frame, FrameOf } from '../protocol/frames';
-import { MAX_FRAME_BYTES, PROTOCOL_VERSION } from '../protocol/limits';
+import { MAX_CLAIM_BYTES, MAX_FRAME_BYTES, PROTOCOL_VERSION } from '../protocol/limits';
 import { type Claim, ROUTER } from '../protocol/node';
 import { statePaths } from '../protocol/state-dir';
 import { Forwarding } from './forwarding';
 import { type Member, Registry } from './registry';
 import { EventStream } from './stream';
 
-/** The table travels as one frame, so no single claim may take much of it. */
-const MAX_CLAIM_BYTES = MAX_FRAME_BYTES / 16;
 const MAX_STATE_BYTES = 64 * 1024;
 
 export async function startRouter(stateDir: string, version: string): Promise<void> {

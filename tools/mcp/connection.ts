@@ -2,7 +2,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import {
   type CallToolRequest,
-  type CallToolResult,
   type Client,
   type RequestOptions,
   StreamableHTTPClientTransport,
@@ -16,6 +15,7 @@ import { quote } from '../control/mounts/wording';
 import { isAnswer, isClosed, isLate, isUnreachable, statusOf } from './errors';
 import { handshake } from './handshake';
 import type { ServerLog } from './log';
+import { McpResult } from './results';
 import { beginTask, followTask } from './task';
 import type { Dialler } from './transports';
 
@@ -29,7 +29,7 @@ const CLOSE_MS = 1000;
 interface CallOptions extends Pick<RequestOptions, 'signal' | 'onprogress'> {
   /** The server runs this tool only as a task. */
   asTask: boolean;
-  /** Its schema says which arguments go into HTTP headers too. */
+  /** In the revision of 2026, its schema says which arguments go into HTTP headers too. */
   toolDefinition: Tool;
 }
 
@@ -48,28 +48,28 @@ export class Connection {
     private readonly log: ServerLog,
   ) {}
 
-  async listTools(): Promise<unknown[]> {
+  async *listTools(): AsyncGenerator<unknown> {
     const client = await this.open();
-    if (!client.getServerCapabilities()?.tools) return [];
+    if (!client.getServerCapabilities()?.tools) return;
     const deadline = performance.now() + this.launch.server.startTimeoutSeconds * 1000;
-    const tools: unknown[] = [];
+    let count = 0;
     const cursors = new Set<string | undefined>();
     for (let cursor: string | undefined; !cursors.has(cursor); ) {
       cursors.add(cursor);
       const page = await client
         .request({ method: 'tools/list', params: { cursor } }, Page, { timeout: deadline - performance.now() })
         .catch((error: unknown) => Promise.reject(this.notStarted(error)));
-      if (tools.length + page.tools.length > MAX_TOOLS || cursors.size > MAX_TOOLS) {
+      count += page.tools.length;
+      if (count > MAX_TOOLS || cursors.size > MAX_TOOLS) {
         throw new LogosError('Failed', `${this.server} lists more than ${MAX_TOOLS} tools, which no model can use.`);
       }
-      tools.push(...page.tools);
+      yield* page.tools;
       cursor = page.nextCursor || undefined;
     }
-    return tools;
   }
 
   /** It throws `Unanswered` if the server may have acted on the call, and `Failed` if it is known how the call ended. */
-  async call(params: CallToolRequest['params'], options: CallOptions, again = false): Promise<CallToolResult> {
+  async call(params: CallToolRequest['params'], options: CallOptions, again = false): Promise<McpResult> {
     const opened = this.open();
     const client = await opened;
     if (options.signal?.aborted) throw new LogosError('Cancelled', 'The call was cancelled before it began.');
@@ -102,10 +102,12 @@ export class Connection {
     return `The MCP server ${quote(this.launch.name)}`;
   }
 
-  private async send(client: Client, params: CallToolRequest['params'], options: CallOptions): Promise<CallToolResult> {
+  private async send(client: Client, params: CallToolRequest['params'], options: CallOptions): Promise<McpResult> {
     const { asTask, toolDefinition, ...rest } = options;
     const limits = { ...rest, timeout: this.launch.server.callTimeoutSeconds * 1000, resetTimeoutOnProgress: true };
-    if (!asTask) return client.callTool(params, { ...limits, toolDefinition });
+    if (client.getProtocolEra() === 'modern')
+      return McpResult.parse(await client.callTool(params, { ...limits, toolDefinition }));
+    if (!asTask) return client.request({ method: 'tools/call', params }, McpResult, limits);
     const task = await beginTask(client, params, limits);
     // The task has begun, so no later error, not even a 404, shows that the server did not act.
     return followTask(client, task, limits).catch((error: unknown) => {

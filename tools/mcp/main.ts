@@ -1,4 +1,5 @@
 /** The node of one MCP server: `mcp.js STATE_DIR ID`. It ends when its server does, and the supervisor starts both anew. */
+import { setTimeout as sleep } from 'node:timers/promises';
 import { LogosError } from '../../router/protocol/errors';
 import { askedToEnd } from '../../router/supervisor/processes';
 import { crash, runProgram } from '../../router/supervisor/program';
@@ -9,6 +10,9 @@ import { Connection } from './connection';
 import { ServerLog } from './log';
 import { offer } from './offer';
 import { transportFor } from './transports';
+
+/** Some servers announce a change whenever they are listed. */
+const BETWEEN_LISTS_MS = 200;
 
 runProgram(
   ([id = 'mcp']) => id,
@@ -26,7 +30,7 @@ runProgram(
     connection.toolsChanged.on(() => {
       stale = true;
     });
-    let offered = offer(launch, await connection.listTools(), connection);
+    let offered = await offer(launch, connection);
     const peer = await joinBus(start, {
       provides: offered.tools,
       state: { digest: launch.digest },
@@ -43,13 +47,14 @@ runProgram(
       await connection.toolsChanged.until(() => stale);
       stale = false;
       try {
-        const next = offer(launch, await connection.listTools(), connection);
+        const next = await offer(launch, connection);
         const capabilities = ({ tools }: typeof next): string => JSON.stringify(tools.map((it) => it.capability));
         if (capabilities(next) !== capabilities(offered)) await peer.provide(next.tools);
         offered = next;
       } catch (error) {
         log.error(error);
       }
+      await sleep(BETWEEN_LISTS_MS);
     }
   },
 );

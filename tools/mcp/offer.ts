@@ -5,6 +5,7 @@ import * as z from 'zod';
 import type { Call } from '../../router/peer/call';
 import { outcomeUnknown, type Tool, tool } from '../../router/peer/tool';
 import { explain, hasCode, LogosError, messageOf } from '../../router/protocol/errors';
+import { MAX_CLAIM_BYTES } from '../../router/protocol/limits';
 import { JsonObject } from '../../router/protocol/node';
 import type { Launch } from '../control/mounts/entry';
 import { toolName } from '../control/mounts/names';
@@ -29,19 +30,29 @@ interface Offer {
   leftOut: { capability: string; message: string }[];
 }
 
-export function offer(launch: Launch, listed: unknown[], connection: Pick<Connection, 'call'>): Offer {
+export async function offer(launch: Launch, connection: Pick<Connection, 'listTools' | 'call'>): Promise<Offer> {
   const tools = new Map<string, Tool>();
   const leftOut: Offer['leftOut'] = [];
-  for (const candidate of listed) {
+  let room = MAX_CLAIM_BYTES;
+  for await (const candidate of connection.listTools()) {
     const given = Named.safeParse(candidate).data?.name ?? '';
     const name = toolName(launch.name, given);
     const parsed = Listed.safeParse(candidate);
+    const size = JSON.stringify(parsed.data ?? '').length;
     let problem: string | undefined;
     if (!parsed.success) problem = explain(parsed.error);
     else if (tools.has(name)) problem = 'it is listed twice, and the first is used';
-    else if (JSON.stringify(parsed.data).length > MAX_TOOL_CHARACTERS) problem = 'its definition is over 256 KiB';
-    else tools.set(name, bridge(name, parsed.data, launch, connection));
-    if (problem === undefined) continue;
+    else if (size > MAX_TOOL_CHARACTERS) problem = 'its definition is over 256 KiB';
+    else {
+      room -= size;
+      if (room < 0)
+        throw new LogosError(
+          'Failed',
+          `The tools of the MCP server ${quote(launch.name)} take over 4 MiB, which no model can use.`,
+        );
+      tools.set(name, bridge(name, parsed.data, launch, connection));
+      continue;
+    }
     const which = `The tool ${quote(given.slice(0, 128))} of the MCP server ${quote(launch.name)}`;
     leftOut.push({
       capability: name,

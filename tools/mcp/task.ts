@@ -1,8 +1,9 @@
 /** Runs a call as a task, in the form of the revision of 2025, of which the SDK has only the schemas. */
 import { setTimeout as sleep } from 'node:timers/promises';
-import type { CallToolRequest, CallToolResult, Client, RequestOptions } from '@modelcontextprotocol/client';
-import { CallToolResultSchema, CreateTaskResultSchema, TaskSchema } from '@modelcontextprotocol/core';
+import type { CallToolRequest, Client, RequestOptions } from '@modelcontextprotocol/client';
+import { CreateTaskResultSchema, TaskSchema } from '@modelcontextprotocol/core';
 import type * as z from 'zod';
+import { McpResult } from './results';
 
 type Task = z.infer<typeof TaskSchema>;
 
@@ -19,7 +20,7 @@ export async function beginTask(
 }
 
 /** It throws only if it is not known how the task ended. */
-export async function followTask(client: Client, begun: Task, options: RequestOptions): Promise<CallToolResult> {
+export async function followTask(client: Client, begun: Task, options: RequestOptions): Promise<McpResult> {
   const params = { taskId: begun.taskId };
   const { signal } = options;
   let task = begun;
@@ -28,7 +29,7 @@ export async function followTask(client: Client, begun: Task, options: RequestOp
       await sleep(Math.max(task.pollInterval ?? POLL_MS.usual, POLL_MS.least), undefined, { signal });
       task = await client.request({ method: 'tasks/get', params }, TaskSchema, options);
     }
-    return await client.request({ method: 'tasks/result', params }, CallToolResultSchema, options);
+    return await client.request({ method: 'tasks/result', params }, McpResult, options);
   } catch (error) {
     if (task.status === 'failed' || task.status === 'cancelled') {
       const text = `The server's task ended as ${task.status}. ${task.statusMessage ?? ''}`.trim();

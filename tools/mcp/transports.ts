@@ -85,5 +85,26 @@ async function remote(
   const { setGlobalDispatcher } = await import('undici');
   setGlobalDispatcher(await dispatcherFor(url, proxy, process.env));
   const Kind = type === 'sse' ? SSEClientTransport : StreamableHTTPClientTransport;
-  return { remote: true, dial: () => new Kind(new URL(url), { requestInit: { headers } }), finish: () => undefined };
+  return {
+    remote: true,
+    dial: () => new Kind(new URL(url), { requestInit: { headers }, fetch: boundedFetch }),
+    finish: () => undefined,
+  };
 }
+
+/** The SDK would read an answer of any length into memory. */
+async function boundedFetch(url: string | URL, init?: RequestInit): Promise<Response> {
+  const response = await fetch(url, init);
+  let bytes = 0;
+  const counter = new TransformStream<Uint8Array, Uint8Array>({
+    transform(chunk, controller) {
+      // A stream of events can last for ever, so each of them counts alone.
+      bytes = endsEvent(chunk) ? 0 : bytes + chunk.length;
+      if (bytes > MAX_FRAME_BYTES) throw new LogosError('FrameTooLarge', 'The answer is over 64 MiB.');
+      controller.enqueue(chunk);
+    },
+  });
+  return response.body ? new Response(response.body.pipeThrough(counter), response) : response;
+}
+
+const endsEvent = (chunk: Uint8Array): boolean => /\n\r?\n$/.test(String.fromCharCode(...chunk.subarray(-3)));

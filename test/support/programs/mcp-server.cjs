@@ -55,6 +55,19 @@ if (mode === 'odd') {
   handlers['a.b/c'] = () => text('dotted');
 }
 
+const nested = (levels) => (levels === 0 ? {} : { inner: nested(levels - 1) });
+const RESULTS = {
+  nulls: { content: [{ type: 'text', text: 'kept', annotations: null }], structuredContent: null, isError: null },
+  alien: { content: [{ type: 'video' }, { type: 'text', text: 'kept' }] },
+  deep: { content: null, structuredContent: nested(100) },
+};
+if (mode === 'loose') handlers.say = ({ result }) => RESULTS[result];
+if (mode === 'many') {
+  const [count, length] = word.split('x').map(Number);
+  const description = 'x'.repeat(length);
+  tools.splice(0, tools.length, ...Array.from({ length: count }, (_, n) => ({ name: `t${n}`, description })));
+}
+
 const methods = {
   initialize: ({ protocolVersion }) =>
     mode === 'mute'
