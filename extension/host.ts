@@ -56,6 +56,11 @@ export class Host {
     return this.connecting;
   }
 
+  /** Like `connect`, but on a running bus it neither waits for the built-in tools nor starts one that was stopped. */
+  async reach(): Promise<Bus> {
+    return this.bus?.peer.router ? this.bus : this.connect();
+  }
+
   /** Ends these when the extension is deactivated. */
   own(...parts: (vscode.Disposable | (() => void))[]): void {
     this.context.subscriptions.push(...parts.map((part) => (typeof part === 'function' ? { dispose: part } : part)));

@@ -2,6 +2,7 @@
 import { readFileSync, type Stats, statSync } from 'node:fs';
 import { blobPath, hashOf } from '../../router/journal/blobs';
 import type { FileState } from '../../tools/control/services/files';
+import { stampOf } from '../../tools/control/stamp';
 
 type Difference = 'added' | 'deleted' | 'modified';
 
@@ -24,8 +25,8 @@ export class Differences {
     return isSame ? undefined : 'modified';
   }
 
-  private hashOf(path: string, { ino, size, ctimeMs }: Stats): string {
-    const stamp = `${ino} ${size} ${ctimeMs}`;
+  private hashOf(path: string, stats: Stats): string {
+    const stamp = stampOf(stats);
     const known = this.hashes.get(path);
     const hash = known?.stamp === stamp ? known.hash : hashOf(readFileSync(path));
     this.hashes.set(path, { stamp, hash });

@@ -21,7 +21,7 @@ const DIALOG_CHARACTERS = 1500;
 export async function send(host: Host, session: string, command: Command): Promise<void> {
   await vscode.window.withProgress({ location: { viewId: 'logos.sessions' } }, async () => {
     // Stop needs no tool, so on a running bus it does not wait for them to be ready.
-    const bus = command.type === 'stop' && host.bus?.peer.router ? host.bus : await host.connect();
+    const bus = await (command.type === 'stop' ? host.reach() : host.connect());
     await steer(bus, session, command);
     await host.sessions.refresh();
   });

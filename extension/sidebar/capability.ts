@@ -35,7 +35,7 @@ export function registerCapability(host: Host, details: Details): void {
   const typed = new Map<string, string>();
 
   host.command('logos.showCapability', async (argument: CapabilityArgument) => {
-    const peer = await peerOf(host);
+    const { peer } = await host.reach();
     const supply = await choose(peer, argument);
     if (!supply) return;
     const { node, capability } = supply;
@@ -51,7 +51,7 @@ export function registerCapability(host: Host, details: Details): void {
   });
 
   host.command('logos.callCapability', async (argument: CapabilityArgument) => {
-    const peer = await peerOf(host);
+    const { peer } = await host.reach();
     const capability = (await choose(peer, argument))?.capability;
     if (!capability) return;
     const { name, effect } = capability;
@@ -67,10 +67,6 @@ export function registerCapability(host: Host, details: Details): void {
     await details.show(`Call to ${name}`, await tryCall(peer, name, parseJson(text)));
   });
 }
-
-/** `connect` would also start a built-in tool that the person has stopped. */
-export const peerOf = async (host: Host): Promise<Peer> =>
-  (host.bus?.peer.router ? host.bus : await host.connect()).peer;
 
 async function choose({ table }: Peer, argument: CapabilityArgument): Promise<Supply | undefined> {
   if (argument?.capability) {

@@ -7,7 +7,6 @@ import { dependents } from '../../router/protocol/table';
 import { restartProgram, stopProgram } from '../../tools/control/services/supervisor';
 import type { Host } from '../host';
 import { bullets } from '../wording';
-import { peerOf } from './capability';
 import type { Row } from './tree';
 
 /** `stopped` is kept for the Capabilities view. */
@@ -16,13 +15,13 @@ export function registerProvider(host: Host, stopped: Set<string>): void {
 
   for (const command of ['logos.restartProvider', 'logos.startProvider']) {
     host.rowCommand(command, async ({ id }: Row) => {
-      await (await peerOf(host)).request(restartProgram, { id });
+      await (await host.reach()).peer.request(restartProgram, { id });
       stopped.delete(id);
     });
   }
 
   host.rowCommand('logos.stopProvider', async ({ id }: Row) => {
-    const peer = await peerOf(host);
+    const { peer } = await host.reach();
     const affected = dependents(peer.table, id).map((node) => node.id);
     if (affected.length > 0) {
       const detail = `These depend on it, and will wait until it is back:\n${bullets(affected)}`;

@@ -243,7 +243,7 @@ test('a message carries files, a selection, an image and its mode, and waits for
   await editor.pick(new URL(box.model.url).host);
   await editor.pick('Type the name of a model');
   await editor.answer('The name of the model', 'scripted');
-  await editor.pick('Balanced');
+  await editor.pick('Medium effort');
   await panel.rows('Seen.').waitFor();
 
   const id = await sessionTitled('See @docs/plan.txt');
@@ -400,7 +400,7 @@ test('cost, images, notices, pruning and summaries are shown, and the pickers ch
   await editor.pick(new URL(box.model.url).host);
   await editor.pick('Type the name of a model');
   await editor.answer('The name of the model', 'other');
-  await editor.pick('Balanced');
+  await editor.pick('Medium effort');
   await panel.button('Change model: test/other').waitFor();
   await panel.button('Change effort: Medium effort').click();
   await editor.pick('High effort');

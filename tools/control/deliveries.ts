@@ -1,5 +1,5 @@
-/** Makes the record of what a model is shown of a file, and tells cheaply whether that file may have changed. */
-import { existsSync, readFileSync, statSync } from 'node:fs';
+/** Makes the record of what a model is shown of a file. */
+import { existsSync, readFileSync } from 'node:fs';
 import { blobPath, hashOf } from '../../router/journal/blobs';
 import { ifPresent, replaceFile } from '../../router/journal/stored';
 import { messageOf } from '../../router/protocol/errors';
@@ -9,8 +9,6 @@ import { sessionPaths } from './sessions/folder';
 import type { Workspace } from './workspace';
 
 const MAX_INLINE_CHARACTERS = 400;
-/** How long after a change another could still get the same time: with a fine clock, and with one of whole seconds. */
-const TICK_MS = { fine: 20, coarse: 2000 };
 
 const unwritten = new Map<string, string>();
 
@@ -56,15 +54,4 @@ const unsyncedPath = (blobs: string, hash: string): string => `${blobPath(blobs,
 export function deliveryOf(workspace: Workspace, session: string, path: string, text: string, line?: number): Delivery {
   const { blobs } = sessionPaths(workspace, session);
   return { path: keyOf(workspace.root, path), views: [viewOf(blobs, plainText(text), line)] };
-}
-
-/** While this stays the same, so does the file. Undefined if it is missing, or changed too recently to be sure. */
-export function stampOf(path: string): string | undefined {
-  try {
-    const { ino, size, mtimeMs, ctimeMs } = statSync(path);
-    const tick = ctimeMs % 10 === 0 ? TICK_MS.coarse : TICK_MS.fine;
-    return Date.now() - ctimeMs > tick ? `${ino} ${size} ${mtimeMs} ${ctimeMs}` : undefined;
-  } catch {
-    return undefined;
-  }
 }

@@ -5,9 +5,10 @@ import { hashOf } from '../../router/journal/blobs';
 import type { Peer } from '../../router/peer/peer';
 import { hasCode } from '../../router/protocol/errors';
 import { looksSecret } from '../control/approval/secrets';
-import { stampOf, textOf, viewOf } from '../control/deliveries';
+import { textOf, viewOf } from '../control/deliveries';
 import { unsavedBuffers, unsavedPaths } from '../control/services/editor';
 import { keyOf } from '../control/services/files';
+import { settledStamp } from '../control/stamp';
 import type { Workspace } from '../control/workspace';
 import { contentKey, type FileRead, plainText, type View, wasReadAt } from '../transcript/read-set';
 import { lastAuthor } from './authors';
@@ -57,7 +58,7 @@ export class Comparison {
 
   holds({ path: key, views }: FileRead): boolean {
     const path = resolve(this.workspace.root, key);
-    const stamp = this.buffers.has(path) ? undefined : stampOf(path);
+    const stamp = this.buffers.has(path) ? undefined : settledStamp(path);
     if (stamp && wasReadAt(views, stamp)) return true;
     const claim = `${key}\0${views.map(contentKey).join('\0')}`;
     if (views.length === 0 || (stamp && verified.get(claim) === stamp)) return true;

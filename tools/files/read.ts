@@ -2,9 +2,10 @@
 import * as z from 'zod';
 import { type Tool, tool } from '../../router/peer/tool';
 import { LogosError } from '../../router/protocol/errors';
-import { stampOf, viewOf } from '../control/deliveries';
+import { viewOf } from '../control/deliveries';
 import { unsavedBuffers } from '../control/services/editor';
 import { keyOf } from '../control/services/files';
+import { settledStamp } from '../control/stamp';
 import type { ToolOutput } from '../transcript/output';
 import { plainText } from '../transcript/read-set';
 import { budgetOf } from './budget';
@@ -46,7 +47,7 @@ export function readFile({ workspace, joined, store }: Parts): Tool {
       const key = keyOf(workspace.root, input.path);
       const path = store.pathOf(key);
       const buffer = (await unsavedBuffers(await joined, [path])).get(path);
-      const stamp = buffer === undefined ? stampOf(path) : undefined;
+      const stamp = buffer === undefined ? settledStamp(path) : undefined;
       const { seen, ...output } =
         buffer === undefined
           ? fromDisk(key, path, input, budgetOf(call))

@@ -4,9 +4,9 @@ import * as z from 'zod';
 import { within } from '../../router/peer/signal';
 import { LogosError } from '../../router/protocol/errors';
 import { supplies } from '../../router/protocol/table';
-import { stampOf } from '../control/deliveries';
 import { unsavedPaths } from '../control/services/editor';
 import { type Author, changesIn } from '../control/services/files';
+import { settledStamp } from '../control/stamp';
 import type { DraftOf } from '../transcript/entries';
 import { type FileRead, latestReads, timesChanged, wasReadAt } from '../transcript/read-set';
 import { CONFIRM_WRITE, isStale } from '../transcript/refusals';
@@ -87,7 +87,7 @@ export async function noticeChanges(session: Session): Promise<void> {
   const doubtful = files
     .map(({ path, views }) => {
       const absolute = resolve(workspace.root, path);
-      return { file: { path, views }, stamp: unsaved.has(absolute) ? undefined : stampOf(absolute) };
+      return { file: { path, views }, stamp: unsaved.has(absolute) ? undefined : settledStamp(absolute) };
     })
     .filter(({ file, stamp }) => !stamp || (checked.get(file.views) !== stamp && !wasReadAt(file.views, stamp)));
   if (doubtful.length === 0) return;

@@ -28,7 +28,6 @@ const VersionSummary = z.object({
   rationale: z.string().optional(),
   at: z.number(),
 });
-export type VersionSummary = z.infer<typeof VersionSummary>;
 
 const VersionRef = z.object({ key: z.string(), version: z.int().min(0) });
 

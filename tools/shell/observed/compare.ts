@@ -4,8 +4,9 @@ import { join, posix } from 'node:path';
 import { hashOf, putBlobs } from '../../../router/journal/blobs';
 import type { KeyChange } from '../../../router/protocol/anchor';
 import { type FileState, fileState, usualMode } from '../../control/services/files';
+import { stampOf } from '../../control/stamp';
 import { changedBetween, checkOut, committed } from './git';
-import { Allowance, ifReadable, listRoot, type Seen, type Survey, stampOf, statOf } from './survey';
+import { Allowance, ifReadable, listRoot, type Seen, type Survey, statOf } from './survey';
 
 const MAX_CHANGES = 1000;
 

@@ -11,6 +11,7 @@ import { hashOf } from '../../../router/journal/blobs';
 import { ignoring } from '../../../router/protocol/errors';
 import { looksSecret } from '../../control/approval/secrets';
 import { isInside } from '../../control/services/files';
+import { stampOf } from '../../control/stamp';
 import { type Repository, repositoryAt, type Status, statusOf } from './git';
 
 const MAX_FILE_BYTES = 8 * 1024 * 1024;
@@ -40,8 +41,6 @@ export const Survey = z.object({
   unseen: z.array(z.string()),
 });
 export type Survey = z.infer<typeof Survey>;
-
-export const stampOf = ({ ino, size, mtimeMs, ctimeMs }: Stats): string => `${ino} ${size} ${mtimeMs} ${ctimeMs}`;
 
 /** Decides which files are copied: no secret, no large one, and not too much in all. */
 export class Allowance {
