@@ -5,6 +5,7 @@ import * as z from 'zod';
 import { tool } from '../../router/peer/tool';
 import { runningIds } from '../../router/supervisor/processes';
 import { createSession } from '../../tools/control/sessions/folder';
+import { call } from '../support/scripted-model';
 import { useSandbox } from '../support/use-sandbox';
 
 const MiB = 1024 * 1024;
@@ -35,6 +36,15 @@ test('input past a limit is refused by name, and ends no process, under a cap on
   await expect(edit('\n', ' ')).rejects.toThrow(/100,000 times/);
   await expect(edit('first', 'x'.repeat(17 * MiB))).rejects.toThrow(/would have 34 MB/);
   expect((await peer.call('read_file', { path: 'lines.txt', limit: 1 })).text).toContain('of 16777217.');
+
+  box.write('table.csv', `first\r\nsecond\r\n${'another row\r\n'.repeat(MiB)}`);
+  box.model.script = [
+    call('read_file', { path: 'table.csv', limit: 2 }),
+    call('shell', { command: `node -e "fs.writeFileSync('table.csv', 'F', { flag: 'r+' })"` }),
+    call('edit_file', { path: 'table.csv', old_text: 'second', new_text: 'next' }),
+  ];
+  await box.run();
+  expect(box.model.results().at(-1)).toBe('Edited table.csv.');
 
   const talker = await box.peer({ id: 'talker' });
   talker.publish({ text: 'x'.repeat(64 * 1024) });

@@ -1,5 +1,5 @@
 /** Where the text that a model was shown stands in a file now. A part depends only on its text, wherever that has moved. */
-import { diffBody, linesOf } from './lines';
+import { afterLines, countLines, diffBody, linesOf } from './lines';
 import type { Replacement } from './text';
 
 /** A view with its text at hand. */
@@ -25,15 +25,23 @@ export const closed = (text: string): string => (text === '' || text.endsWith('\
 
 class Page {
   readonly text: string;
-  private readonly starts = [0];
+  readonly length: number;
+  private readonly starts: Uint32Array;
 
   constructor(text: string) {
     this.text = closed(text);
-    for (let at = this.text.indexOf('\n'); at !== -1; at = this.text.indexOf('\n', at + 1)) this.starts.push(at + 1);
+    this.length = countLines(this.text);
+    this.starts = new Uint32Array(this.length + 1);
+    for (let line = 1; line <= this.length; line++) this.starts[line] = afterLines(this.text, this.startOf(line), 1);
   }
 
   startOf(line: number): number {
     return this.starts[line - 1] ?? this.text.length;
+  }
+
+  /** The lines from one index up to another. */
+  slice(start: number, end: number): string {
+    return this.text.slice(this.startOf(start + 1), this.startOf(Math.max(start, end) + 1));
   }
 
   lineAt(offset: number): number {
@@ -139,7 +147,10 @@ function distinct(views: Seen[]): Seen[] {
 export function throughChange(views: Seen[], text: string): { views: Seen[]; diff: string } {
   const spans = locate(views, text);
   const wholeIsStale = views.some(({ line }, index) => !line && !spans[index]);
-  const successor = successorsIn(text);
+  const successor = successorsIn(
+    text,
+    views.filter(({ line }, index) => line && !spans[index]),
+  );
   const diffs = new Set<string>();
   const updated = views.flatMap((view, index) => {
     const span = spans[index];
@@ -153,10 +164,14 @@ export function throughChange(views: Seen[], text: string): { views: Seen[]; dif
 }
 
 /** Finds what stands in the place of a part that no longer holds, and that began at `line`. */
-function successorsIn(text: string): (view: Seen, line: number) => Seen {
-  const now = linesOf(closed(text));
+function successorsIn(text: string, parts: Seen[]): (view: Seen, line: number) => Seen {
+  const now = new Page(text);
+  const wanted = new Set(parts.flatMap((part) => linesOf(part.text)));
   const places = new Map<string, number | undefined>();
-  for (const [index, line] of now.entries()) places.set(line, places.has(line) ? undefined : index);
+  for (let index = 0; index < now.length && wanted.size > 0; index++) {
+    const line = now.slice(index, index + 1);
+    if (wanted.has(line)) places.set(line, places.has(line) ? undefined : index);
+  }
   return (view, line) => {
     const old = linesOf(view.text);
     // Each line that is still there, and only once, says how far the part has moved.
@@ -167,16 +182,16 @@ function successorsIn(text: string): (view: Seen, line: number) => Seen {
     const median = shifts.toSorted((a, b) => a - b)[shifts.length >> 1] ?? mostAlike(old[0] ?? '', now, line - 1);
     const near = shifts.filter((shift) => Math.abs(shift - median) <= Math.max(old.length, NEARBY));
     const start = Math.max(0, near[0] ?? median);
-    return { ...view, line: start + 1, text: now.slice(start, (near.at(-1) ?? median) + old.length).join('') };
+    return { ...view, line: start + 1, text: now.slice(start, (near.at(-1) ?? median) + old.length) };
   };
 }
 
 /** The index of the nearby line that shares most of its beginning and end with `line`, if that is over half; else `near`. */
-function mostAlike(line: string, lines: string[], near: number): number {
+function mostAlike(line: string, lines: Page, near: number): number {
   const wanted = line.trim();
   let best = { index: near, score: wanted.length / 2 };
   for (let index = Math.max(0, near - NEARBY); index < Math.min(lines.length, near + NEARBY); index++) {
-    const other = lines[index]?.trim() ?? '';
+    const other = lines.slice(index, index + 1).trim();
     const most = Math.min(wanted.length, other.length);
     let [head, tail] = [0, 0];
     while (head < most && wanted[head] === other[head]) head++;
