@@ -25,8 +25,8 @@ const changes: View = {
       await clicks.onSession('Open Session', 'Many edits', new Panel(editor).rows('Done.'));
       await clicks.onSession('Show Read Set', 'Many edits', editor.row('Read Set', /0\.txt/));
       await editor.act(editor.view('Read Set').locator('.pane-header'), 'Close Read Set');
-      await clicks.onSession('Review Changes', 'Many edits', tab(editor, '0.txt (Before'));
-      await shows(editor.row('Changes', `${size} files`));
+      await clicks.onSession('Review Changes', 'Many edits', editor.row('Changes', `${size} files`));
+      await shows(tab(editor, '0.txt (Before'));
       await clicks.step(
         'Open All Changes',
         () => editor.act(title, 'Open All Changes'),
