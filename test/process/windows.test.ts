@@ -80,6 +80,15 @@ describe.runIf(process.platform === 'win32')('on Windows', () => {
     await expect.poll(() => family.map(Number).filter(isAlive)).toEqual([]);
   });
 
+  test('the file tools take backslashes and either case, and refuse a name that Windows forbids', async () => {
+    const box = await useSandbox({ files: { 'src/A.txt': 'a' } });
+    const write = (path) => textOf(box, 'write_file', { path, content: 'b' });
+    expect(await textOf(box, 'list_files', { glob: 'src\\*.txt' })).toContain('A.txt');
+    expect(await write(join(box.root, 'SRC\\..\\SRC\\a.TXT'))).toBe('Replaced src/A.txt.');
+    for (const path of ['nul', 'src/aux.c', 'A.txt:stream', 'dot./b', 'what?'])
+      await expect(write(path)).rejects.toThrow('Windows allows no name');
+  });
+
   test('a path on a network share is asked about without being looked at', async () => {
     const { workspace } = await useSandbox();
     const look = vi.spyOn(realpathSync, 'native').mockImplementation(String);

@@ -199,6 +199,8 @@ export class Sandbox {
     this.joined = undefined;
     const doomed = () => runningIds(this.stateDir).filter((id) => !spare(id));
     rmSync(join(this.stateDir, 'bus.json'), { force: true });
+    // On Windows, a supervisor that is killed as it restarts another would leave that process suspended for ever.
+    if (!spare('supervisor')) await endProcess(this.stateDir, 'supervisor', 0);
     while (doomed().length > 0) await Promise.all(doomed().map((id) => endProcess(this.stateDir, id, 0)));
   }
 

@@ -1,5 +1,5 @@
 /** Keeps a session from writing the paths that another owns. */
-import { isAbsolute, posix } from 'node:path';
+import { isAbsolute, normalize, sep } from 'node:path';
 import { LogosError } from '../../router/protocol/errors';
 import { isRunning } from '../../router/supervisor/processes';
 import { type Claim, ownedBy, postedClaims } from '../control/owners';
@@ -21,7 +21,9 @@ export async function requireUnowned(
   // A folder's name stands for all that is in it, and a name such as "app/[id]" for itself.
   const includes = (globs: string[], key: string): boolean =>
     globs
-      .map((glob) => (isAbsolute(glob) ? keyOf(workspace.root, glob) : posix.normalize(glob)).replace(/\/$/, ''))
+      .map((glob) =>
+        (isAbsolute(glob) ? keyOf(workspace.root, glob) : normalize(glob).replaceAll(sep, '/')).replace(/\/$/, ''),
+      )
       .some(
         (glob) =>
           glob === '.' || `${key}/`.startsWith(`${glob}/`) || picomatch([glob, `${glob}/**`], { dot: true })(key),

@@ -29,7 +29,8 @@ interface Scope {
 }
 
 /** Every root, unless a path is given. A glob is not left to ripgrep, where it would override .gitignore. */
-export async function scopeOf(workspace: Workspace, path?: string, glob?: string): Promise<Scope> {
+export async function scopeOf(workspace: Workspace, path?: string, pattern?: string): Promise<Scope> {
+  const glob = pattern?.replaceAll(sep, '/');
   const { root } = workspace;
   const places = (path ? [path] : rootsOf(workspace).filter(existsSync)).map((place) => keyOf(root, place));
   if (path && !existsSync(resolve(root, path))) throw new LogosError('NotFound', `There is no file or folder ${path}.`);

@@ -1,6 +1,6 @@
 /** The tools that change files. Each only proposes what becomes of its targets. */
 import { lstatSync } from 'node:fs';
-import { resolve } from 'node:path';
+import { parse, resolve, sep } from 'node:path';
 import * as z from 'zod';
 import type { Tool } from '../../router/peer/tool';
 import { LogosError } from '../../router/protocol/errors';
@@ -15,10 +15,24 @@ import { type Proposal, type Target, writer } from './writer';
 
 const MAX_DIFF_CHARACTERS = 200_000;
 
+/** Node gets past what Windows forbids, and would make a hidden stream, or a file that Explorer cannot delete. */
+const WINDOWS_FORBIDS = /[<>:"|?*]|[^.][. ]+$|^(con|prn|aux|nul|com\d|lpt\d)(\.|$)/i;
+
+const isLegal = (path: string): boolean =>
+  process.platform !== 'win32' ||
+  !path
+    .slice(parse(path).root.length)
+    .split(/[\\/]/)
+    .some((name) => WINDOWS_FORBIDS.test(name));
+
 const Path = z
   .string()
   .min(1)
-  .refine((path) => !path.endsWith('/'), 'must name a file, not a folder');
+  .refine((path) => !path.endsWith('/') && !path.endsWith(sep), 'must name a file, not a folder');
+const NewPath = Path.refine(
+  isLegal,
+  'Windows allows no name with <>:"|?*, a final dot or space, or that of a device such as NUL',
+);
 
 export function writers(parts: Parts): Tool[] {
   /** A key names what a link leads to, and that is not what moving or deleting the link means. */
@@ -31,7 +45,7 @@ export function writers(parts: Parts): Tool[] {
       name: 'write_file',
       description:
         'Create a file, with its folders, or replace one that you have read in full. To change a part, use edit_file.',
-      input: z.object({ path: Path, content: z.string() }),
+      input: z.object({ path: NewPath, content: z.string() }),
       paths: ({ path }) => [path],
       overwrites: true,
       propose: ({ path, content }, target) => write(target(path), content),
@@ -67,7 +81,7 @@ export function writers(parts: Parts): Tool[] {
     writer(parts, {
       name: 'move_file',
       description: 'Move or rename one file, to a path where there is none.',
-      input: z.object({ from: Path, to: Path.describe('The new path, with the name of the file.') }),
+      input: z.object({ from: Path, to: NewPath.describe('The new path, with the name of the file.') }),
       paths: ({ from, to }) => [notALink(from), to],
       propose: ({ from, to }, target) => move(target(from), target(to)),
     }),
