@@ -197,6 +197,13 @@ describe('nothing is refused', () => {
     expect([new Set(codes(id)), notices(id)]).toEqual([new Set(['ok']), []]);
   });
 
+  test('over lines that a search showed, whatever their endings', async () => {
+    for (const [name, end] of Object.entries({ cr: '\r', crlf: '\r\n', progress: '\r50%\n' }))
+      box.write(`endings/${name}.txt`, `needle${end}thread${end}`);
+    const id = await run(call('search', { pattern: 'needle', path: 'endings' }), edit('api.ts', 'get', 'GET'));
+    expect([codes(id), notices(id)]).toEqual([['ok', 'ok'], []]);
+  });
+
   test("over a formatter's change that the model was told of before the round", async () => {
     const id = await run(
       read('api.ts'),

@@ -1,7 +1,8 @@
 /** The search tool. Each line that it shows joins the read set. */
 import { isUtf8 } from 'node:buffer';
-import { statSync } from 'node:fs';
+import { readFileSync, statSync } from 'node:fs';
 import * as z from 'zod';
+import { ifPresent } from '../../router/journal/stored';
 import { type Tool, tool } from '../../router/peer/tool';
 import { looksSecret } from '../control/approval/secrets';
 import { unsavedPaths } from '../control/services/editor';
@@ -11,6 +12,7 @@ import { budgetOf } from './budget';
 import { MAX_FILE_BYTES } from './disk';
 import type { Parts } from './parts';
 import { keyFrom, ripgrep, scopeOf } from './ripgrep';
+import type { Seen } from './views';
 
 const MAX_CHARACTERS = 24_000;
 const MAX_LINE = 300;
@@ -104,10 +106,16 @@ export function search({ workspace, joined, store }: Parts): Tool {
           call.session &&
           files
             .filter(([key]) => isComparable(key))
-            .map(([path, hits]) => ({ path, views: hits.map(({ line, text }) => ({ line, text })) })),
+            .map(([path, hits]) => ({ path, views: hits.map((hit) => viewOf(store.pathOf(path), hit)) })),
       };
     },
   });
+}
+
+/** Ripgrep takes a file whose lines end in CR alone for one line, while a read set holds it as `read_file` shows it. */
+function viewOf(path: string, { line, text }: Hit): Seen {
+  const onlyCr = line === 1 && text.includes('\r') && ifPresent(() => !readFileSync(path).includes('\n'));
+  return { line, text: onlyCr ? text.replace(/\r\n?/g, '\n') : text };
 }
 
 function optionsFor({ pattern, literal, ignore_case, context = 0 }: Input): string[] {
