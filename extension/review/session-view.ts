@@ -42,6 +42,8 @@ export class SessionView<Shown extends Subject> {
     await this.host.sessions.refresh();
     setContext(`${this.name}.shown`, true);
     await vscode.commands.executeCommand(`logos.${this.name}.focus`);
+    // The editor lays out a view that has just appeared only after two seconds, or when its message is set.
+    this.tree.view.message = undefined;
     this.tree.redraw();
   }
 
