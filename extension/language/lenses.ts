@@ -1,6 +1,6 @@
 /** What can be done with a session from its transcript: open it, resume it, or fork it where a turn or the good part ends. */
 import type { CodeLens } from 'vscode-languageserver';
-import { realPath } from '../../tools/control/services/files';
+import { realPath } from '../../tools/control/paths';
 import { sessionPaths } from '../../tools/control/sessions/folder';
 import { liveStatus } from '../../tools/control/sessions/liveness';
 import type { Workspace } from '../../tools/control/workspace';

@@ -11,7 +11,7 @@ import { LogosError, messageOf } from '../../router/protocol/errors';
 import type { SessionRef } from '../../router/protocol/frames';
 import type { Bus } from '../../tools/control/bus';
 import { deliveryOf } from '../../tools/control/deliveries';
-import { isInside } from '../../tools/control/services/files';
+import { isInside } from '../../tools/control/paths';
 import type { Attachment } from '../../tools/transcript/entries';
 import type { Image } from '../../tools/transcript/messages';
 import { IMAGE_TYPES } from '../../tools/transcript/messages';

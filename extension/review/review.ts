@@ -1,7 +1,7 @@
 /** The Changes view: what a session changed, each file opening as a diff and revertible by itself. */
 import * as vscode from 'vscode';
 import { counted } from '../../media/panel/format';
-import { keyOf } from '../../tools/control/services/files';
+import { keyOf } from '../../tools/control/paths';
 import { existingSession } from '../../tools/control/sessions/folder';
 import type { UndoScope } from '../../tools/transcript/undo';
 import { card } from '../card';

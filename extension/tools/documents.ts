@@ -4,7 +4,7 @@ import { join, relative, resolve } from 'node:path';
 import * as vscode from 'vscode';
 import { Signal } from '../../router/peer/signal';
 import { LogosError } from '../../router/protocol/errors';
-import { isInside, keyOf, realPath } from '../../tools/control/services/files';
+import { isInside, keyOf, realPath } from '../../tools/control/paths';
 
 /** Language services give up on files beyond some such size. */
 const MAX_BYTES = 4 * 1024 * 1024;

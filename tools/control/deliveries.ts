@@ -4,7 +4,7 @@ import { blobPath, hashOf } from '../../router/journal/blobs';
 import { ifPresent, replaceFile } from '../../router/journal/stored';
 import { messageOf } from '../../router/protocol/errors';
 import { type Delivery, plainText, type View } from '../transcript/read-set';
-import { keyOf } from './services/files';
+import { keyOf } from './paths';
 import { sessionPaths } from './sessions/folder';
 import type { Workspace } from './workspace';
 

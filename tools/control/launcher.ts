@@ -1,7 +1,7 @@
 /** Shell scripts that run a JavaScript file on this process's own runtime, for a person who may have no Node. */
 import { homedir } from 'node:os';
 import { isAbsolute, relative } from 'node:path';
-import { isInside } from './services/files';
+import { isInside } from './paths';
 
 const forSh = (path: string): string => `'${path.replaceAll("'", `'\\''`)}'`;
 

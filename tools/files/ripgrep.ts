@@ -4,7 +4,7 @@ import { once } from 'node:events';
 import { existsSync } from 'node:fs';
 import { join, relative, resolve, sep } from 'node:path';
 import { LogosError } from '../../router/protocol/errors';
-import { keyOf } from '../control/services/files';
+import { keyOf } from '../control/paths';
 import { rootsOf, type Workspace } from '../control/workspace';
 import { DRAFTS } from './disk';
 

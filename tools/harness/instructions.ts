@@ -2,7 +2,7 @@
 import { existsSync, readFileSync, realpathSync, statSync } from 'node:fs';
 import { dirname, join, relative, resolve, sep } from 'node:path';
 import { messageOf } from '../../router/protocol/errors';
-import { isInside } from '../control/services/files';
+import { isInside } from '../control/paths';
 import { gitRootOf, rootsOf, type Workspace } from '../control/workspace';
 
 export interface Instructions {

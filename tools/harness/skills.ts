@@ -4,7 +4,7 @@ import { homedir } from 'node:os';
 import { basename, dirname, join, resolve } from 'node:path';
 import * as z from 'zod';
 import { ignoring, LogosError } from '../../router/protocol/errors';
-import { isInside } from '../control/services/files';
+import { isInside } from '../control/paths';
 import { rootsOf, type Workspace } from '../control/workspace';
 import { readMarkdown } from './instructions';
 import { localTool } from './local-tool';

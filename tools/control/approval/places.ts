@@ -1,7 +1,7 @@
 /** Where a path really leads, and whether that is a place to ask about. */
 import { lstatSync, readlinkSync, realpathSync } from 'node:fs';
 import { basename, dirname, isAbsolute, join, parse, relative, resolve, sep } from 'node:path';
-import { isInside } from '../services/files';
+import { isInside } from '../paths';
 import { rootsOf, type Workspace } from '../workspace';
 import { looksSecret } from './secrets';
 

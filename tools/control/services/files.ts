@@ -1,9 +1,6 @@
 /** What the files tool shares with other programs. */
-import { lstatSync, readlinkSync, realpathSync } from 'node:fs';
-import { basename, dirname, isAbsolute, join, relative, resolve, sep } from 'node:path';
 import * as z from 'zod';
 import { service } from '../../../router/peer/tool';
-import { hasCode } from '../../../router/protocol/errors';
 import { ToolOutput } from '../../transcript/output';
 import { Delivery, FileRead } from '../../transcript/read-set';
 
@@ -83,27 +80,3 @@ export const FilesState = z.object({
   contended: z.array(z.object({ path: z.string(), sessions: z.array(z.string()) })),
 });
 export type FilesState = z.infer<typeof FilesState>;
-
-export function isInside(folder: string, path: string): boolean {
-  const way = relative(folder, path);
-  return way !== '..' && !way.startsWith(`..${sep}`) && !isAbsolute(way);
-}
-
-/** Follows the links in a path, also those that lead to nothing yet. */
-export function realPath(path: string): string {
-  try {
-    return realpathSync.native(path);
-  } catch (error) {
-    if (!hasCode(error, 'ENOENT', 'ENOTDIR') || path === dirname(path)) throw error;
-    const folder = realPath(dirname(path));
-    const last = join(folder, basename(path));
-    const dangles = hasCode(error, 'ENOENT') && lstatSync(last, { throwIfNoEntry: false })?.isSymbolicLink();
-    return dangles ? realPath(resolve(folder, readlinkSync(last))) : last;
-  }
-}
-
-/** The one name of a file: its real path with forward slashes, relative to the first root if it lies inside. */
-export function keyOf(root: string, path: string): string {
-  const real = realPath(resolve(root, path));
-  return (isInside(root, real) ? relative(root, real) || '.' : real).replaceAll(sep, '/');
-}

@@ -10,7 +10,7 @@ import * as z from 'zod';
 import { hashOf } from '../../../router/journal/blobs';
 import { ignoring } from '../../../router/protocol/errors';
 import { looksSecret } from '../../control/approval/secrets';
-import { isInside } from '../../control/services/files';
+import { isInside } from '../../control/paths';
 import { stampOf } from '../../control/stamp';
 import { type Repository, repositoryAt, type Status, statusOf } from './git';
 
