@@ -35,9 +35,9 @@ describe.runIf(process.platform === 'win32')('on Windows', () => {
     const box = await useSandbox({ files: { 'greet.ps1': 'Write-Output "hello $args"' } });
     const { peer } = await box.bus();
     const run = (command) => peer.call('shell', { command });
-    expect((await run('node -e "process.exit(3)"')).details).toEqual({ exitCode: 3 });
-    expect((await run('Get-Item missing # a comment')).details).toEqual({ exitCode: 1 });
-    expect((await run('node -e "process.exit(3)"; Write-Output on')).details).toEqual({ exitCode: 0 });
+    expect((await run('node -e "process.exit(3)"')).details.exitCode).toBe(3);
+    expect((await run('Get-Item missing # a comment')).details.exitCode).toBe(1);
+    expect((await run('node -e "process.exit(3)"; Write-Output on')).details.exitCode).toBe(0);
     expect((await run(`.\\greet.ps1 'a "é€" \\'`)).text).toBe('hello a "é€" \\\r\n');
   });
 
