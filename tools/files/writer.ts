@@ -1,4 +1,5 @@
 /** What every tool that changes files goes through: its turn, the check of its author's read set, and the anchor. */
+import * as z from 'zod';
 import { putBlob } from '../../router/journal/blobs';
 import type { Call } from '../../router/peer/call';
 import { type Plan, reversible } from '../../router/peer/reversible';
@@ -48,7 +49,8 @@ interface WriterSpec<Input> extends ToolSpec<Input> {
   propose(input: Input, target: (path: string) => Target): Proposal;
 }
 
-const MaybeAuthor = Author.optional();
+/** A read set can hold thousands of files, so its schema is compiled for the first write. */
+const MaybeAuthor = z.lazy(() => z.compile(Author.optional()));
 const attempts = new WeakMap<Call, Attempt>();
 
 export function writer<Input>(parts: Parts, spec: WriterSpec<Input>): Tool {
