@@ -88,7 +88,6 @@ export class Panel {
     const { sessions } = this.host;
     if (!this.closed && this.pages && this.view.active) sessions.active = this.session;
     else if (sessions.active === this.session) sessions.active = undefined;
-    sessions.activated.emit();
   }
 
   private follow(): void {

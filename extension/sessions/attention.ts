@@ -4,10 +4,12 @@ import { counted } from '../../media/panel/format';
 import type { SessionSummary } from '../../tools/control/sessions/list';
 import { TOUR_MODEL } from '../../tools/control/tour/project';
 import { isBusy } from '../../tools/transcript/status';
-import type { Host } from '../host';
+import { type Host, plain } from '../host';
 import { oneLine } from '../wording';
 import { needsPerson, titleOf } from './appearance';
-import { type Offers, offer, offerWhile } from './notices';
+
+/** The buttons of a notification: a command and its arguments, by title. */
+type Offers = Record<string, [command: string, ...args: unknown[]]>;
 
 const TOLD_OF_BACKGROUND = 'toldOfBackground';
 
@@ -45,56 +47,54 @@ function showCounts(item: vscode.StatusBarItem, sessions: SessionSummary[]): voi
   else item.hide();
 }
 
-const needOf = (session: SessionSummary | undefined): string | undefined =>
-  session && (needsPerson(session) || session.state === 'failed')
-    ? `${session.state} ${session.question?.seq}`
-    : undefined;
+const needOf = (session: SessionSummary): string | undefined =>
+  needsPerson(session) || session.state === 'failed' ? `${session.state} ${session.question?.seq}` : undefined;
 
-/** Whether the need is still open, and not before the person's eyes. */
-function isWorthTelling({ sessions }: Host, session: SessionSummary): boolean {
-  const inView = session.id === sessions.active && vscode.window.state.focused;
-  return !inView && needOf(sessions.get(session.id)) === needOf(session);
-}
-
-function announce(host: Host, before: SessionSummary[]): void {
+function announce({ sessions }: Host, before: SessionSummary[]): void {
   if (!vscode.workspace.getConfiguration('logos').get('notifications')) return;
   const known = new Map(before.map((session) => [session.id, needOf(session)]));
-  const news = host.sessions.all.filter((session) => {
+  const inView = ({ id }: SessionSummary): boolean => id === sessions.active && vscode.window.state.focused;
+  const news = sessions.all.filter((session) => {
     const need = needOf(session);
-    return need !== undefined && need !== known.get(session.id) && isWorthTelling(host, session);
+    return need !== undefined && need !== known.get(session.id) && !inView(session);
   });
   const stalled = news.filter(({ state }) => state === 'stalled');
   if (stalled.length > 1) {
-    const holds = (): boolean => stalled.some((session) => isWorthTelling(host, session));
-    offerWhile(host, holds, `${counted(stalled.length, 'session')} have stalled. Nothing is lost.`, {
+    offer('warning', `${counted(stalled.length, 'session')} have stalled. Nothing is lost.`, {
       'Resume All': ['logos.resumeAll'],
       Show: ['logos.sessions.focus'],
     });
   }
-  for (const session of news) if (session.state !== 'stalled' || stalled.length === 1) announceOne(host, session);
+  for (const session of news) if (session.state !== 'stalled' || stalled.length === 1) announceOne(session);
 }
 
-function announceOne(host: Host, session: SessionSummary): void {
+function announceOne(session: SessionSummary): void {
   const { id, state, question } = session;
   const name = `"${oneLine(titleOf(session), 40)}"`;
   const reason = oneLine(session.reason ?? '', 200);
   const open: Offers = { Open: ['logos.openSession', id] };
-  const tell = (message: string, offers: Offers): void =>
-    offerWhile(host, () => isWorthTelling(host, session), message, offers);
   if (state === 'stalled' || state === 'failed') {
-    tell(`${name} has ${state}. ${reason}`, { Resume: ['logos.resume', id], ...open });
+    offer('warning', `${name} has ${state}. ${reason}`, { Resume: ['logos.resume', id], ...open });
   } else if (question?.kind === 'approval') {
     const asked = { id, ask: question.seq };
-    tell(`${name} needs approval: ${reason}`, {
+    offer('info', `${name} needs approval: ${reason}`, {
       Approve: ['logos.approve', asked],
       Deny: ['logos.deny', asked],
       ...open,
     });
-  } else tell(`${name} needs you: ${reason}`, open);
+  } else offer('info', `${name} needs you: ${reason}`, open);
+}
+
+export function offer(kind: 'info' | 'warning', message: string, offers: Offers): void {
+  const show = kind === 'info' ? vscode.window.showInformationMessage : vscode.window.showWarningMessage;
+  void show(plain(message), ...Object.keys(offers)).then((title) => {
+    const chosen = title && offers[title];
+    return chosen && vscode.commands.executeCommand(...chosen);
+  });
 }
 
 function tellOfBackground({ context: { globalState } }: Host): void {
   if (globalState.get(TOLD_OF_BACKGROUND)) return;
   void globalState.update(TOLD_OF_BACKGROUND, true);
-  offer('Sessions keep working after you close this window.', {});
+  offer('info', 'Sessions keep working after you close this window.', {});
 }

@@ -19,8 +19,6 @@ export class SessionList {
   all: SessionSummary[] = [];
   /** The session of the active panel. The panel keeps it current. */
   active: string | undefined;
-  /** Fires when the panel has set `active`. */
-  readonly activated = new Signal();
   /** Fires with the list as it was before. */
   readonly changed = new Signal<SessionSummary[]>();
   private reading = Promise.resolve();

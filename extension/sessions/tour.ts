@@ -6,7 +6,7 @@ import { sampleFolder, writeTourProject } from '../../tools/control/tour/project
 import { runTour } from '../../tools/control/tour/tour';
 import { setContext } from '../context-keys';
 import type { Host } from '../host';
-import { offer } from './notices';
+import { offer } from './attention';
 
 export function registerTour(host: Host): void {
   const folder = sampleFolder(host.home);
@@ -18,7 +18,7 @@ export function registerTour(host: Host): void {
   const accept = async (): Promise<void> => {
     if (!existsSync(invitation)) return;
     if (!vscode.workspace.isTrusted) {
-      offer('The crash tour begins once you trust this folder. Logos has just written it.', {
+      offer('info', 'The crash tour begins once you trust this folder. Logos has just written it.', {
         'Manage Workspace Trust': ['workbench.trust.manage'],
       });
       return;
@@ -54,8 +54,8 @@ async function tour(host: Host, folder: string): Promise<void> {
     say: (text) => said.push(text),
     started: (session) => vscode.commands.executeCommand('logos.openSession', session),
     // It covers the panel's own Resume, so it has a real button.
-    stalled: (session) => offer(`${heard()} Now click Resume.`, { Resume: ['logos.resume', session] }),
+    stalled: (session) => offer('warning', `${heard()} Now click Resume.`, { Resume: ['logos.resume', session] }),
   });
   setContext('tourTaken', true);
-  offer(heard(), { 'Show Time Line': ['logos.showTimeline'], 'Choose a Real Model': ['logos.chooseModel'] });
+  offer('info', heard(), { 'Show Time Line': ['logos.showTimeline'], 'Choose a Real Model': ['logos.chooseModel'] });
 }
