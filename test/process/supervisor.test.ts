@@ -163,6 +163,19 @@ describe.concurrent('what takes the real time limits to show', () => {
     },
   );
 
+  test.runIf(process.platform !== 'win32').for([
+    ['frozen', 'SIGSTOP'],
+    ['dead', 'SIGKILL'],
+  ])('logos up recovers a bus whose supervisor is frozen and whose router is %s', async ([, signal], context) => {
+    const box = await sandbox(context, { files });
+    const tool = box.pid('files');
+    process.kill(box.pid('supervisor'), 'SIGSTOP');
+    process.kill(box.pid('router'), signal);
+    context.expect(await box.logos('up')).toMatchObject({ code: 0 });
+    await readsAgain(box);
+    context.expect(box.pid('files')).toBe(tool);
+  });
+
   test.runIf(process.platform !== 'win32')(
     'a key comes back from a supervisor that is slow to answer',
     async (context) => {

@@ -109,6 +109,7 @@ export class Bus implements Client {
         stateDir,
         (timeoutMs) => peer.changed.until(() => peer.router && ids.every(isUp), { timeoutMs }),
         () => (peer.router && ids.find((id) => !isUp(id))) ?? ROUTER,
+        () => wake(this.options),
       );
 
     await until([SUPERVISOR]);
@@ -138,6 +139,7 @@ async function wakeAndConnect(options: BusOptions): Promise<Peer> {
     options.workspace.stateDir,
     (patienceMs) => connect(options, patienceMs),
     () => ROUTER,
+    () => wake(options),
   );
 }
 

@@ -2,22 +2,30 @@
 import { readFileSync, statSync } from 'node:fs';
 import { ifPresent } from '../../router/journal/stored';
 import { LogosError } from '../../router/protocol/errors';
+import { MISSED_PINGS, PING_MS } from '../../router/protocol/limits';
 import { ROUTER } from '../../router/protocol/node';
 import { statePaths } from '../../router/protocol/state-dir';
-import { lastWords } from '../../router/supervisor/processes';
+import { endProcess, lastWords, pidOf } from '../../router/supervisor/processes';
 import { BUILT_IN, SUPERVISOR } from './services/supervisor';
 
 const READY_MS = 30_000;
 const FIRST_LOOK_MS = 1000;
 const SAME_CRASHES = 3;
+/** By then a supervisor that is well has replaced a router that does not answer. */
+const STUCK_MS = (MISSED_PINGS + 2) * PING_MS;
 
-/** `attempt` waits up to the time that it is given. `missing` names what it still waits for. */
+/** `attempt` waits up to the time that it is given. `missing` names what it still waits for. `wake` starts a bus. */
 export async function awaitStartup<T>(
   stateDir: string,
   attempt: (timeoutMs: number) => Promise<T | undefined>,
   missing: () => string,
+  wake: () => void,
 ): Promise<T> {
-  const deadline = performance.now() + READY_MS;
+  const began = performance.now();
+  const suspects = [SUPERVISOR, ROUTER].flatMap((id) => {
+    const pid = pidOf(stateDir, id);
+    return pid === undefined ? [] : { id, pid };
+  });
   const logs = [SUPERVISOR, ROUTER, ...BUILT_IN].map((id) => {
     const path = statePaths.log(stateDir, id);
     return { id, path, from: statSync(path, { throwIfNoEntry: false })?.size ?? 0 };
@@ -25,7 +33,14 @@ export async function awaitStartup<T>(
   for (let timeoutMs = FIRST_LOOK_MS; ; timeoutMs *= 2) {
     const found = await attempt(timeoutMs);
     if (found) return found;
-    const id = logs.find(repeatsItself)?.id ?? (performance.now() > deadline && missing());
+    const waited = performance.now() - began;
+    // A hung supervisor is noticed only by the router, so without one the two would wait for each other.
+    if (waited > STUCK_MS && missing() === ROUTER && suspects.length > 0) {
+      await Promise.all(suspects.splice(0).map(({ id, pid }) => endProcess(stateDir, id, 0, pid)));
+      wake();
+      continue;
+    }
+    const id = logs.find(repeatsItself)?.id ?? (waited > READY_MS && missing());
     if (!id) continue;
     const log = statePaths.log(stateDir, id);
     const why = lastWords(log) || lastWords(statePaths.log(stateDir, SUPERVISOR));
