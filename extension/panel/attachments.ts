@@ -1,10 +1,12 @@
 /** What can come with a message: files, selections and images. */
 import { execFile } from 'node:child_process';
-import { readFile } from 'node:fs/promises';
+import { createReadStream } from 'node:fs';
 import { basename, extname, join, relative, sep } from 'node:path';
+import { buffer } from 'node:stream/consumers';
 import { promisify } from 'node:util';
 import fuzzysort from 'fuzzysort';
 import * as vscode from 'vscode';
+import { MAX_IMAGE_BYTES } from '../../media/panel/limits';
 import type { Draft } from '../../media/panel/messages';
 import { putBlob } from '../../router/journal/blobs';
 import { LogosError, messageOf } from '../../router/protocol/errors';
@@ -26,7 +28,6 @@ const BY_EXTENSION: Record<string, string> = {
   '.gif': 'image/gif',
   '.webp': 'image/webp',
 };
-const MAX_IMAGE_BYTES = 20 * 1024 * 1024;
 const SUGGESTIONS = 8;
 
 /** A path as the model names it: relative to the first root if it lies inside. */
@@ -39,7 +40,7 @@ export function storeImage(blobs: string, name: string, mediaType: string, bytes
   if (!IMAGE_TYPES.has(mediaType)) {
     throw new LogosError('InvalidArguments', `${name} is not a PNG, JPEG, GIF or WebP image.`);
   }
-  if (bytes.length > MAX_IMAGE_BYTES) throw new LogosError('InvalidArguments', `${name} is larger than 20 MB.`);
+  if (bytes.length > MAX_IMAGE_BYTES) throw new LogosError('InvalidArguments', `${name} is larger than 20 MiB.`);
   return { blob: putBlob(blobs, bytes), mediaType, name };
 }
 
@@ -49,8 +50,10 @@ export async function browse(blobs: string): Promise<Pick<Draft, 'files' | 'imag
   const attached: Pick<Draft, 'files' | 'images'> = { files: [], images: [] };
   for (const uri of picked ?? []) {
     const mediaType = BY_EXTENSION[extname(uri.fsPath).toLowerCase()];
-    if (mediaType) attached.images.push(storeImage(blobs, basename(uri.fsPath), mediaType, await readFile(uri.fsPath)));
-    else attached.files.push(pathOf(uri));
+    if (mediaType) {
+      const bytes = await buffer(createReadStream(uri.fsPath, { end: MAX_IMAGE_BYTES }));
+      attached.images.push(storeImage(blobs, basename(uri.fsPath), mediaType, bytes));
+    } else attached.files.push(pathOf(uri));
   }
   return attached;
 }

@@ -5,6 +5,7 @@ import { Icon, IconButton } from './controls';
 import { type Drafting, isBlank, useDraft } from './draft';
 import { act, blobUrl, post, useMessages } from './extension';
 import { printable } from './format';
+import { MAX_IMAGE_BYTES } from './limits';
 import { useMentions } from './mentions';
 import type { Overview } from './messages';
 import { EFFORTS, MODES } from './settings';
@@ -21,7 +22,7 @@ function attachImages(event: Event, data: DataTransfer | null): void {
         mediaType: image.type,
         base64: String(reader.result).split(',')[1] ?? '',
       });
-    reader.readAsDataURL(image);
+    reader.readAsDataURL(image.slice(0, MAX_IMAGE_BYTES + 1));
   }
 }
 

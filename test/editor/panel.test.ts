@@ -1,4 +1,4 @@
-import { existsSync, readFileSync, writeFileSync } from 'node:fs';
+import { existsSync, readFileSync, rmSync, truncateSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import type { Locator } from 'playwright-core';
 import { afterEach, expect, test } from 'vitest';
@@ -256,6 +256,17 @@ test('a message carries files, a selection, an image and its mode, and waits for
     },
   ]);
   await expect.poll(() => panel.view.getByAltText('dot.png').evaluate((image) => image.naturalWidth)).toBe(1);
+});
+
+test('an image of gigabytes is refused by name, without being read whole', async () => {
+  box.write('huge.png', '');
+  truncateSync(join(box.root, 'huge.png'), 3 * 2 ** 30);
+  await panel.begin();
+  await panel.button(/^Attach/).click();
+  await page.locator('.quick-input-list .monaco-list-row', { hasText: 'huge.png' }).click();
+  await editor.notification('huge.png is larger than 20 MiB').waitFor();
+  rmSync(join(box.root, 'huge.png'));
+  await editor.command('Notifications: Clear All Notifications');
 });
 
 test('hostile text stays text, and an export masks secrets', async () => {
