@@ -29,6 +29,21 @@ test('a result with nulls, an unknown part or deep data is shown as far as it ca
   expect(await textOf(box, 'loose__say', { result: 'deep' })).toContain('nested too deeply');
 });
 
+test('arguments may nest 64 levels deep, and no deeper', async () => {
+  const nested = (levels: number) => (levels === 1 ? {} : { inner: nested(levels - 1) });
+  await mount(box, 'deep', testServer(box));
+  expect(await textOf(box, 'deep__say', nested(64))).toBe('hello');
+  await expect(textOf(box, 'deep__say', nested(65))).rejects.toThrow('more than 64 levels');
+});
+
+test("a local server's result of over 64 MiB is refused by name, and the server comes back", async () => {
+  await mount(box, 'wordy', { ...testServer(box, 'wordy'), env: { NODE_OPTIONS: null } });
+  const pid = box.pid('mcp:wordy');
+  await expect(textOf(box, 'wordy__say', { length: 64 << 20 })).rejects.toThrow(/unknown.*over 64 MiB/);
+  await expect.poll(() => box.pid('mcp:wordy')).not.toBe(pid);
+  expect(await textOf(box, 'wordy__say')).toBe('x');
+});
+
 test('an answer over HTTP that never ends is given up at 64 MiB', async () => {
   function* endless() {
     for (const spaces = Buffer.alloc(1 << 20, ' '); ; ) yield spaces;

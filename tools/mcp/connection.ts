@@ -8,11 +8,11 @@ import {
   type Tool,
 } from '@modelcontextprotocol/client';
 import * as z from 'zod';
-import { Signal } from '../../router/peer/signal';
+import { type Dispose, Signal } from '../../router/peer/signal';
 import { hasCode, LogosError, messageOf } from '../../router/protocol/errors';
 import type { Launch } from '../control/mounts/entry';
 import { quote } from '../control/mounts/wording';
-import { isAnswer, isClosed, isLate, isUnreachable, statusOf } from './errors';
+import { isAnswer, isClosed, isLate, isOverflow, isUnreachable, statusOf } from './errors';
 import { handshake } from './handshake';
 import type { ServerLog } from './log';
 import { McpResult } from './results';
@@ -25,6 +25,7 @@ const Page = z.object({ tools: z.array(z.unknown()), nextCursor: z.string().null
 const MAX_TOOLS = 2000;
 const PING_MS = 5000;
 const CLOSE_MS = 1000;
+const TOO_LARGE = 'sent a message of over 64 MiB';
 
 interface CallOptions extends Pick<RequestOptions, 'signal' | 'onprogress'> {
   /** The server runs this tool only as a task. */
@@ -37,6 +38,7 @@ export class Connection {
   readonly toolsChanged = new Signal();
   /** Fires, with the reason, when a local server has exited unasked. */
   readonly ended = new Signal<string>();
+  private readonly overflowed = new Signal();
   private client: Promise<Client> | undefined;
   private opens = 0;
   private closing = false;
@@ -73,8 +75,13 @@ export class Connection {
     const opened = this.open();
     const client = await opened;
     if (options.signal?.aborted) throw new LogosError('Cancelled', 'The call was cancelled before it began.');
+    // The node ends with such a server, and its successor could not say why the call was cut off.
+    let unwatch: Dispose | undefined;
+    const overflow = new Promise<never>((_, reject) => {
+      unwatch = this.overflowed.on(() => reject(new LogosError('Unanswered', `the server ${TOO_LARGE}`)));
+    });
     try {
-      return await this.send(client, params, options);
+      return await Promise.race([this.send(client, params, options), overflow]);
     } catch (error) {
       if (hasCode(error, 'Unanswered')) throw error;
       const status = statusOf(error);
@@ -87,6 +94,8 @@ export class Connection {
       const silence = turnedBack ? undefined : this.silence(error, options);
       if (silence) throw new LogosError('Unanswered', silence);
       throw new LogosError('Failed', `${this.server} refused the call: ${this.explain(error)}`);
+    } finally {
+      unwatch?.();
     }
   }
 
@@ -149,13 +158,18 @@ export class Connection {
 
   private follow(client: Client, forget: () => void): void {
     let probing = false;
+    let fate = 'exited';
     client.onclose = () => {
       if (this.dialler.remote) forget();
-      else if (!this.closing) this.ended.emit(`${this.server} exited. ${this.log.lastWords}`);
+      else if (!this.closing) this.ended.emit(`${this.server} ${fate}. ${this.log.lastWords}`);
     };
     // A cut HTTP stream fails no request by itself. Closing the client does.
     client.onerror = (error) => {
       this.log.error(error);
+      if (isOverflow(error)) {
+        fate = `${TOO_LARGE}, and was ended`;
+        this.overflowed.emit();
+      }
       if (!this.dialler.remote || probing || statusOf(error) || isUnreachable(error)) return;
       probing = true;
       void client[client.getProtocolEra() === 'modern' ? 'discover' : 'ping']({ timeout: PING_MS })

@@ -62,6 +62,7 @@ const RESULTS = {
   deep: { content: null, structuredContent: nested(100) },
 };
 if (mode === 'loose') handlers.say = ({ result }) => RESULTS[result];
+if (mode === 'wordy') handlers.say = ({ length = 1 }) => text('x'.repeat(length));
 if (mode === 'many') {
   const [count, length] = word.split('x').map(Number);
   const description = 'x'.repeat(length);
