@@ -102,7 +102,10 @@ describe.runIf(process.platform !== 'win32')('commands', () => {
       'git show HEAD .',
       'git blame a.txt',
     ];
-    const telling = ['git show', 'git log -p', 'git show HEAD:other/b.txt', 'git blame ../other/b.txt'];
+    const telling = [
+      ...['git show', 'git log -p', 'git show HEAD:other/b.txt', 'git blame ../other/b.txt'],
+      ...['git diff HEAD:other/b.txt a.txt', 'git diff HEAD:other/b.txt HEAD:project/a.txt'],
+    ];
     expect([...harmless, ...telling].filter(passesIn(box))).toEqual(harmless);
     box.write('../other/b.txt', 'changed');
     expect(['git diff', 'git diff .'].filter(passesIn(box))).toEqual(['git diff .']);

@@ -1,9 +1,11 @@
+import { execFileSync } from 'node:child_process';
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { Client } from '@modelcontextprotocol/sdk/client/index.js';
 import { StdioClientTransport } from '@modelcontextprotocol/sdk/client/stdio.js';
 import { ElicitRequestSchema, ToolListChangedNotificationSchema } from '@modelcontextprotocol/sdk/types.js';
 import { expect, test } from 'vitest';
+import { copyOfBuild } from '../support/builds';
 import { mount, testServer } from '../support/mcp';
 import type { Sandbox } from '../support/sandbox';
 import { shardService } from '../support/shards';
@@ -115,3 +117,19 @@ test('Logos listed as its own server adds no tool, and does not keep its bus ali
   expect(peer.table.nodes.find(({ id }) => id === 'mcp:logos').provides).toEqual([]);
   expect(peer.vitals.observers).toBe(1);
 });
+
+// Windows cannot remove the lock addon while a process has it loaded.
+test.runIf(process.platform !== 'win32')(
+  'a git diff of a secret still asks after an update has removed the folder of the command',
+  async () => {
+    const { runtime, remove } = copyOfBuild({});
+    const box = await useSandbox({ runtime, files: { '.env': 'old' } });
+    box.onDispose(remove);
+    execFileSync('sh', ['-c', 'git init -q && git add -f .env && echo hush > .env'], { cwd: box.root });
+    const { call } = await connect(box);
+    const refused = { isError: true, text: expect.stringContaining('would show .env') };
+    expect(await call('shell', { command: 'git diff' })).toEqual(refused);
+    remove();
+    expect(await call('shell', { command: 'git diff' })).toEqual(refused);
+  },
+);

@@ -1,7 +1,7 @@
 /** Some commands print files that they do not name. Such a command is first run so that it prints only their names. */
 import { spawnSync } from 'node:child_process';
 import { existsSync } from 'node:fs';
-import { dirname, join } from 'node:path';
+import { dirname, join, parse } from 'node:path';
 import { hasCode } from '../../../router/protocol/errors';
 import type { Workspace } from '../workspace';
 import type { Reading } from './harmless';
@@ -9,6 +9,8 @@ import { placeOf } from './places';
 import { looksSecret } from './secrets';
 
 const PATIENCE_MS = 2000;
+/** Windows looks for a program in the working folder first, and a folder that has gone would pass for a missing program. */
+const NEUTRAL_FOLDER = parse(process.execPath).root;
 const GIT_SETTINGS = ['-c', 'core.fsmonitor=false', '-c', 'diff.autoRefreshIndex=false'];
 /** These would change the form of git's list, or leave files out of it. */
 const GIT_FORM = /^(-p|-w|-U\d*|--(\w*stat|name-status|summary|check|graph|oneline|(format|pretty|unified)=.*))$/;
@@ -24,16 +26,15 @@ export function filesShownBy(workspace: Workspace, { name, args }: Reading, fold
   if (!top) return undefined;
   if (subcommand === 'log' ? !has(/^(-n*p|--unified)/) : !/^(diff|show)$/.test(subcommand)) return [];
   const listing = [...GIT_SETTINGS, subcommand, '--name-only', '-z', '--no-renames', '--format='];
-  // Windows looks for a program in the working folder first, so that must not be one of the workspace.
   const files = listed(
     'git',
     ['-C', folder, ...listing, ...args.filter((word) => !GIT_FORM.test(word))],
-    __dirname,
+    NEUTRAL_FOLDER,
     [0],
   );
-  // In a package of a larger repository, git also shows the files of the others.
+  // In a package of a larger repository, git also shows the files of the others. It may not list a REVISION:PATH.
   const isOutside = (file: string): boolean => placeOf(workspace, join(top, file)).outside;
-  const strays = isOutside('.') && files?.some((file) => file && isOutside(file));
+  const strays = isOutside('.') && (has(/^(?!-).*:/) || files?.some((file) => file && isOutside(file)));
   return strays && !files?.some(looksSecret) ? undefined : files;
 }
 
