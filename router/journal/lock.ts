@@ -33,7 +33,6 @@ export function isLocked(path: string, meanwhile?: () => void): boolean {
 }
 
 function attempt(path: string, kind: Kind, flags: 'r' | 'a+'): Unlock | undefined {
-  const shared = kind === 'shared';
   let fd: number;
   try {
     fd = openSync(path, flags, 0o600);
@@ -42,8 +41,8 @@ function attempt(path: string, kind: Kind, flags: 'r' | 'a+'): Unlock | undefine
     if (process.platform === 'win32' && hasCode(error, 'EPERM')) return undefined;
     throw error;
   }
-  // A lock on a file that has lost its name keeps no one out.
-  if (tryLock(fd, { shared }) && (shared || fstatSync(fd).nlink > 0)) return () => closeSync(fd);
+  // A lock on a file that has lost its name keeps no one out. That file had a holder an instant ago.
+  if (tryLock(fd, { shared: kind === 'shared' }) && fstatSync(fd).nlink > 0) return () => closeSync(fd);
   closeSync(fd);
   return undefined;
 }

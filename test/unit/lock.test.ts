@@ -1,6 +1,6 @@
-import { rmSync } from 'node:fs';
+import { closeSync, openSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
-import { expect, test } from 'vitest';
+import { expect, test, vi } from 'vitest';
 import { isLocked, lock } from '../../router/journal/lock';
 import { useFolder } from '../support/use-folder';
 
@@ -16,3 +16,17 @@ test('one who waited while the holder removed the file still keeps others out', 
   unlockAgain();
   expect(isLocked(path)).toBe(false);
 });
+
+test.runIf(process.platform === 'linux')(
+  'a look at a file that is removed meanwhile does not pass for holding its successor',
+  () => {
+    const path = join(useFolder(), 'a.lock');
+    const fd = openSync(path, 'w');
+    rmSync(path);
+    const meanwhile = vi.fn();
+    // This opens the removed file, as a look does that began just before the removal.
+    isLocked(`/proc/self/fd/${fd}`, meanwhile);
+    closeSync(fd);
+    expect(meanwhile).not.toHaveBeenCalled();
+  },
+);
