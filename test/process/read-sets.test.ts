@@ -376,3 +376,8 @@ describe('with an editor on the bus', () => {
     expect(texts(id)).toEqual(['Edited api.ts.\napi.ts:1: no such method']);
   });
 });
+
+test('the copy of an attachment is there for the files tool before its message can be sent', () => {
+  deliveryOf(box.workspace, 'attaching', 'api.ts', 'a line\n'.repeat(100), 3);
+  expect(readdirSync(box.paths('attaching').blobs)).toHaveLength(1);
+});

@@ -53,5 +53,8 @@ const unsyncedPath = (blobs: string, hash: string): string => `${blobPath(blobs,
 /** For a file attached to a message, or for a selection that starts at the beginning of `line`. */
 export function deliveryOf(workspace: Workspace, session: string, path: string, text: string, line?: number): Delivery {
   const { blobs } = sessionPaths(workspace, session);
-  return { path: keyOf(workspace.root, path), views: [viewOf(blobs, plainText(text), line)] };
+  const view = viewOf(blobs, plainText(text), line);
+  // It is read by another process, which cannot wait for this one to write it.
+  writeCopies();
+  return { path: keyOf(workspace.root, path), views: [view] };
 }
