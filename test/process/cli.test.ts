@@ -5,6 +5,7 @@ import { statePaths } from '../../router/protocol/state-dir';
 import { isAlive } from '../../router/supervisor/processes';
 import { sessionIds } from '../../tools/control/sessions/folder';
 import { locateWorkspace, rememberWorkspace, workspaceAt } from '../../tools/control/workspace';
+import { copyOfBuild } from '../support/builds';
 import { ledgerLines } from '../support/echo';
 import { gate, heldCommand } from '../support/gates';
 import { eventually } from '../support/sandbox';
@@ -200,4 +201,14 @@ test('a reply that comes faster than it can be streamed is still printed whole',
   await eventually(() => box.entries(id, 'delta').length > 1);
   ended.open();
   expect((await done).stdout.includes(lines.join(''))).toBe(true);
+});
+
+test('up from a newer build prints the address of the router that takes over', async () => {
+  const newer = copyOfBuild({ version: '9.0.0' });
+  const box = await useSandbox();
+  box.onDispose(newer.remove);
+  const { peer } = await box.bus();
+  const { stdout } = await box.spawn(process.execPath, [join(newer.runtime, 'logos.js'), 'up']).done;
+  const url = await eventually(() => peer.router?.version === '9.0.0' && peer.router.url);
+  expect(stdout).toContain(`is up at ${url}.`);
 });

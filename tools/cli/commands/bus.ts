@@ -3,12 +3,16 @@ import { existsSync } from 'node:fs';
 import { type Command, InvalidArgumentError } from 'commander';
 import { follow } from '../../../router/journal/follow';
 import { parseJson, parseLine, readLines, type Visit } from '../../../router/journal/lines';
+import { LogosError } from '../../../router/protocol/errors';
 import { BusEvent } from '../../../router/protocol/events';
+import { COMEBACK_MS } from '../../../router/protocol/limits';
 import { statePaths } from '../../../router/protocol/state-dir';
 import { unmet } from '../../../router/protocol/table';
+import { versionOf } from '../../../router/supervisor/program';
 import { type Bus, endBus } from '../../control/bus';
 import { readConfig } from '../../control/config/config';
 import { requirePerson, withoutSecrets } from '../../control/environment';
+import { isNewer } from '../../control/runtime';
 import type { Workspace } from '../../control/workspace';
 import { ToolOutput } from '../../transcript/output';
 import { currentWorkspace, withBus, withBusIfUp } from '../context';
@@ -38,8 +42,13 @@ export function busCommands(program: Command): void {
 async function up(): Promise<void> {
   const workspace = currentWorkspace();
   readConfig(workspace.home);
-  await withBus(({ peer }) => {
-    print(`The bus of ${workspace.root} is up at ${peer.router?.url}.`);
+  await withBus(async ({ peer, runtime }) => {
+    // A router of an older build is about to be replaced, and its address with it.
+    const lasting = (): string | false | undefined =>
+      peer.router && !isNewer(versionOf(runtime), peer.router.version) && peer.router.url;
+    const url = await peer.changed.until(lasting, { timeoutMs: COMEBACK_MS });
+    if (!url) throw new LogosError('NoRouter', 'The router did not come back. Run "logos up" again.');
+    print(`The bus of ${workspace.root} is up at ${url}.`);
     return warnOfServers(peer);
   }, workspace);
 }
