@@ -26,6 +26,7 @@ export async function awaitStartup<T>(
     const pid = pidOf(stateDir, id);
     return pid === undefined ? [] : { id, pid };
   });
+  const earlier = new Map(BUILT_IN.map((id): [string, number | undefined] => [id, pidOf(stateDir, id)]));
   const logs = [SUPERVISOR, ROUTER, ...BUILT_IN].map((id) => {
     const path = statePaths.log(stateDir, id);
     return { id, path, from: statSync(path, { throwIfNoEntry: false })?.size ?? 0 };
@@ -42,6 +43,13 @@ export async function awaitStartup<T>(
     }
     const id = logs.find(repeatsItself)?.id ?? (waited > READY_MS && missing());
     if (!id) continue;
+    const pid = earlier.get(id);
+    if (pid !== undefined && pid === pidOf(stateDir, id)) {
+      throw new LogosError(
+        'NoRouter',
+        `The ${id} process runs, but takes no calls. After an update or a restart it first finishes those under way. Try again once they have ended, or stop their sessions.`,
+      );
+    }
     const log = statePaths.log(stateDir, id);
     const why = lastWords(log) || lastWords(statePaths.log(stateDir, SUPERVISOR));
     throw new LogosError('NoRouter', `The ${id} process did not start. ${why} Its log is ${log}.`);

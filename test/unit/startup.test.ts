@@ -1,0 +1,15 @@
+import { expect, onTestFinished, test, vi } from 'vitest';
+import { occupy } from '../../router/supervisor/processes';
+import { awaitStartup } from '../../tools/control/startup';
+import { useFolder } from '../support/use-folder';
+
+test('a tool that is finishing its calls is told apart from one that did not start', async () => {
+  const stateDir = useFolder();
+  onTestFinished(await occupy(stateDir, 'shell'));
+  vi.useFakeTimers({ toFake: ['performance'] });
+  onTestFinished(() => void vi.useRealTimers());
+  const inVain = async (timeoutMs: number) => void vi.advanceTimersByTime(timeoutMs);
+  const waitFor = (id: string) => awaitStartup(stateDir, inVain, () => id, vi.fn());
+  await expect(waitFor('shell')).rejects.toThrow('The shell process runs, but takes no calls.');
+  await expect(waitFor('files')).rejects.toThrow('The files process did not start.');
+});
