@@ -94,7 +94,12 @@ describe.runIf(process.platform !== 'win32')('commands', () => {
     const commit = 'git -c user.name=A -c user.email=a@example.com -c commit.gpgsign=false commit -qm first';
     const setUp = `git init -q && git add project other && ${commit} && echo c >> project/a.txt`;
     execFileSync('sh', ['-c', setUp], { cwd: box.folder });
+    const [head, blob] = execFileSync('git', ['rev-parse', 'HEAD', 'HEAD:other/b.txt'], {
+      cwd: box.folder,
+      encoding: 'utf8',
+    }).split('\n');
     const harmless = [
+      `git show ${head} .`,
       'git status',
       'git log --oneline',
       'git branch',
@@ -103,6 +108,7 @@ describe.runIf(process.platform !== 'win32')('commands', () => {
       'git blame a.txt',
     ];
     const telling = [
+      `git diff ${blob} a.txt`,
       ...['git show', 'git log -p', 'git show HEAD:other/b.txt', 'git blame ../other/b.txt'],
       ...['git diff HEAD:other/b.txt a.txt', 'git diff HEAD:other/b.txt HEAD:project/a.txt'],
     ];

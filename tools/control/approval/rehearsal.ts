@@ -25,6 +25,7 @@ export function filesShownBy(workspace: Workspace, { name, args }: Reading, fold
   const top = topAbove(folder);
   if (!top) return undefined;
   if (subcommand === 'log' ? !has(/^(-n*p|--unified)/) : !/^(diff|show)$/.test(subcommand)) return [];
+  if (args.some((word) => namesContent(word, folder))) return undefined;
   const listing = [...GIT_SETTINGS, subcommand, '--name-only', '-z', '--no-renames', '--format='];
   const files = listed(
     'git',
@@ -36,6 +37,13 @@ export function filesShownBy(workspace: Workspace, { name, args }: Reading, fold
   const isOutside = (file: string): boolean => placeOf(workspace, join(top, file)).outside;
   const strays = isOutside('.') && (has(/^(?!-).*:/) || files?.some((file) => file && isOutside(file)));
   return strays && !files?.some(looksSecret) ? undefined : files;
+}
+
+/** The hash of a file or a folder does not say where it lies, so it may be a secret or outside the workspace. */
+function namesContent(word: string, folder: string): boolean {
+  const typeOf = (hash: string): string =>
+    listed('git', ['-C', folder, 'cat-file', '-t', hash], NEUTRAL_FOLDER, [0])?.[0] ?? '';
+  return word.match(/(?<=^|\.\.)[\da-f]{4,64}\b/gi)?.some((hash) => /^(blob|tree)$/.test(typeOf(hash))) ?? false;
 }
 
 function listed(program: string, args: string[], cwd: string, successes: number[]): string[] | undefined {
