@@ -1,6 +1,8 @@
 /** The shard service with many shards, over HTTP, from the command line and in a session. */
 import assert from 'node:assert/strict';
-import type { Sandbox } from '../../support/sandbox';
+import { readdirSync } from 'node:fs';
+import { join } from 'node:path';
+import { eventually, type Sandbox } from '../../support/sandbox';
 import { ShardClient, shardService } from '../../support/shards';
 import { Conversation } from './conversation';
 import { logos, type Subject, times } from './subject';
@@ -50,4 +52,20 @@ const manyShards: Subject = {
   },
 };
 
+const onNats: Subject = {
+  ...manyShards,
+  of: 'shards on one NATS server',
+  passes: 1,
+  async prepare(box, size) {
+    const store = join(box.folder, 'nats');
+    const { output } = box.spawn('nats-server', ['--addr=127.0.0.1', '--port=-1', '--js', `--store_dir=${store}`]);
+    const [, address] = await eventually(() => output.stderr.match(/client connections on (\S+)\s/));
+    box.configure({ shards: { nats: { servers: [`nats://${address}`], replicas: 1 } } });
+    const work = await manyShards.prepare(box, size);
+    assert.ok(readdirSync(store, { recursive: true }).some((path) => path.includes('logos-shards')));
+    return work;
+  },
+};
+
 export const shards = [manyShards];
+export const nats = [onNats];

@@ -2,11 +2,15 @@
 import { agent } from './agent';
 import { busViews } from './editor/bus';
 import { project } from './editor/project';
+import { providers } from './editor/providers';
 import { sessionViews } from './editor/sessions';
+import { setup } from './editor/setup';
+import { steering } from './editor/steering';
 import { inEditors } from './editor/window';
 import { files } from './files';
 import { history } from './history';
-import { shards } from './shards';
+import { outside } from './outside';
+import { nats, shards } from './shards';
 import { type Growth, inSandboxes } from './subject';
 import { tools } from './tools';
 
@@ -16,6 +20,6 @@ function named<Item>(name: string, run: (subjects: Item[]) => Growth, parts: Rec
 }
 
 export const growths: Record<string, Growth> = {
-  ...named('growth', inSandboxes, { history, files, agent, tools, shards }),
-  ...named('editorGrowth', inEditors, { project, sessions: sessionViews, bus: busViews }),
+  ...named('growth', inSandboxes, { history, files, agent, tools, shards, nats, outside }),
+  ...named('editorGrowth', inEditors, { project, sessions: sessionViews, bus: busViews, steering, providers, setup }),
 };

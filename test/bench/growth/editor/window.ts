@@ -28,6 +28,11 @@ export class Clicks {
     return this.time(work, () => act().then(() => shows(outcome)));
   }
 
+  /** Clicks an inline action of a row. */
+  action(row: Locator, name: string, outcome: Locator, work = name) {
+    return this.step(work, () => this.editor.act(row, name), outcome);
+  }
+
   /** Presses Enter in the open quick pick or input box. */
   enter(work: string, outcome: Locator) {
     return this.step(work, () => this.editor.page.keyboard.press('Enter'), outcome);
