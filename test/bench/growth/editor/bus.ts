@@ -68,7 +68,19 @@ const broadcasts: View = {
         burst,
         editor.row('Broadcasts', `index: ${size - 1}`),
       );
-      await editor.act(editor.view('Broadcasts'), 'Filter Broadcasts...');
+      const view = editor.view('Broadcasts');
+      await clicks.step(
+        'Pause Broadcasts',
+        () => editor.act(view, 'Pause Broadcasts'),
+        view.getByText('paused, 0 new'),
+      );
+      peer.publish({ index: 'meanwhile' });
+      await clicks.step(
+        'Follow Broadcasts',
+        () => editor.act(view, 'Follow Broadcasts'),
+        editor.row('Broadcasts', 'meanwhile'),
+      );
+      await editor.act(view, 'Filter Broadcasts...');
       await shows(page.locator('.quick-input-widget', { hasText: 'all of these words' }));
       await editor.input.fill('earliest');
       await clicks.enter('Filter Broadcasts...', editor.row('Broadcasts', 'earliest'));
@@ -110,6 +122,11 @@ const shards: View = {
         () => client.create('a-new-one'),
         editor.row('Shards', 'a-new-one'),
       );
+      await clicks.command(
+        'Stop Shard Service',
+        editor.view('Shards').getByRole('button', { name: 'Start the Shard Service' }),
+      );
+      await clicks.command('Start Shard Service and Get Its URL', row);
     };
   },
 };

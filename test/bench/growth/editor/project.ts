@@ -22,9 +22,14 @@ const changes: View = {
     return async (time) => {
       const clicks = new Clicks(editor, time);
       const title = editor.view('Changes').locator('.pane-header');
+      const close = (view: string) =>
+        time(`Close ${view}`, async () => {
+          await editor.act(editor.view(view).locator('.pane-header'), `Close ${view}`);
+          await editor.view(view).waitFor({ state: 'hidden' });
+        });
       await clicks.onSession('Open Session', 'Many edits', new Panel(editor).rows('Done.'));
       await clicks.onSession('Show Read Set', 'Many edits', editor.row('Read Set', /0\.txt/));
-      await editor.act(editor.view('Read Set').locator('.pane-header'), 'Close Read Set');
+      await close('Read Set');
       await clicks.onSession('Review Changes', 'Many edits', editor.row('Changes', `${size} files`));
       await shows(tab(editor, '0.txt (Before'));
       await clicks.step(
@@ -47,7 +52,20 @@ const changes: View = {
       );
       await clicks.step('Undo Changes', undo, editor.view('Changes').getByText('No file differs'));
       assert.ok(paths.every((path) => box.read(path) === source(20)));
-      await editor.act(title, 'Close Changes');
+      await close('Changes');
+
+      const command = await Conversation.begin(box, undefined, 'One command');
+      await command.call('shell', { command: 'for f in notes/*; do echo >> $f; done; echo changed' }, /changed/);
+      await command.end();
+      await editor.menu(editor.row('Sessions', 'One command'), 'Review Changes');
+      const observed = editor.row('Changes', /^0\.txt/);
+      await editor.act(observed, 'Restore File');
+      await time('Restore File', async () => {
+        await editor.press(dialog, /^(Undo|Restore)/);
+        await observed.waitFor({ state: 'hidden' });
+      });
+      assert.equal(box.read(paths[0]), source(20));
+      await close('Changes');
     };
   },
 };

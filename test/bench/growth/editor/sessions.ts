@@ -34,7 +34,7 @@ const transcript: View = {
       await clicks.onSession('Open Session', 'Long story', panel.rows('Done.'));
       box.model.script = () => ({ text: 'The answer.' });
       await clicks.step('A message, until its reply', () => panel.send('One more thing'), panel.rows('The answer.'));
-      await panel.box.press('ControlOrMeta+f');
+      await clicks.command('Find in Session', panel.view.getByLabel('Find in the transcript'));
       const find = (text: string) => () => panel.view.getByLabel('Find in the transcript').fill(text);
       await clicks.step(
         'Find in Session, one match',
@@ -70,6 +70,11 @@ const transcript: View = {
       await clicks.step('Its outline', () => editor.input.fill('@'), item(editor, 'Turn 1'));
       await page.keyboard.press('Escape');
 
+      await fromMenu('The answer.', 'Open the Raw Line', inEditor(/"seq":\d{4,}/));
+      await fromMenu('One more thing', 'Undo Changes After This', editor.notification('no changes to undo'));
+      await editor.command('Notifications: Clear All Notifications');
+      await fromMenu('The answer.', 'Fork from Here', panel.button(/Forked at entry/));
+      await panel.closeAll();
       await fromMenu('One more thing', 'Edit and Send Again', panel.button(/Forked at entry/));
       await clicks.onSession('Fork Session', 'long', tab(editor, '(fork)'));
     };
