@@ -15,12 +15,17 @@ export interface ServerOptions {
   trust?: boolean;
 }
 
+const AN_HOUR_MS = 3_600_000;
 const SETTINGS = {
   'workbench.startupEditor': 'none',
   'workbench.secondarySideBar.defaultVisibility': 'hidden',
   'workbench.colorTheme': 'Dark Modern',
   'workbench.reduceMotion': 'on',
   'workbench.tips.enabled': false,
+  // A tooltip under a resting pointer would cover the next thing to click, so one opens only when a test asks for it.
+  'workbench.hover.delay': AN_HOUR_MS,
+  'workbench.hover.reducedDelay': AN_HOUR_MS,
+  'editor.hover.enabled': 'off',
   'extensions.autoCheckUpdates': false,
   'chat.disableAIFeatures': true,
   'git.enabled': false,

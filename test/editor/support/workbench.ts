@@ -73,8 +73,19 @@ export class Workbench {
 
   /** Clicks an inline action of a row, or an action in the title of a view. */
   async act(target: Locator, name: string) {
-    await target.hover();
+    // Actions show only under the pointer, so a row that moved after a hover would hide them for good.
+    const shown = await this.page.addStyleTag({ content: '.pane .actions { display: block !important }' });
     await target.getByRole('button', { name, exact: true }).click();
+    await shown.evaluate((style: Element) => style.remove());
+  }
+
+  /** Selects a row and opens its tooltip. */
+  async tooltip(row: Locator) {
+    await row.click();
+    await row.and(this.page.locator('.focused')).waitFor();
+    await this.page.keyboard.press('ControlOrMeta+K');
+    await this.page.keyboard.press('ControlOrMeta+I');
+    return this.page.locator('.context-view .monaco-hover');
   }
 
   /** Chooses from the context menu of a row. */
