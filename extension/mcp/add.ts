@@ -4,7 +4,7 @@ import { parseArgsStringToArgv } from 'string-argv';
 import * as vscode from 'vscode';
 import * as z from 'zod';
 import { LogosError } from '../../router/protocol/errors';
-import { configPath } from '../../tools/control/config/config';
+import { CONFIG_FORMAT, configPath } from '../../tools/control/config/config';
 import { editJsonc, readJsonc } from '../../tools/control/config/jsonc';
 import { mountId } from '../../tools/control/mounts/names';
 import { nameKey } from '../../tools/control/mounts/plan';
@@ -56,13 +56,13 @@ export async function addServer(host: Host): Promise<void> {
 
   const files = [
     { label: 'This workspace', key: 'servers', path: join(workspace.root, '.vscode', 'mcp.json') },
-    { label: 'Every workspace', key: 'mcpServers', path: configPath(host.home) },
+    { label: 'Every workspace', key: 'mcpServers', path: configPath(host.home), format: CONFIG_FORMAT },
   ].map((file) => ({ ...file, description: vscode.workspace.asRelativePath(file.path) }));
   const file = await vscode.window.showQuickPick(files, { ...step, placeHolder: 'Where to use it' });
   if (!file) return;
 
-  const { path, key } = file;
-  const listed = readJsonc(path, z.object({ [key]: z.record(z.string(), z.unknown()).optional() }))[key] ?? {};
+  const { path, key, format } = file;
+  const listed = readJsonc(path, z.object({ [key]: z.record(z.string(), z.unknown()).optional() }), format)[key] ?? {};
   if (Object.hasOwn(listed, name)) throw new LogosError('Failed', `${path} lists ${name} already, as disabled.`);
   await vscode.workspace.fs.createDirectory(vscode.Uri.file(dirname(path)));
   const id = `${name}-token`;

@@ -21,7 +21,15 @@ function recall(): Remembered {
   const own = api.getState();
   const stored: Remembered | null = JSON.parse(decodeURIComponent(document.body.dataset.remembered ?? ''));
   if (own) return stored?.view === own.view && stored.at > own.at ? stored : own;
-  const fresh = { session, at: 0, chosen: {}, ...stored, view: crypto.randomUUID(), place: undefined };
+  const fresh: Remembered = {
+    format: 1,
+    session,
+    at: 0,
+    chosen: {},
+    ...stored,
+    view: crypto.randomUUID(),
+    place: undefined,
+  };
   api.setState(fresh);
   return fresh;
 }

@@ -25,6 +25,8 @@ export type Spot = z.infer<typeof Spot>;
 
 /** What a panel keeps across a reload. */
 export const Remembered = z.object({
+  /** For the copy that the editor keeps with the tab. */
+  format: z.literal(1).optional(),
   session: z.string(),
   /** Tells the panels of two windows on one session apart. */
   view: z.string(),

@@ -2,6 +2,7 @@
 import { randomUUID } from 'node:crypto';
 import {
   closeSync,
+  fstatSync,
   fsyncSync,
   mkdirSync,
   openSync,
@@ -59,15 +60,21 @@ export function replaceFile(path: string, data: string | Uint8Array, { cache = f
   if (!cache) syncFolder(dirname(path));
 }
 
+/** It throws `NewerFormat` rather than replace what a newer Logos has stored. */
 export function writeStored<T extends { format: number }>(path: string, value: T, options?: StoreOptions): void {
+  refuseNewerFile(path, value.format);
   replaceFile(path, JSON.stringify(Object.assign({ format: value.format }, value)), options);
 }
 
-/** `format` is the first key of a stored file, so a large one need not be read to learn it. */
-function formatAt(path: string): number {
-  const [fd, start] = [openSync(path, 'r'), Buffer.alloc(64)];
+/** `format` stands at one end of a stored file, so a large one need not be read to learn it. */
+export function refuseNewerFile(path: string, known: number, at: 'start' | 'end' = 'start'): void {
+  const fd = ifPresent(() => openSync(path, 'r'));
+  if (fd === undefined) return;
   try {
-    return Number(/"format":\s*(\d+)/.exec(start.toString('latin1', 0, readSync(fd, start)))?.[1] ?? 0);
+    const bytes = Buffer.alloc(256);
+    const from = at === 'start' ? 0 : Math.max(0, fstatSync(fd).size - bytes.length);
+    const text = bytes.toString('latin1', 0, readSync(fd, bytes, { position: from }));
+    refuseNewer(path, { format: Number(/"format":\s*(\d+)/.exec(text)?.[1]) }, known);
   } finally {
     closeSync(fd);
   }
@@ -76,9 +83,9 @@ function formatAt(path: string): number {
 /** Writes a cache if there is room for it, and no newer Logos has one there. Whatever it holds can be worked out again. */
 export function writeCache<T extends { format: number }>(path: string, value: T): void {
   try {
-    if ((ifPresent(() => formatAt(path)) ?? 0) <= value.format) writeStored(path, value, { cache: true });
+    writeStored(path, value, { cache: true });
   } catch (error) {
-    if (!isDiskFull(error) && !hasCode(error, 'EROFS', 'EACCES', 'EPERM')) throw error;
+    if (!isDiskFull(error) && !hasCode(error, 'NewerFormat', 'EROFS', 'EACCES', 'EPERM')) throw error;
   }
 }
 

@@ -27,3 +27,8 @@ test.each([
 ])('a config that cannot be read as it was meant is refused: %s', (cause, content) => {
   expect(() => configOf(content)).toThrow(cause);
 });
+
+test('a config may state its format, and a newer one is refused for that, not for its keys', () => {
+  expect(configOf('{"format": 1, "idleMinutes": 3}').idleMinutes).toBe(3);
+  expect(() => configOf('{"unheardOf": true, "format": 2}')).toThrow('has format 2, from a newer Logos');
+});

@@ -78,6 +78,15 @@ test('a checkpoint that is cut short, or belongs to another log, is not used', a
   expect(await look(reopen().store, 'k')).toMatchObject({ error: 'ShardNotFound' });
 });
 
+test('a checkpoint from a newer Logos is left as it is, and the log is read in its place', async () => {
+  const { reopen, checkpointPath } = scratch();
+  await longHistory(reopen().store, 1000);
+  const newer = readFileSync(checkpointPath, 'utf8').replace('"format":1', '"format":99');
+  writeFileSync(checkpointPath, newer);
+  expect(await look(reopen().store, 'k')).toMatchObject({ version: 1000 });
+  expect(readFileSync(checkpointPath, 'utf8')).toBe(newer);
+});
+
 test('a torn last entry is set aside; a damaged, missing or newer one stops the store and is left as it is', async () => {
   const { reopen, path } = scratch();
   const { store } = reopen();

@@ -11,7 +11,7 @@ import { basename, join } from 'node:path';
 import compareBuild from 'semver/functions/compare-build';
 import * as z from 'zod';
 import { rename } from '../../router/journal/rename';
-import { makeFolder, readStored, writeStored } from '../../router/journal/stored';
+import { makeFolder, readStored, refuseNewerFile, writeStored } from '../../router/journal/stored';
 import { statePaths } from '../../router/protocol/state-dir';
 import { versionOf } from '../../router/supervisor/program';
 import { buildsFolder } from './home';
@@ -43,12 +43,16 @@ export function wantBus({ home, stateDir }: Workspace, source: string): Wanted {
 }
 
 export function unwantBus(stateDir: string): void {
+  refuseNewerFile(statePaths.wanted(stateDir), Wanted.shape.format.value);
   rmSync(statePaths.wanted(stateDir), { force: true });
 }
 
 /** Removes the copies that no bus runs on. A recent one stays, since a process of it may still be finishing its work. */
 export async function removeOldBuilds(home: string): Promise<void> {
-  const wanted = new Set(knownStateDirs(home).map((stateDir) => wantedBuild(stateDir)?.runtime));
+  const buses = knownStateDirs(home).filter((stateDir) => existsSync(statePaths.wanted(stateDir)));
+  const wanted = new Set(buses.map((stateDir) => wantedBuild(stateDir)?.runtime));
+  // The bus of a newer Logos may run on any of them.
+  if (wanted.has(undefined)) return;
   const folder = buildsFolder(home);
   const builds = readdirSync(folder).map((name) => ({
     path: join(folder, name),

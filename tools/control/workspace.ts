@@ -3,7 +3,7 @@ import { existsSync, realpathSync } from 'node:fs';
 import { basename, dirname, join } from 'node:path';
 import * as z from 'zod';
 import { hashOf } from '../../router/journal/blobs';
-import { namesIn, readStored, writeStored } from '../../router/journal/stored';
+import { namesIn, readStored, refuseNewerFile, writeStored } from '../../router/journal/stored';
 import { LogosError } from '../../router/protocol/errors';
 
 export interface Workspace {
@@ -12,6 +12,7 @@ export interface Workspace {
   stateDir: string;
 }
 
+/** Its format is that of the whole state folder, and so covers the files in it that state none. */
 const WorkspaceFile = z.object({
   format: z.literal(1),
   root: z.string(),
@@ -20,6 +21,10 @@ const WorkspaceFile = z.object({
 });
 
 export const workspaceFile = (stateDir: string): string => join(stateDir, 'workspace.json');
+
+export function refuseNewerFolder(stateDir: string): void {
+  refuseNewerFile(workspaceFile(stateDir), WorkspaceFile.shape.format.value);
+}
 
 const workspacesFolder = (home: string): string => join(home, 'workspaces');
 
@@ -42,6 +47,7 @@ export function locateWorkspace(cwd: string, home: string): Workspace {
   const top = gitRootOf(here.root) ?? here.root;
   for (let folder = here.root; ; folder = dirname(folder)) {
     const candidate = workspaceAt(folder, home);
+    refuseNewerFolder(candidate.stateDir);
     if (folder === top || existsSync(workspaceFile(candidate.stateDir))) return candidate;
   }
 }

@@ -54,7 +54,7 @@ export class ModelClient {
       const { endpoint, id } = splitModelName(model ?? EDITOR);
       if (endpoint !== EDITOR) await this.endpoints.warmUp(resolveEndpoint(endpoint, endpoints), id);
     } catch (error) {
-      if (!hasCode(error, 'BadConfig')) throw error;
+      if (!hasCode(error, 'BadConfig', 'NewerFormat')) throw error;
     }
   }
 

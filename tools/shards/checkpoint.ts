@@ -1,9 +1,11 @@
 /** A copy of the ledger, so that a start reads only the tail of the log. It is a cache, and can be deleted. */
 import * as z from 'zod';
 import { parseJson, readLines } from '../../router/journal/lines';
-import { isDiskFull, replaceFile } from '../../router/journal/stored';
-import { LOG_FORMAT } from './entries';
+import { isDiskFull, refuseNewerFile, replaceFile } from '../../router/journal/stored';
+import { hasCode } from '../../router/protocol/errors';
 import { Ledger, Shard } from './ledger';
+
+const FORMAT = 1;
 
 /** The latest entry that a ledger has applied. */
 const Head = z.object({ id: z.string(), place: z.int() });
@@ -19,7 +21,7 @@ const Line = z.discriminatedUnion('type', [
   z.object({ type: z.literal('agent'), agent: z.string(), reads: z.array(z.tuple([z.string(), z.int()])) }),
   z.object({ type: z.literal('call'), call: z.string(), version: z.int() }),
   // The last line, so that a file that was cut short is not used.
-  z.object({ type: z.literal('head'), format: z.literal(LOG_FORMAT), head: Head }),
+  z.object({ type: z.literal('head'), format: z.literal(FORMAT), head: Head }),
 ]);
 type Line = z.infer<typeof Line>;
 
@@ -27,19 +29,20 @@ function* linesOf({ ledger, head }: Checkpoint): Generator<Line> {
   for (const shard of ledger.shards.values()) yield { type: 'shard', shard };
   for (const [agent, reads] of ledger.deliveries) yield { type: 'agent', agent, reads: [...reads] };
   for (const [call, version] of ledger.calls) yield { type: 'call', call, version };
-  yield { type: 'head', format: LOG_FORMAT, head };
+  yield { type: 'head', format: FORMAT, head };
 }
 
 export function encodeCheckpoint(checkpoint: Checkpoint): Buffer {
   return Buffer.concat(Array.from(linesOf(checkpoint), (line) => Buffer.from(`${JSON.stringify(line)}\n`)));
 }
 
-/** With a full disk it leaves the earlier one. */
+/** It leaves the earlier one if the disk is full, or if that is from a newer Logos. */
 export function saveCheckpoint(path: string, content: Buffer): void {
   try {
+    refuseNewerFile(path, FORMAT, 'end');
     replaceFile(path, content, { cache: true });
   } catch (error) {
-    if (!isDiskFull(error)) throw error;
+    if (!isDiskFull(error) && !hasCode(error, 'NewerFormat')) throw error;
   }
 }
 

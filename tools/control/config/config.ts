@@ -20,8 +20,11 @@ const Limits = z.strictObject({
   repeats: z.int().min(2).default(5).describe('Rounds in a row with the same calls and the same results.'),
 });
 
+export const CONFIG_FORMAT = 1;
+
 export const Config = z.strictObject({
   $schema: z.string().optional(),
+  format: z.literal(CONFIG_FORMAT).optional().describe('The version of this file. Logos refuses one that is too new.'),
   model: ModelName.optional().describe('The model of new sessions, as ENDPOINT/MODEL.'),
   effort: Effort.default('default').describe('How hard a reasoning model thinks.'),
   mode: Mode.default('default').describe('What a new session may do without asking.'),
@@ -45,7 +48,7 @@ export function readConfig(home: string): Config {
   const path = configPath(home);
   const stat = statSync(path, { throwIfNoEntry: false });
   const stamp = `${path} ${stat?.ino} ${stat?.size} ${stat?.ctimeMs}`;
-  if (cached?.stamp !== stamp) cached = { stamp, config: readJsonc(path, Settings) };
+  if (cached?.stamp !== stamp) cached = { stamp, config: readJsonc(path, Settings, CONFIG_FORMAT) };
   return cached.config;
 }
 

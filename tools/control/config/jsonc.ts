@@ -3,7 +3,7 @@ import { isUtf8 } from 'node:buffer';
 import { readFileSync, realpathSync } from 'node:fs';
 import { applyEdits, type JSONPath, modify, type ParseError, parse, printParseErrorCode } from 'jsonc-parser';
 import type * as z from 'zod';
-import { ifPresent, replaceFile } from '../../../router/journal/stored';
+import { ifPresent, refuseNewer, replaceFile } from '../../../router/journal/stored';
 import { explain, LogosError } from '../../../router/protocol/errors';
 
 export function readText(path: string): string | undefined {
@@ -17,11 +17,12 @@ export function readText(path: string): string | undefined {
 const named = (code: number): string =>
   `"${String.fromCodePoint(code)}" (U+${code.toString(16).toUpperCase().padStart(4, '0')})`;
 
-/** A missing or empty file counts as `{}`. */
-export function readJsonc<T>(path: string, schema: z.ZodType<T>): T {
+/** A missing or empty file counts as `{}`. For a file of Logos's own, `format` is the newest that is understood. */
+export function readJsonc<T>(path: string, schema: z.ZodType<T>, format?: number): T {
   const text = readText(path) ?? '';
   const errors: ParseError[] = [];
   const content: unknown = parse(text, errors, { allowTrailingComma: true, allowEmptyContent: true });
+  if (format !== undefined) refuseNewer(path, content, format);
   const [error] = errors;
   if (error) {
     const line = text.slice(0, error.offset).split(/\r\n?|\n/).length;

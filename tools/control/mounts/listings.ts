@@ -5,7 +5,7 @@ import { visit } from 'jsonc-parser';
 import * as z from 'zod';
 import { hashOf } from '../../../router/journal/blobs';
 import { explain, hasCode, LogosError, messageOf } from '../../../router/protocol/errors';
-import { configPath } from '../config/config';
+import { CONFIG_FORMAT, configPath } from '../config/config';
 import { readJsonc, readText } from '../config/jsonc';
 import { rootsOf, type Workspace } from '../workspace';
 import { type Choices, choicesPath } from './choices';
@@ -20,6 +20,8 @@ export interface Source {
   folder: string;
   /** The person wrote it for Logos, outside the workspace, so its servers need no consent. */
   trusted: boolean;
+  /** The newest that is understood, if the file is Logos's own. */
+  format?: number;
 }
 
 export interface Place {
@@ -48,7 +50,7 @@ export interface Contents {
 export function sourcesOf(workspace: Workspace, { editorFile }: Pick<Choices, 'editorFile'>): Source[] {
   const { root, home } = workspace;
   return [
-    { path: configPath(home), folder: root, trusted: true },
+    { path: configPath(home), folder: root, trusted: true, format: CONFIG_FORMAT },
     ...rootsOf(workspace).flatMap((folder) =>
       [join(folder, '.vscode', 'mcp.json'), join(folder, '.mcp.json')].map((path) => ({
         path,
@@ -110,10 +112,10 @@ function linesOf(text: string): Map<string, number[]> {
 }
 
 /** It throws if the file as a whole cannot be understood. */
-export function readSource({ path, folder, trusted }: Source): Contents {
+export function readSource({ path, folder, trusted, format }: Source): Contents {
   const contents: Contents = { listings: [], mistakes: [] };
   if (!isThere(path)) return contents;
-  const file = readJsonc(path, McpFile);
+  const file = readJsonc(path, McpFile, format);
   const lines = linesOf(readText(path) ?? '');
   for (const key of ['servers', 'mcpServers'] as const) {
     const from = { folder, trusted, bareVariables: key === 'mcpServers', inputs: file.inputs };

@@ -8,7 +8,7 @@ import type { Peer } from '../../../router/peer/peer';
 import { messageOf } from '../../../router/protocol/errors';
 import type { SessionState } from '../../transcript/state';
 import { Status, statusOf } from '../../transcript/status';
-import type { Workspace } from '../workspace';
+import { refuseNewerFolder, type Workspace } from '../workspace';
 import { sessionIds, sessionPaths } from './folder';
 import { liveStatus } from './liveness';
 import { loadSession, replayTranscript } from './load';
@@ -38,6 +38,7 @@ const WORKERS = 4;
 
 /** Newest first. Without a peer, a harness counts as answering for as long as it lives. */
 export async function listSessions(workspace: Workspace, peer?: Peer): Promise<SessionSummary[]> {
+  refuseNewerFolder(workspace.stateDir);
   const path = join(workspace.stateDir, 'index.json');
   const cached = new Map(readStored(path, Index, { cache: true })?.sessions.map((session) => [session.id, session]));
   const sessions: z.infer<typeof Indexed>[] = [];
