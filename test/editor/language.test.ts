@@ -39,8 +39,7 @@ async function openTranscript(title: string) {
 }
 
 async function goTo(line: number, column = 2) {
-  await page.keyboard.press('F1');
-  await editor.input.fill(`:${line}:${column}`);
+  await editor.quickOpen(`:${line}:${column}`);
   await editor.input.press('Enter');
   await isOnLine(line);
 }

@@ -20,7 +20,6 @@ async function photograph(box: Sandbox) {
     'editor.minimap.enabled': false,
     'window.commandCenter': false,
     'window.title': 'shop',
-    'remote.autoForwardPorts': false,
     'editor.wordWrap': 'on',
   };
   const editor = await Editor.open(box, { viewport: { width: 1200, height: 870 }, settings });

@@ -53,7 +53,8 @@ export class Panel {
   /** Chooses from the menu of a row. */
   async menu(text: string, name: string) {
     const row = this.rows(text).first();
-    await row.hover();
+    // The keyboard's focus keeps the actions shown if the row moves, which a resting pointer would not.
+    await row.press('Shift');
     await row.getByRole('button', { name: 'More Actions' }).click();
     await this.window.page.getByRole('menuitem', { name }).hover();
     await this.window.page.keyboard.press('Enter');

@@ -26,9 +26,12 @@ const SETTINGS = {
   'workbench.hover.delay': AN_HOUR_MS,
   'workbench.hover.reducedDelay': AN_HOUR_MS,
   'editor.hover.enabled': 'off',
+  // A webview takes the focus a moment after it is given it, and a test can open a picker within that moment.
+  'workbench.quickOpen.closeOnFocusLost': false,
   'extensions.autoCheckUpdates': false,
   'chat.disableAIFeatures': true,
   'git.enabled': false,
+  'remote.autoForwardPorts': false,
   'telemetry.telemetryLevel': 'off',
   'typescript.disableAutomaticTypeAcquisition': true,
   'security.workspace.trust.startupPrompt': 'never',

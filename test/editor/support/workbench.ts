@@ -22,9 +22,14 @@ export class Workbench {
 
   /** Runs a command by its title in the palette, such as "Logos: New Session". */
   async command(title: string) {
-    await this.page.keyboard.press('F1');
-    await this.input.fill(`>${title}`);
+    await this.quickOpen(`>${title}`);
     await this.pick(title);
+  }
+
+  /** A key that is pressed while the focus moves into a webview is lost, so F1 goes straight to the workbench. */
+  async quickOpen(text = '>') {
+    await this.page.locator('.monaco-workbench').dispatchEvent('keydown', { key: 'F1', code: 'F1', keyCode: 112 });
+    await this.input.fill(text);
   }
 
   /** The text box of the open quick pick or input box. */
@@ -45,8 +50,7 @@ export class Workbench {
   }
 
   async openFile(name: string) {
-    await this.page.keyboard.press('F1');
-    await this.input.fill(name);
+    await this.quickOpen(name);
     await this.pick(name.split('/').at(-1));
     await this.page.locator('.tab.active', { hasText: name.split('/').at(-1) }).waitFor();
   }

@@ -56,8 +56,7 @@ const transcript: View = {
 
       const lens = page.locator('.codelens-decoration a:visible', { hasText: 'Open Session (idle)' });
       await clicks.onSession('Open Raw Transcript', 'Long story', lens, 'Open Raw Transcript, until it is checked');
-      await page.keyboard.press('F1');
-      await editor.input.fill(':7:2');
+      await editor.quickOpen(':7:2');
       await editor.input.press('Enter');
       await clicks.step(
         'Its hover',
@@ -66,7 +65,7 @@ const transcript: View = {
       );
       await page.keyboard.press('Escape');
       await clicks.step('Its Go to Definition', () => page.keyboard.press('F12'), editor.statusBar.getByText('Ln 5,'));
-      await page.keyboard.press('F1');
+      await editor.quickOpen();
       await clicks.step('Its outline', () => editor.input.fill('@'), item(editor, 'Turn 1'));
       await page.keyboard.press('Escape');
 

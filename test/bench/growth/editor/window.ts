@@ -45,7 +45,7 @@ export class Clicks {
   }
 
   async command(title: string, outcome: Locator, work = title) {
-    await this.editor.page.keyboard.press('F1');
+    await this.editor.quickOpen();
     await this.narrow(`>Logos: ${title}`, title);
     await this.enter(work, outcome);
   }
