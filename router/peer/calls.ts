@@ -4,7 +4,7 @@
  */
 import { randomBytes } from 'node:crypto';
 import { hasCode, LogosError } from '../protocol/errors';
-import { type Outcome, type Progress, type SessionRef, Stats } from '../protocol/frames';
+import { type Outcome, type Progress, QUIESCE, type SessionRef, Stats } from '../protocol/frames';
 import { COMEBACK_MS } from '../protocol/limits';
 import { availability, type BusNode, type Supply, supplies, unmet } from '../protocol/table';
 import type { Call } from './call';
@@ -133,6 +133,12 @@ export class Calls {
   async stats(node: BusNode): Promise<Stats | undefined> {
     const exchange = node.port === undefined ? undefined : await this.routes.to(node);
     return exchange && Stats.parse((await ask(exchange, { type: 'stats' }, {})).value);
+  }
+
+  async quiesce(node: BusNode): Promise<boolean> {
+    const exchange = node.port === undefined ? undefined : await this.routes.to(node);
+    const outcome = exchange && (await ask(exchange, { type: 'call', name: QUIESCE }, {}).catch(() => undefined));
+    return outcome !== undefined;
   }
 
   /** Tells the holder of a journal that these outcomes are safe with their caller. */

@@ -131,6 +131,11 @@ export class Peer {
     return this.calls.stats(node);
   }
 
+  /** Waits until a provider has no call open and takes no new one, ready for `dismiss`. False if it cannot say. */
+  quiesce(node: BusNode): Promise<boolean> {
+    return this.calls.quiesce(node);
+  }
+
   /** Lets a journal forget calls whose outcomes the caller has made durable. */
   release(journal: string, ids: string[]): void {
     this.calls.release(journal, ids);

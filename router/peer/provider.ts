@@ -1,6 +1,15 @@
 /** The serving half of a peer: admits the calls that arrive on a link, and answers each exactly once. */
 import { LogosError, toFailure } from '../protocol/errors';
-import type { CallFrame, Failure, Frame, FrameOf, Outcome, Progress, Stats } from '../protocol/frames';
+import {
+  type CallFrame,
+  type Failure,
+  type Frame,
+  type FrameOf,
+  type Outcome,
+  type Progress,
+  QUIESCE,
+  type Stats,
+} from '../protocol/frames';
 import { CONGESTED_BYTES, MAX_CALLS_PER_LINK } from '../protocol/limits';
 import type { Caller } from '../protocol/node';
 import { RunningCall, type Watcher } from './call';
@@ -40,7 +49,8 @@ export class Provider {
     if (caller !== 'router') this.links++;
     return {
       frame: (frame) => {
-        if (frame.type === 'call') this.serve(link, open, frame, caller === 'router' ? frame.caller : caller);
+        if (frame.type === 'call' && frame.name === QUIESCE) void this.quiesce(link, frame.n);
+        else if (frame.type === 'call') this.serve(link, open, frame, caller === 'router' ? frame.caller : caller);
         else if (frame.type === 'release') void this.release(link, frame);
         else if (frame.type === 'cancel') cancel(open.get(frame.n));
         else if (frame.type === 'stats') answer(link, frame.n, { value: Object.fromEntries(this.stats) });
@@ -138,6 +148,13 @@ export class Provider {
     if (entry.cancelled) call?.cancel();
     const { value, anchor, error } = await settled;
     return { value, anchor, error, recovered: recovered || undefined };
+  }
+
+  private async quiesce(link: Link, n: number): Promise<void> {
+    await this.quieter.until(() => this.openCalls === 0 || !link.open);
+    // Whoever asked is to dismiss this node, which must serve on if that one has gone.
+    if (link.open) this.leaving = true;
+    answer(link, n, {});
   }
 
   private async release(link: Link, { n, journal, ids }: FrameOf<'release'>): Promise<void> {

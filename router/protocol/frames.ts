@@ -36,6 +36,9 @@ export const CallFrame = z.object({
 });
 export type CallFrame = z.infer<typeof CallFrame>;
 
+/** A call to the provider itself. It is answered once no other call is open, and from then on new ones are turned back. */
+export const QUIESCE = 'node.quiesce';
+
 export const Outcome = z.object({
   value: z.unknown().optional(),
   anchor: Anchor.optional(),

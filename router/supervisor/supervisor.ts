@@ -57,6 +57,10 @@ export class Supervisor {
     return [...this.wards.values()].map(({ status }) => status);
   }
 
+  keeps(id: string): boolean {
+    return this.wards.has(id);
+  }
+
   /** Takes charge of a program. One that had been given up on gets a new set of tries. */
   keep(program: Program): void {
     const ward = this.wards.get(program.id) ?? { program, status: { id: program.id, state: 'running' }, failures: 0 };

@@ -9,10 +9,11 @@ import { scriptOf, wantedBuild } from '../../tools/control/runtime';
 import { giveKeys } from '../../tools/control/services/model';
 import { recallSecrets } from '../../tools/control/services/supervisor';
 import { copyOfBuild } from '../support/builds';
+import { ledgerLines } from '../support/echo';
 import { gate } from '../support/gates';
 import { eventually, Sandbox, type SandboxOptions } from '../support/sandbox';
 import { call } from '../support/scripted-model';
-import { useSandbox } from '../support/use-sandbox';
+import { midCommand, useSandbox } from '../support/use-sandbox';
 
 const files = { 'a.txt': 'hello' };
 const hello = { text: expect.stringContaining('hello') };
@@ -93,31 +94,38 @@ test.runIf(process.platform !== 'win32')('a job keeps an unused bus running unti
   expect(box.read('finished')).toBe('');
 });
 
-test('a newer build takes over mid-session, outlives its folder, and never gives way to an older one', async () => {
+test('an update during a long command and a long reply holds up no call, and runs nothing twice', async () => {
   const newer = copyOfBuild({ version: '9.0.0' });
   const reply = gate();
-  const box = await useSandbox({
-    files,
-    script: [{ text: ['Wait', reply.opened], ...call('read_file', { path: 'a.txt' }) }],
-  });
+  const { box, command, id: building } = await midCommand({ files });
   box.onDispose(newer.remove);
-  const id = await box.start();
-  await eventually(() => box.entries(id, 'delta').length);
+  box.model.script = [{ text: ['Wait', reply.opened], ...call('read_file', { path: 'a.txt' }) }];
+  const thinking = await box.start();
+  await eventually(() => box.entries(thinking, 'delta').length);
+  const { peer } = await box.bus();
+  const versions = () => Object.fromEntries(peer.table.nodes.map(({ id, version }) => [id, version]));
 
+  // The newer build outlives its folder, and never gives way to the older one that the test goes on using.
   (await Bus.start({ name: 'newer', workspace: box.workspace, runtime: newer.runtime, env: box.env })).close();
   newer.remove();
-  await eventually(() => box.events().some((event) => event.type === 'offline' && event.id === 'model'));
-  reply.open();
-  await box.reaches(id, 'idle');
-  expect(box.model.requests).toHaveLength(2);
-  expect(box.entries(id, 'result')).toMatchObject([hello]);
+  await eventually(() => versions().files === '9.0.0');
+  box.model.script = [call('shell', { command: 'echo meanwhile' })];
+  const meanwhile = await box.run();
+  expect(box.entries(meanwhile, 'result')).toMatchObject([{ text: expect.stringContaining('meanwhile') }]);
 
+  reply.open();
+  command.release();
+  await box.reaches(thinking, 'idle');
+  await box.reaches(building, 'idle');
+  expect(box.entries(thinking, 'result')).toMatchObject([hello]);
+  expect(box.entries(building, 'result')).toMatchObject([{ text: expect.stringContaining('build ended') }]);
+  expect(ledgerLines(box)).toEqual(['build']);
+  expect(box.model.requests).toHaveLength(6);
+
+  await expect.poll(() => [peer.router?.version, ...Object.values(versions())]).toEqual(Array(5).fill('9.0.0'));
   await box.kill('files');
   await readsAgain(box);
-  const { peer } = await box.bus();
-  await expect
-    .poll(() => [peer.router?.version, ...peer.table.nodes.map(({ version }) => version)])
-    .toEqual(Array(5).fill('9.0.0'));
+  expect(versions().files).toBe('9.0.0');
 });
 
 test('copies of builds that nothing can still run on are removed', async () => {

@@ -47,7 +47,7 @@ export async function awaitStartup<T>(
     if (pid !== undefined && pid === pidOf(stateDir, id)) {
       throw new LogosError(
         'NoRouter',
-        `The ${id} process runs, but takes no calls. After an update or a restart it first finishes those under way. Try again once they have ended, or stop their sessions.`,
+        `The ${id} process runs, but takes no calls. After a restart it first finishes those under way. Try again once they have ended, or stop their sessions.`,
       );
     }
     const log = statePaths.log(stateDir, id);

@@ -8,8 +8,9 @@ import { ROUTER } from '../../../router/protocol/node';
 import { livingNode } from '../../../router/protocol/table';
 import type { ProgramStart } from '../../../router/supervisor/program';
 import { type Program, Supervisor } from '../../../router/supervisor/supervisor';
-import { isNewer, scriptOf } from '../runtime';
+import { scriptOf } from '../runtime';
 import { BUILT_IN, ProgramSpec } from '../services/supervisor';
+import { updatePrograms } from './updates';
 
 const Added = z.object({ format: z.literal(1), programs: z.array(ProgramSpec) });
 
@@ -72,22 +73,14 @@ export class Programs {
       // One that left on purpose exits when its last call is done, however long that takes.
       void supervisor.check(event.id, event.reason === 'lost' ? undefined : Number.POSITIVE_INFINITY);
     });
-    const outdated = new Set<string>();
     const look = (): void => {
-      if (!peer.router) void supervisor.check(ROUTER);
-      else if (isNewer(start.version, peer.router.version)) void supervisor.replace(ROUTER, peer.router.pid);
-      else supervisor.serving(ROUTER);
-      for (const { id, instance, presence, version } of peer.table.nodes) {
-        if (presence !== 'online' || !this.specs.has(id)) continue;
-        supervisor.serving(id);
-        const asked = `${peer.table.epoch} ${instance}`;
-        if (peer.router?.version !== start.version || !isNewer(start.version, version) || outdated.has(asked)) continue;
-        outdated.add(asked);
-        peer.dismiss(id, id);
-      }
+      if (peer.router) supervisor.serving(ROUTER);
+      else void supervisor.check(ROUTER);
+      for (const { id, presence } of peer.table.nodes) if (presence === 'online') supervisor.serving(id);
     };
     peer.changed.on(look);
     look();
+    updatePrograms(peer, supervisor, start);
   }
 
   private get addedPath(): string {
