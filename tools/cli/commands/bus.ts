@@ -13,6 +13,7 @@ import { type Bus, endBus } from '../../control/bus';
 import { readConfig } from '../../control/config/config';
 import { requirePerson, withoutSecrets } from '../../control/environment';
 import { isNewer } from '../../control/runtime';
+import { mayCarryCalls } from '../../control/supervisor/updates';
 import type { Workspace } from '../../control/workspace';
 import { ToolOutput } from '../../transcript/output';
 import { currentWorkspace, withBus, withBusIfUp } from '../context';
@@ -44,8 +45,9 @@ async function up(): Promise<void> {
   readConfig(workspace.home);
   await withBus(async ({ peer, runtime }) => {
     // A router of an older build is about to be replaced, and its address with it.
-    const lasting = (): string | false | undefined =>
-      peer.router && !isNewer(versionOf(runtime), peer.router.version) && peer.router.url;
+    const stays = (version: string): boolean =>
+      !isNewer(versionOf(runtime), version) || mayCarryCalls(peer, workspace.stateDir);
+    const lasting = (): string | false | undefined => peer.router && stays(peer.router.version) && peer.router.url;
     const url = await peer.changed.until(lasting, { timeoutMs: COMEBACK_MS });
     if (!url) throw new LogosError('NoRouter', 'The router did not come back. Run "logos up" again.');
     print(`The bus of ${workspace.root} is up at ${url}.`);

@@ -14,25 +14,30 @@ import { hasJobs } from './idle';
 /** A job is no node, so the bus hears nothing of its end. */
 const LOOK_MS = 1000;
 
+const isAtWork = ({ table }: Peer, stateDir: string): boolean =>
+  table.nodes.some(({ role }) => role === 'harness') || hasJobs(stateDir);
+
+/** The calls of a node with no listener pass through the router, and would be cut off if it were replaced. */
+export const mayCarryCalls = (peer: Peer, stateDir: string): boolean =>
+  peer.table.nodes.some(({ port, provides }) => port === undefined && provides.length > 0) && isAtWork(peer, stateDir);
+
 export function updatePrograms(peer: Peer, supervisor: Supervisor, { stateDir, version }: ProgramStart): void {
   /** A request may be lost with the link to the router, so each link gets its own. */
   const asked = new Set<string>();
 
-  async function atRest(): Promise<void> {
-    const rests = (): boolean => !peer.table.nodes.some(({ role }) => role === 'harness') && !hasJobs(stateDir);
-    while (!(await peer.changed.until(rests, { timeoutMs: LOOK_MS })));
+  async function waitWhile(busy: typeof isAtWork): Promise<void> {
+    while (busy(peer, stateDir)) await peer.changed.until(() => !busy(peer, stateDir), { timeoutMs: LOOK_MS });
   }
 
   async function updateRouter(pid: number): Promise<void> {
-    // The calls of a node with no listener pass through the router, and would be cut off.
-    if (peer.table.nodes.some(({ port, provides }) => port === undefined && provides.length > 0)) await atRest();
+    await waitWhile(mayCarryCalls);
     await supervisor.replace(ROUTER, pid);
   }
 
   async function updateTool(node: BusNode): Promise<void> {
     const { id, instance } = node;
     // The only long calls of the shard service are watches, which end when it is dismissed.
-    if (id !== SHARDS && !(await peer.quiesce(node))) await atRest();
+    if (id !== SHARDS && !(await peer.quiesce(node))) await waitWhile(isAtWork);
     if (livingNode(peer.table, id)?.instance === instance) peer.dismiss(id, id);
   }
 
