@@ -86,6 +86,8 @@ test('New Tool writes a starter that works at once, and Run Tool swaps a change 
 
   const path = '.logos/tools/count_words.cjs';
   box.write(path, box.read(path).replace('{ words:', '{ total:'));
+  // The editor may not be watching so new a folder yet.
+  await editor.command('File: Revert File');
   await page.locator('.view-line', { hasText: 'total:' }).waitFor();
   await editor.command('Logos: Run Tool');
   await expect.poll(count).toEqual({ total: 2 });

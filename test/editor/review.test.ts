@@ -104,8 +104,8 @@ test('the read set marks a file once what was shown of it has changed', async ()
 
   box.write('api.txt', 'one\ntwo\nthree\nfour\n');
   box.write('schema.sql', 'create table invoices;\n');
-  const tooltip = await editor.tooltip(editor.row('Read Set', /schema\.sql.*stale/));
-  await tooltip.getByText('+create table invoices;').waitFor();
+  const stale = editor.row('Read Set', /schema\.sql.*stale/);
+  await expect.poll(() => editor.tooltip(stale)).toContain('+create table invoices;');
   expect(await editor.rows('Read Set', 'stale').count()).toBe(1);
   await editor.screenshot('review read set');
 });

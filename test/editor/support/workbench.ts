@@ -83,13 +83,12 @@ export class Workbench {
     await shown.evaluate((style: Element) => style.remove());
   }
 
-  /** Selects a row and opens its tooltip. */
+  /** The text of a row's tooltip. Any redraw of the row closes it, so poll this. */
   async tooltip(row: Locator) {
     await row.click();
-    await row.and(this.page.locator('.focused')).waitFor();
     await this.page.keyboard.press('ControlOrMeta+K');
     await this.page.keyboard.press('ControlOrMeta+I');
-    return this.page.locator('.context-view .monaco-hover');
+    return this.page.locator('.context-view .monaco-hover').innerText({ timeout: 2000 });
   }
 
   /** Chooses from the context menu of a row. */
