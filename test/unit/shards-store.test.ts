@@ -99,7 +99,7 @@ test('a torn last entry is set aside; a damaged, missing or newer one stops the 
   for (const [middle, code] of [
     ['\0\0\0', 'Damaged'],
     ['', 'Damaged'],
-    [second.replace('"format":1', '"format":2'), 'NewerFormat'],
+    [second.replace('"format":1', '"format":3'), 'NewerFormat'],
   ]) {
     const text = `${first}\n${middle}\n${third}\n`;
     writeFileSync(path, text);

@@ -7,8 +7,8 @@ import { Ledger, Shard } from './ledger';
 
 const FORMAT = 1;
 
-/** The latest entry that a ledger has applied. */
-const Head = z.object({ id: z.string(), place: z.int() });
+/** The latest entry that a ledger has applied, and about how many bytes up to there a compaction would drop. */
+const Head = z.object({ id: z.string(), place: z.int(), waste: z.int().default(0) });
 export type Head = z.infer<typeof Head>;
 
 interface Checkpoint {

@@ -5,6 +5,8 @@ import { refuseNewer } from '../../router/journal/stored';
 import { explain, LogosError } from '../../router/protocol/errors';
 
 export const LOG_FORMAT = 1;
+/** That of the entries which a compaction writes. Only they may hold a `tally`. */
+export const COMPACTED_FORMAT = 2;
 
 /** Where an entry lies in its log: a byte offset in a journal, or a sequence number in a stream. */
 export type Place = number;
@@ -32,13 +34,14 @@ const ShardEvent = z.discriminatedUnion('type', [
   z.object({ type: z.literal('deliver'), agent: z.string(), key, version: z.int() }),
   z.object({ type: z.literal('forget'), agent: z.string() }),
   z.object({ type: z.literal('conflict'), key, cross: z.boolean() }),
+  z.object({ type: z.literal('tally'), key, conflicts: z.int(), crossConflicts: z.int() }),
   z.object({ type: z.literal('own'), key, owner: z.string().nullable() }),
   z.object({ type: z.literal('release'), call: z.string() }),
 ]);
 export type ShardEvent = z.infer<typeof ShardEvent>;
 
 const Entry = z.object({
-  format: z.literal(LOG_FORMAT),
+  format: z.literal([LOG_FORMAT, COMPACTED_FORMAT]),
   id: z.string(),
   /** The id of the entry before, so that a log that has lost one is noticed. */
   after: z.string(),
@@ -56,6 +59,6 @@ export function parseEntry(text: string | undefined, where: string): Entry {
   if (content === undefined) throw damaged(where, text === undefined ? 'it is missing' : 'it is not JSON');
   const parsed = Entry.safeParse(content);
   if (parsed.success) return parsed.data;
-  refuseNewer(where, content, LOG_FORMAT);
+  refuseNewer(where, content, COMPACTED_FORMAT);
   throw damaged(where, explain(parsed.error));
 }

@@ -68,6 +68,13 @@ export class Ledger {
           crossConflicts: shard.crossConflicts + Number(event.cross),
         }));
         break;
+      case 'tally':
+        this.amend(event.key, (shard) => ({
+          ...shard,
+          conflicts: event.conflicts,
+          crossConflicts: event.crossConflicts,
+        }));
+        break;
       case 'own':
         this.amend(event.key, (shard) => ({ ...shard, owner: event.owner }));
         break;

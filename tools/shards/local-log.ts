@@ -1,7 +1,10 @@
 /** The default log: a journal on this machine, with one entry a line. */
 import { createReadStream, existsSync } from 'node:fs';
+import { dirname } from 'node:path';
 import { Journal } from '../../router/journal/journal';
 import { readLines } from '../../router/journal/lines';
+import { rename } from '../../router/journal/rename';
+import { ifPresent, syncFolder } from '../../router/journal/stored';
 import { LogosError } from '../../router/protocol/errors';
 import type { Entry, Place } from './entries';
 import type { Log, LogSignals } from './log';
@@ -13,7 +16,7 @@ export class LocalLog implements Log {
   private journal: Journal<Entry> | undefined;
 
   constructor(
-    private readonly path: string,
+    readonly path: string,
     private readonly signals: LogSignals,
   ) {}
 
@@ -39,7 +42,10 @@ export class LocalLog implements Log {
   /** No one else writes here, so there is something to read only once. */
   async read(from: Place, visit: (text: string, place: Place) => void): Promise<void> {
     const { path } = this;
-    this.journal ??= await Journal.open<Entry>(path, {
+    if (this.journal) return;
+    // The name of a compacted log must be durable before anything is appended to it.
+    ifPresent(() => syncFolder(dirname(path)));
+    this.journal = await Journal.open<Entry>(path, {
       replay: () => readLines(path, (text, { offset }) => visit(text, offset), { from: { offset: from, line: 1 } }),
       onBlocked: this.signals.blocked,
       syncsAside: true,
@@ -50,6 +56,13 @@ export class LocalLog implements Log {
     if (!this.journal) throw new LogosError('Closed', `${this.path} has not been read yet.`);
     await this.journal.append(entry);
     return true;
+  }
+
+  /** Puts a synced file in its place. It must then be read again, even if this throws. */
+  replaceWith(draft: string): void {
+    this.close();
+    this.journal = undefined;
+    rename(draft, this.path);
   }
 
   close(): void {

@@ -2,7 +2,7 @@
 import * as z from 'zod';
 import { parseJson } from '../../router/journal/lines';
 import { encodeCheckpoint, type Head, loadCheckpoint, saveCheckpoint } from './checkpoint';
-import { damaged, type Entry, type Place, parseEntry, type ShardEvent } from './entries';
+import { COMPACTED_FORMAT, damaged, type Entry, type Place, parseEntry, type ShardEvent } from './entries';
 import { Ledger } from './ledger';
 import type { Log } from './log';
 
@@ -51,6 +51,15 @@ export class Replica {
     return this.head?.id ?? '';
   }
 
+  get waste(): number {
+    return this.head?.waste ?? 0;
+  }
+
+  /** A replica for a log that is to take the place of this one's. */
+  blank(): Replica {
+    return new Replica(this.log, this.checkpointPath, new Ledger(), undefined, 0);
+  }
+
   /** Applies the entries that it lacks, and tells `applied` the id of each. */
   catchUp(applied?: (id: string) => void): Promise<void> {
     const { log } = this;
@@ -64,14 +73,17 @@ export class Replica {
     });
   }
 
-  apply({ id, at, events }: Entry, place: Place): void {
+  apply({ format, id, at, events }: Entry, place: Place): void {
     const stamp = { at, place };
+    let { waste } = this;
     for (const event of events) {
       this.ledger.apply(event, stamp);
-      this.growth += weightOf(event);
+      const weight = weightOf(event);
+      this.growth += weight;
+      if (event.type !== 'write' && format !== COMPACTED_FORMAT) waste += weight;
     }
     this.growth += EVENT_WEIGHT;
-    this.head = { id, place };
+    this.head = { id, place, waste };
   }
 
   checkpointIfDue(): void {

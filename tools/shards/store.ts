@@ -7,9 +7,11 @@ import { randomBytes } from 'node:crypto';
 import { setImmediate as nextTurn, setTimeout as sleep } from 'node:timers/promises';
 import { Signal } from '../../router/peer/signal';
 import { LogosError, messageOf } from '../../router/protocol/errors';
+import { Compactor } from './compaction';
 import { type Entry, LOG_FORMAT, type Place } from './entries';
 import { type Version, versionsBack } from './history';
 import type { Ledger } from './ledger';
+import { LocalLog } from './local-log';
 import type { Log, LogSignals } from './log';
 import { notFound, quoted, Refusal } from './refusal';
 import { Replica, weightOf } from './replica';
@@ -43,6 +45,7 @@ export class Store {
   /** Fires after the ledger may have changed. */
   readonly changed = new Signal();
   private readonly log: Log;
+  private readonly compactor: Compactor | undefined;
   private readonly prefix = randomBytes(9).toString('base64url');
   private drafted = 0;
   private replica: Replica | undefined;
@@ -52,22 +55,24 @@ export class Store {
   private working = false;
   /** It has read the log to its end once. */
   private loaded = false;
-  /** Another service has said that it appended. */
+  /** Another service has said that it appended, or there is other cause to look at the log. */
   private behind = false;
   private blocked: string | null = null;
 
   constructor(private readonly options: StoreOptions) {
+    const wake = (): void => {
+      this.behind = true;
+      void this.work();
+    };
     this.log = options.openLog({
-      grew: () => {
-        this.behind = true;
-        void this.work();
-      },
+      grew: wake,
       blocked: (reason) => {
         this.blocked = reason;
         if (reason !== null) this.failAll(new LogosError(STORE_UNAVAILABLE, reason));
         options.onBlocked?.(reason);
       },
     });
+    this.compactor = this.log instanceof LocalLog ? new Compactor(this.log, wake) : undefined;
   }
 
   /** What is durable, as far as this service has read. On a shared log it can lag: it is for showing, not for deciding. */
@@ -121,9 +126,7 @@ export class Store {
     if (version > shard.version) {
       return new Refusal('VersionNotFound', `${quoted(key)} has versions 0 to ${shard.version}, and no ${version}.`);
     }
-    const { log } = this;
-    const entryAt = (place: Place): Promise<string | undefined> => patiently(this.deadline(), () => log.entryAt(place));
-    return versionsBack({ entryAt, describe: (place) => log.describe(place) }, shard, version);
+    return this.walk(key, version);
   }
 
   async contentAt(key: string, version: number): Promise<string | Refusal> {
@@ -133,7 +136,29 @@ export class Store {
   }
 
   close(): void {
+    this.compactor?.close();
     this.log.close();
+  }
+
+  /** A compaction moves the versions, so a walk that it overtakes finds its way again. */
+  private async *walk(key: string, from: number): AsyncGenerator<Version, undefined> {
+    const { log } = this;
+    const entryAt = (place: Place): Promise<string | undefined> => patiently(this.deadline(), () => log.entryAt(place));
+    for (let next = from; next >= 0; ) {
+      if (!this.ledger) await this.ready();
+      const { replica } = this;
+      const shard = replica?.ledger.shards.get(key);
+      if (!shard) return;
+      try {
+        for await (const found of versionsBack({ entryAt, describe: (place) => log.describe(place) }, shard, next)) {
+          next = found.version - 1;
+          yield found;
+        }
+        return;
+      } catch (error) {
+        if (replica === this.replica) throw error;
+      }
+    }
   }
 
   private deadline(): number {
@@ -167,7 +192,10 @@ export class Store {
     const { replica, log } = this;
     if (!this.loaded || this.behind) {
       this.behind = false;
-      await patiently(deadline, () => replica.catchUp());
+      await patiently(deadline, () => replica.catchUp()).catch((error: unknown) => {
+        this.behind = true;
+        throw error;
+      });
       this.loaded = true;
     }
     if (this.waiting.length > 0) {
@@ -180,6 +208,12 @@ export class Store {
       else this.waiting.unshift(...jobs);
     }
     replica.checkpointIfDue();
+    if (!this.compactor?.isReady(replica)) return;
+    await this.compactor.finish(replica, (compacted) => {
+      this.replica = compacted;
+      this.loaded = compacted !== undefined;
+      this.behind = true;
+    });
   }
 
   private draft({ ledger, lastId }: Replica): { entry: Entry; taken: number } {
