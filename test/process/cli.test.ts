@@ -212,3 +212,13 @@ test('up from a newer build prints the address of the router that takes over', a
   const url = await eventually(() => peer.router?.version === '9.0.0' && peer.router.url);
   expect(stdout).toContain(`is up at ${url}.`);
 });
+
+test("a write that was refused is shown as refused, not as the other writer's diff alone", async () => {
+  const box = await useSandbox({ files: { 'schema.ts': 'name\n' } });
+  box.model.script = (_, round) => {
+    if (round === 1) box.write('schema.ts', 'title\n');
+    const calls = [call('read_file', { path: 'schema.ts' }), call('write_file', { path: 'api.ts', content: 'x' })];
+    return calls[round] ?? { text: 'Done.' };
+  };
+  expect((await box.logos('run', 'Go')).stdout).toMatch(/write_file api.ts\nNothing was written.*\+title/s);
+});

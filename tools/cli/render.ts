@@ -121,7 +121,7 @@ export class Renderer {
 
   private result({ call, text, isError, recovered, details }: EntryOf<'result'>): void {
     this.announce(call);
-    const rest = this.remainder(call, text) ?? details?.diff ?? text;
+    const rest = this.remainder(call, text) ?? (isError ? text : (details?.diff ?? text));
     const lines = uncoloured(rest).replace(/^\n+/, '').trimEnd().split('\n');
     const hidden = this.options.full ? 0 : Math.max(0, lines.length - RESULT_LINES);
     const shown =
