@@ -1,9 +1,9 @@
 /** The limits on MCP servers, at and past their bounds, under a cap on memory. */
-import { once } from 'node:events';
 import { createServer } from 'node:http';
 import { Readable } from 'node:stream';
 import { json } from 'node:stream/consumers';
 import { afterAll, expect, test } from 'vitest';
+import { listenOnLoopback } from '../support/loopback';
 import { mount, receipt, testServer, textOf } from '../support/mcp';
 import { Sandbox } from '../support/sandbox';
 
@@ -36,16 +36,24 @@ test('arguments may nest 64 levels deep, and no deeper', async () => {
   await expect(textOf(box, 'deep__say', nested(65))).rejects.toThrow('more than 64 levels');
 });
 
-test("a local server's result of over 64 MiB is refused by name, and the server comes back", async () => {
+const LIMIT = 16 << 20;
+const FITS = LIMIT - 200;
+
+test("a local server's result of up to 16 MiB arrives, a larger one is refused by name, and the server comes back", async () => {
   await mount(box, 'wordy', { ...testServer(box, 'wordy'), env: { NODE_OPTIONS: null } });
   const pid = box.pid('mcp:wordy');
-  await expect(textOf(box, 'wordy__say', { length: 64 << 20 })).rejects.toThrow(/unknown.*over 64 MiB/);
+  expect((await textOf(box, 'wordy__say', { length: FITS })).length).toBe(FITS);
+  await expect(textOf(box, 'wordy__say', { length: LIMIT })).rejects.toThrow(/unknown.*over 16 MiB/);
   await expect.poll(() => box.pid('mcp:wordy')).not.toBe(pid);
   expect(await textOf(box, 'wordy__say')).toBe('x');
 });
 
-test('an answer over HTTP that never ends is given up at 64 MiB', async () => {
+test.each([
+  ['application/json', '', ''],
+  ['text/event-stream', 'id: 1\ndata: ', '\n\n'],
+])('an answer in %s of up to 16 MiB arrives, and one that never ends is given up', async (type, before, after) => {
   function* endless() {
+    yield before;
     for (const spaces = Buffer.alloc(1 << 20, ' '); ; ) yield spaces;
   }
   const results = {
@@ -54,17 +62,24 @@ test('an answer over HTTP that never ends is given up at 64 MiB', async () => {
       capabilities: { tools: {} },
       serverInfo: { name: 'web', version: '1' },
     },
-    'tools/list': { tools: [{ name: 'pour' }] },
+    'tools/list': { tools: [{ name: 'pour' }, { name: 'fill' }] },
+    'tools/call': { content: [{ type: 'text', text: 'x'.repeat(FITS) }] },
   };
   const http = createServer(async (request, response) => {
-    const { id, method } = request.method === 'POST' ? await json(request) : {};
+    const { id, method, params } = request.method === 'POST' ? await json(request) : {};
     if (id === undefined) return response.writeHead(request.method === 'POST' ? 202 : 405).end();
-    response.writeHead(200, { 'content-type': 'application/json' });
-    if (method === 'tools/call') return Readable.from(endless()).pipe(response);
-    return response.end(JSON.stringify({ jsonrpc: '2.0', id, result: results[method] ?? {} }));
+    response.writeHead(200, { 'content-type': type });
+    if (params?.name === 'pour') return Readable.from(endless()).pipe(response);
+    return response.end(before + JSON.stringify({ jsonrpc: '2.0', id, result: results[method] ?? {} }) + after);
   });
   box.onDispose(() => http.close().closeAllConnections());
-  await once(http.listen(0, '127.0.0.1'), 'listening');
-  await mount(box, 'web', { url: `http://127.0.0.1:${http.address().port}` });
-  await expect(textOf(box, 'web__pour')).rejects.toThrow(/unknown.*over 64 MiB/);
+  await mount(box, 'web', { url: await listenOnLoopback(http) }, true);
+  await expect(textOf(box, 'web__pour')).rejects.toThrow(/unknown.*over 16 MiB/);
+  expect((await textOf(box, 'web__fill')).length).toBe(FITS);
+});
+
+test('`logos mcp` ends, and says why, when its client sends a message of over 16 MiB', async () => {
+  const { child, done } = box.launch('mcp');
+  child.stdin.on('error', () => undefined).write('x'.repeat(LIMIT + 1));
+  expect(await done).toMatchObject({ code: 1, stderr: expect.stringContaining('over 16 MiB') });
 });

@@ -28,9 +28,10 @@ export class ClientReads {
   /**
    * Writes that overlap are taken for one reply of a model: each knows the edits before it, and none what was read or
    * refused meanwhile. MCP does not tell when a model sees a result, so all that was sent before the first counts as seen.
+   * A write that is repeated with the person's approval is as old as its first sending, and has seen nothing since.
    */
-  inTurn<T>(write: () => Promise<T>): Promise<T> {
-    if (!this.lastWrite) {
+  inTurn<T>(write: () => Promise<T>, { isRepeat }: { isRepeat: boolean }): Promise<T> {
+    if (!this.lastWrite && !isRepeat) {
       noteRequest(this.reads);
       this.shardReads = withShardsShown(this.shardReads);
     }

@@ -8,13 +8,14 @@ import {
   type Tool,
 } from '@modelcontextprotocol/client';
 import * as z from 'zod';
-import { type Dispose, Signal } from '../../router/peer/signal';
+import { Signal } from '../../router/peer/signal';
 import { hasCode, LogosError, messageOf } from '../../router/protocol/errors';
 import type { Launch } from '../control/mounts/entry';
 import { quote } from '../control/mounts/wording';
-import { isAnswer, isClosed, isLate, isOverflow, isUnreachable, statusOf } from './errors';
+import { isAnswer, isClosed, isLate, isUnreachable, statusOf } from './errors';
 import { handshake } from './handshake';
 import type { ServerLog } from './log';
+import { isOverflow, TOO_LARGE } from './message-size';
 import { McpResult } from './results';
 import { beginTask, followTask } from './task';
 import type { Dialler } from './transports';
@@ -25,7 +26,6 @@ const Page = z.object({ tools: z.array(z.unknown()), nextCursor: z.string().null
 const MAX_TOOLS = 2000;
 const PING_MS = 5000;
 const CLOSE_MS = 1000;
-const TOO_LARGE = 'sent a message of over 64 MiB';
 
 interface CallOptions extends Pick<RequestOptions, 'signal' | 'onprogress'> {
   /** The server runs this tool only as a task. */
@@ -58,9 +58,9 @@ export class Connection {
     const cursors = new Set<string | undefined>();
     for (let cursor: string | undefined; !cursors.has(cursor); ) {
       cursors.add(cursor);
-      const page = await client
-        .request({ method: 'tools/list', params: { cursor } }, Page, { timeout: deadline - performance.now() })
-        .catch((error: unknown) => Promise.reject(this.notStarted(error)));
+      const timeout = deadline - performance.now();
+      const asked = client.request({ method: 'tools/list', params: { cursor } }, Page, { timeout });
+      const page = await this.unlessOverflow(asked).catch((error: unknown) => Promise.reject(this.notStarted(error)));
       count += page.tools.length;
       if (count > MAX_TOOLS || cursors.size > MAX_TOOLS) {
         throw new LogosError('Failed', `${this.server} lists more than ${MAX_TOOLS} tools, which no model can use.`);
@@ -75,13 +75,8 @@ export class Connection {
     const opened = this.open();
     const client = await opened;
     if (options.signal?.aborted) throw new LogosError('Cancelled', 'The call was cancelled before it began.');
-    // The node ends with such a server, and its successor could not say why the call was cut off.
-    let unwatch: Dispose | undefined;
-    const overflow = new Promise<never>((_, reject) => {
-      unwatch = this.overflowed.on(() => reject(new LogosError('Unanswered', `the server ${TOO_LARGE}`)));
-    });
     try {
-      return await Promise.race([this.send(client, params, options), overflow]);
+      return await this.unlessOverflow(this.send(client, params, options));
     } catch (error) {
       if (hasCode(error, 'Unanswered')) throw error;
       const status = statusOf(error);
@@ -94,8 +89,6 @@ export class Connection {
       const silence = turnedBack ? undefined : this.silence(error, options);
       if (silence) throw new LogosError('Unanswered', silence);
       throw new LogosError('Failed', `${this.server} refused the call: ${this.explain(error)}`);
-    } finally {
-      unwatch?.();
     }
   }
 
@@ -109,6 +102,14 @@ export class Connection {
 
   private get server(): string {
     return `The MCP server ${quote(this.launch.name)}`;
+  }
+
+  /** The link ends at an overflow, and what waited on it could not say why it was cut off. */
+  private unlessOverflow<T>(answer: Promise<T>): Promise<T> {
+    return new Promise((resolve, reject) => {
+      const unwatch = this.overflowed.on(() => reject(new LogosError('Unanswered', `the server ${TOO_LARGE}`)));
+      void answer.then(resolve, reject).finally(unwatch);
+    });
   }
 
   private async send(client: Client, params: CallToolRequest['params'], options: CallOptions): Promise<McpResult> {
@@ -169,6 +170,9 @@ export class Connection {
       if (isOverflow(error)) {
         fate = `${TOO_LARGE}, and was ended`;
         this.overflowed.emit();
+        // The SDK would resume a stream, and be sent the same message again.
+        if (this.dialler.remote) void client.close();
+        return;
       }
       if (!this.dialler.remote || probing || statusOf(error) || isUnreachable(error)) return;
       probing = true;

@@ -8,9 +8,6 @@ export const isLate = (error: unknown): boolean =>
 export const isClosed = (error: unknown): boolean =>
   error instanceof SdkError && error.code === SdkErrorCode.ConnectionClosed;
 
-/** A local server has sent a message that is too large, for which the SDK ends it. The error has no code. */
-export const isOverflow = (error: Error): boolean => error.message.startsWith('ReadBuffer exceeded maximum size');
-
 /** An error that the server itself sent, which shows that it is there. */
 export const isAnswer = (error: unknown): boolean => error instanceof ProtocolError;
 

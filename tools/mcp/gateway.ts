@@ -1,36 +1,42 @@
 /** An MCP client's way to the bus. Its calls are judged as those of a new session would be. */
-import type { CallToolRequest, Tool as McpTool, Server, ServerContext } from '@modelcontextprotocol/server';
+import type {
+  CallToolRequest,
+  CallToolResult,
+  InputRequiredResult,
+  Tool as McpTool,
+  Server,
+} from '@modelcontextprotocol/server';
 import type { Peer } from '../../router/peer/peer';
 import { LogosError } from '../../router/protocol/errors';
 import type { Progress } from '../../router/protocol/frames';
 import { COMEBACK_MS } from '../../router/protocol/limits';
 import type { Capability } from '../../router/protocol/node';
 import { availability, supplies } from '../../router/protocol/table';
-import { judge, type Proposal } from '../control/approval/policy';
-import { readConfig } from '../control/config/config';
 import { withoutSecrets } from '../control/environment';
 import { joinAsCaller } from '../control/guest';
 import { logosHome } from '../control/home';
 import { awaitStartingServers } from '../control/mounts/client';
 import { locateWorkspace, type Workspace } from '../control/workspace';
-import { type ToolOutput, toOutput } from '../transcript/output';
+import { toOutput } from '../transcript/output';
+import { Approvals } from './approvals';
+import type { Extra } from './caller';
 import { ClientReads } from './client-reads';
+import { toMcpResult } from './results';
 
-type Extra = ServerContext['mcpReq'];
-
-/** The longest that a timer can wait. A person takes as long as they take. */
-const NO_DEADLINE_MS = 2 ** 31 - 1;
+type Outcome = CallToolResult | InputRequiredResult;
 
 const join = (): Promise<Peer> => joinAsCaller({ name: 'mcp-client', cwd: process.cwd(), env: process.env });
 
 export class Gateway {
   private readonly reads = new ClientReads();
+  private readonly approvals: Approvals;
 
   private constructor(
-    private readonly server: Server,
+    server: Server,
     private readonly peer: Peer,
     private readonly workspace: Workspace,
   ) {
+    this.approvals = new Approvals(server, workspace);
     let { nodes } = peer.table;
     let listed = JSON.stringify(this.tools());
     peer.changed.on(() => {
@@ -71,22 +77,24 @@ export class Gateway {
       .sort((a, b) => (a.name < b.name ? -1 : 1));
   }
 
-  async call(params: CallToolRequest['params'], extra: Extra): Promise<ToolOutput> {
+  async call(params: CallToolRequest['params'], extra: Extra): Promise<Outcome> {
     const { name } = params;
     const capability = supplies(this.peer.table).get(name)?.capability;
     // Services steer sessions and give consent, so they are for the person's own programs only.
     if (capability?.kind !== 'tool') throw new LogosError('NoProvider', `There is no tool named ${name}.`);
-    const send = (): Promise<ToolOutput> => this.send(capability, params, extra);
-    return capability.context?.includes('readSet') ? this.reads.inTurn(send) : send();
+    const send = (): Promise<Outcome> => this.send(capability, params, extra);
+    if (!capability.context?.includes('readSet')) return send();
+    return this.reads.inTurn(send, { isRepeat: extra.requestState() !== undefined });
   }
 
   private async send(
     capability: Capability,
     { name, arguments: args = {}, _meta }: CallToolRequest['params'],
     extra: Extra,
-  ): Promise<ToolOutput> {
+  ): Promise<Outcome> {
     const { signal } = extra;
-    await this.approve({ name, effect: capability.effect, args }, signal);
+    const question = await this.approvals.questionFor({ name, effect: capability.effect, args }, extra);
+    if (question) return question;
 
     let progress = 0;
     const progressToken = _meta?.progressToken;
@@ -105,31 +113,11 @@ export class Gateway {
       await this.peer.call(name, args, { signal, session: this.reads.session, context, onProgress }),
     );
     this.reads.note(output);
-    return output;
+    return toMcpResult(output);
   }
 
   async close(): Promise<void> {
     await this.peer.leave();
     this.reads.close();
-  }
-
-  private async approve(proposal: Proposal, signal: AbortSignal): Promise<void> {
-    const { server, workspace } = this;
-    const verdict = judge(proposal, { workspace, mode: readConfig(workspace.home).mode, yes: false });
-    if (verdict.verdict === 'allow') return;
-    if (verdict.verdict === 'refuse') throw new LogosError('Denied', verdict.reason);
-    if (!server.getClientCapabilities()?.elicitation?.form) {
-      throw new LogosError(
-        'Denied',
-        `${proposal.name} was not run. It needs the person's approval (${verdict.reason}), and this MCP client cannot ask for that. Use a client that supports elicitation, or choose "Always allow" for the call in a Logos session.`,
-      );
-    }
-    const message = `Logos asks for your approval. ${verdict.reason}`;
-    const { action } = await server.elicitInput(
-      { message, requestedSchema: { type: 'object', properties: {} } },
-      { signal, timeout: NO_DEADLINE_MS },
-    );
-    if (action !== 'accept')
-      throw new LogosError('Denied', `${proposal.name} was not run: the person did not allow it.`);
   }
 }

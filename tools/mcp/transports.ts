@@ -4,13 +4,13 @@ import { parseEnv } from 'node:util';
 import { SSEClientTransport, StreamableHTTPClientTransport, type Transport } from '@modelcontextprotocol/client';
 import { StdioClientTransport } from '@modelcontextprotocol/client/stdio';
 import { LogosError } from '../../router/protocol/errors';
-import { MAX_FRAME_BYTES } from '../../router/protocol/limits';
 import { isAlive, killWindowsTree } from '../../router/supervisor/processes';
 import { readText } from '../control/config/jsonc';
 import { comparable, SESSION_VARIABLE, withoutSecrets } from '../control/environment';
 import type { Launch, Server } from '../control/mounts/entry';
 import { dispatcherFor } from '../control/proxy';
 import type { ServerLog } from './log';
+import { boundedFetch, MAX_MESSAGE_BYTES } from './message-size';
 import { tetherChildren } from './tether';
 
 export interface Dialler {
@@ -52,7 +52,7 @@ function local(server: Stdio, surroundings: Surroundings): Dialler {
   return {
     remote: false,
     dial() {
-      child = new ServerProcess({ command, args, cwd, env, stderr: 'pipe', maxBufferSize: MAX_FRAME_BYTES });
+      child = new ServerProcess({ command, args, cwd, env, stderr: 'pipe', maxBufferSize: MAX_MESSAGE_BYTES });
       if (child.stderr) surroundings.log.follow(child.stderr);
       return child;
     },
@@ -91,20 +91,3 @@ async function remote(
     finish: () => undefined,
   };
 }
-
-/** The SDK would read an answer of any length into memory. */
-async function boundedFetch(url: string | URL, init?: RequestInit): Promise<Response> {
-  const response = await fetch(url, init);
-  let bytes = 0;
-  const counter = new TransformStream<Uint8Array, Uint8Array>({
-    transform(chunk, controller) {
-      // A stream of events can last for ever, so each of them counts alone.
-      bytes = endsEvent(chunk) ? 0 : bytes + chunk.length;
-      if (bytes > MAX_FRAME_BYTES) throw new LogosError('FrameTooLarge', 'The answer is over 64 MiB.');
-      controller.enqueue(chunk);
-    },
-  });
-  return response.body ? new Response(response.body.pipeThrough(counter), response) : response;
-}
-
-const endsEvent = (chunk: Uint8Array): boolean => /\n\r?\n$/.test(String.fromCharCode(...chunk.subarray(-3)));
