@@ -1,8 +1,10 @@
 /** The list_files tool. */
 import * as z from 'zod';
 import { type Tool, tool } from '../../router/peer/tool';
+import { shownName } from '../control/file-names';
 import type { Workspace } from '../control/workspace';
 import { budgetOf } from './budget';
+import { noteOn } from './names';
 import { keyFrom, ripgrep, scopeOf } from './ripgrep';
 
 const MAX_CHARACTERS = 16_000;
@@ -27,8 +29,11 @@ export function listFiles(workspace: Workspace): Tool {
         return true;
       };
       await ripgrep({ root: workspace.root, scope, options: ['--files'], separator: '\0', signal: call.signal, take });
-      const room = Math.min(MAX_CHARACTERS, budgetOf(call));
-      return { text: keys.size === 0 ? 'No files.' : outline([...keys].sort(), scope.places, room) };
+      if (keys.size === 0) return { text: 'No files.' };
+      const sorted = [...keys].sort();
+      const note = noteOn(sorted);
+      const room = Math.min(MAX_CHARACTERS, budgetOf(call)) - (note || '').length;
+      return { text: [outline(sorted, scope.places, room), note].filter(Boolean).join('\n') };
     },
   });
 }
@@ -45,10 +50,12 @@ function outline(keys: string[], places: string[], room: number): string {
       counts.set(name, (counts.get(name) ?? 0) + 1);
     }
     const files = (count: number): string => (count === 1 ? '1 file' : `${count} files`);
-    return Array.from(counts, ([name, count]) => (name.endsWith('/') ? `${name} (${files(count)})` : name)).join('\n');
+    return Array.from(counts, ([name, count]) =>
+      name.endsWith('/') ? `${shownName(name)} (${files(count)})` : shownName(name),
+    ).join('\n');
   };
 
-  const whole = keys.join('\n');
+  const whole = keys.map(shownName).join('\n');
   if (whole.length <= room) return whole;
   let text = fold(1);
   for (let depth = 2, deeper = fold(depth); deeper.length <= room; deeper = fold(++depth)) text = deeper;

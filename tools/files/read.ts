@@ -11,6 +11,7 @@ import { plainText } from '../transcript/read-set';
 import { budgetOf } from './budget';
 import { load, sizeText } from './disk';
 import { afterLines, countLines, linesOf } from './lines';
+import { exactly } from './names';
 import type { Parts } from './parts';
 import { decode, shownText } from './text';
 import { closed, type Seen } from './views';
@@ -44,7 +45,7 @@ export function readFile({ workspace, joined, store }: Parts): Tool {
     context: ['budget'],
     input: Input,
     async run(input, call): Promise<ToolOutput> {
-      const key = keyOf(workspace.root, input.path);
+      const key = keyOf(workspace.root, exactly(workspace.root, input.path));
       const path = store.pathOf(key);
       const buffer = (await unsavedBuffers(await joined, [path])).get(path);
       const stamp = buffer === undefined ? settledStamp(path) : undefined;

@@ -4,9 +4,11 @@ import { once } from 'node:events';
 import { existsSync } from 'node:fs';
 import { join, relative, resolve, sep } from 'node:path';
 import { LogosError } from '../../router/protocol/errors';
+import { decodeNames } from '../control/file-names';
 import { keyOf } from '../control/paths';
 import { rootsOf, type Workspace } from '../control/workspace';
 import { DRAFTS } from './disk';
+import { exactly } from './names';
 
 const PROGRAM = join(__dirname, 'native', process.platform === 'win32' ? 'rg.exe' : 'rg');
 const COMMON = [
@@ -32,11 +34,13 @@ interface Scope {
 export async function scopeOf(workspace: Workspace, path?: string, pattern?: string): Promise<Scope> {
   const glob = pattern?.replaceAll(sep, '/');
   const { root } = workspace;
-  const places = (path ? [path] : rootsOf(workspace).filter(existsSync)).map((place) => keyOf(root, place));
+  const places = (path ? [exactly(root, path)] : rootsOf(workspace).filter(existsSync)).map((place) =>
+    keyOf(root, place),
+  );
   if (path && !existsSync(resolve(root, path))) throw new LogosError('NotFound', `There is no file or folder ${path}.`);
   if (!glob) return { places, options: [], includes: () => true };
   const { default: picomatch } = await import('picomatch');
-  const matches = picomatch(glob, { dot: true, basename: !glob.includes('/') });
+  const matches = picomatch(glob, { dot: true, flags: 's', basename: !glob.includes('/') });
   const from = (place: string, key: string): string =>
     relative(resolve(root, place), resolve(root, key)).replaceAll(sep, '/') || key;
   const name = /(?:^|\/)([\w*.-]+)$/.exec(glob)?.[1];
@@ -100,4 +104,4 @@ export async function ripgrep({ root, scope, options, separator, signal, take }:
 }
 
 /** The key of a path that ripgrep printed. It follows no links, so the path is real already. */
-export const keyFrom = (printed: Buffer): string => printed.toString().replaceAll(sep, '/').replace(/^\.\//, '');
+export const keyFrom = (printed: Buffer): string => decodeNames(printed).replaceAll(sep, '/').replace(/^\.\//, '');

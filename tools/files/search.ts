@@ -5,11 +5,13 @@ import * as z from 'zod';
 import { ifPresent } from '../../router/journal/stored';
 import { type Tool, tool } from '../../router/peer/tool';
 import { looksSecret } from '../control/approval/secrets';
+import { isUnicode, shownName } from '../control/file-names';
 import { isInside, keyOf } from '../control/paths';
 import { unsavedPaths } from '../control/services/editor';
 import type { ToolOutput } from '../transcript/output';
 import { budgetOf } from './budget';
 import { MAX_FILE_BYTES } from './disk';
+import { noteOn } from './names';
 import type { Parts } from './parts';
 import { keyFrom, ripgrep, scopeOf } from './ripgrep';
 import type { Seen } from './views';
@@ -23,9 +25,13 @@ const PRINTING = [
   '--line-number',
   '--with-filename',
   '--crlf',
+  '--no-context-separator',
   `--max-columns=${4 * MAX_LINE}`,
   '--max-columns-preview',
 ];
+
+/** How the line ends that ripgrep prints, with no NUL after the path, in place of a binary file's matches. */
+const BINARY_REMARK = /: (binary file matches|WARNING: stopped searching binary file after match) \(found .*\)\r?$/;
 
 const Input = z.object({
   pattern: z.string().min(1).describe('A regular expression, in the syntax of ripgrep. It matches within one line.'),
@@ -63,12 +69,18 @@ export function search({ workspace, joined, store }: Parts): Tool {
       const skipped = new Set<string>();
       let inBinary = false;
       let room = Math.min(MAX_CHARACTERS, budgetOf(call));
+      /** The lines so far of a path with line breaks in it. */
+      let begun: Buffer | undefined;
 
-      const take = (record: Buffer): boolean => {
+      const take = (line: Buffer): boolean => {
+        const record = begun ? Buffer.concat([begun, Buffer.from('\n'), line]) : line;
         const split = record.indexOf(0);
-        const key = keyFrom(record.subarray(0, Math.max(split, 0)));
-        inBinary ||= split === -1 && record.includes('binary file matches');
-        if (!key || skipped.has(key)) return true;
+        const [, remark] = (split === -1 && BINARY_REMARK.exec(line.toString())) || [];
+        inBinary ||= remark === 'binary file matches';
+        begun = split === -1 && !remark ? record : undefined;
+        if (split === -1) return true;
+        const key = keyFrom(record.subarray(0, split));
+        if (skipped.has(key)) return true;
         // A secret is searched only if it is named, which the person is asked about.
         const isHidden = (): boolean => looksSecret(key) && !(input.path && scope.places.includes(key));
         if (!found.has(key) && (!scope.includes(key) || unsaved.includes(key) || isHidden())) {
@@ -94,12 +106,13 @@ export function search({ workspace, joined, store }: Parts): Tool {
         inBinary && '[The file is binary, so its matches are not shown.]',
         !complete && '[There are more matches. Narrow the pattern, or give a "path" or a "glob".]',
         denied && '[Some files or folders could not be read, and were not searched.]',
+        noteOn([...found.keys()]),
         unsaved.length > 0 &&
           `[Not searched, since they have unsaved changes, which read_file shows: ${unsaved.join(', ').slice(0, MAX_NAMES_CHARACTERS)}]`,
       ];
       const printed = files.flatMap(([, hits]) => hits.map((hit) => hit.printed));
       const isComparable = (key: string): boolean =>
-        (statSync(store.pathOf(key), { throwIfNoEntry: false })?.size ?? 0) <= MAX_FILE_BYTES;
+        isUnicode(key) && (statSync(store.pathOf(key), { throwIfNoEntry: false })?.size ?? 0) <= MAX_FILE_BYTES;
       return {
         text: [...(printed.length > 0 || inBinary ? printed : ['No matches.']), ...notes].filter(Boolean).join('\n'),
         delivered:
@@ -133,5 +146,9 @@ function hitFrom(key: string, record: Buffer): Hit {
   const whole = rest.slice(String(line).length + 1);
   const text = whole.slice(0, MAX_LINE).replace(/[\ud800-\udbff]$/, '');
   const isCut = text.length < whole.length;
-  return { line, text: isCut ? text : `${text}\n`, printed: `${key}${mark}${line}${mark}${text}${isCut ? '…' : ''}` };
+  return {
+    line,
+    text: isCut ? text : `${text}\n`,
+    printed: `${shownName(key)}${mark}${line}${mark}${text}${isCut ? '…' : ''}`,
+  };
 }

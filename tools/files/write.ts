@@ -8,6 +8,7 @@ import { looksSecret } from '../control/approval/secrets';
 import type { OnDisk } from './disk';
 import { diffBody, diffHead } from './lines';
 import { replacementsFor } from './match';
+import { exactly } from './names';
 import type { Parts } from './parts';
 import { decode, replaced, rewritten, shownText } from './text';
 import { throughEdit } from './views';
@@ -35,9 +36,11 @@ const NewPath = Path.refine(
 );
 
 export function writers(parts: Parts): Tool[] {
+  const exact = (path: string): string => exactly(parts.workspace.root, path);
   /** A key names what a link leads to, and that is not what moving or deleting the link means. */
   const notALink = (path: string): string => {
-    if (!lstatSync(resolve(parts.workspace.root, path), { throwIfNoEntry: false })?.isSymbolicLink()) return path;
+    if (!lstatSync(resolve(parts.workspace.root, path), { throwIfNoEntry: false })?.isSymbolicLink())
+      return exact(path);
     throw new LogosError('NotAFile', `${path} is a symbolic link. Use a command to move or delete it.`);
   };
   return [
@@ -46,7 +49,7 @@ export function writers(parts: Parts): Tool[] {
       description:
         'Create a file, with its folders, or replace one that you have read in full. To change a part, use edit_file.',
       input: z.object({ path: NewPath, content: z.string() }),
-      paths: ({ path }) => [path],
+      paths: ({ path }) => [exact(path)],
       overwrites: true,
       propose: ({ path, content }, target) => write(target(path), content),
     }),
@@ -60,7 +63,7 @@ export function writers(parts: Parts): Tool[] {
         new_text: z.string(),
         replace_all: z.boolean().optional().describe('Replace every match.'),
       }),
-      paths: ({ path }) => [path],
+      paths: ({ path }) => [exact(path)],
       propose(edit, targetAt) {
         const target = targetAt(edit.path);
         const { key } = target;
@@ -82,7 +85,7 @@ export function writers(parts: Parts): Tool[] {
       name: 'move_file',
       description: 'Move or rename one file, to a path where there is none.',
       input: z.object({ from: Path, to: NewPath.describe('The new path, with the name of the file.') }),
-      paths: ({ from, to }) => [notALink(from), to],
+      paths: ({ from, to }) => [notALink(from), exact(to)],
       propose: ({ from, to }, target) => move(target(from), target(to)),
     }),
     writer(parts, {

@@ -3,6 +3,7 @@ import { readFileSync, type Stats } from 'node:fs';
 import { join, posix } from 'node:path';
 import { hashOf, putBlobs } from '../../../router/journal/blobs';
 import type { KeyChange } from '../../../router/protocol/anchor';
+import { isUnicode } from '../../control/file-names';
 import { type FileState, fileState, usualMode } from '../../control/services/files';
 import { stampOf } from '../../control/stamp';
 import { changedBetween, checkOut, committed } from './git';
@@ -90,7 +91,7 @@ async function sidesAtHead(
   scratch: string,
   allowance: Allowance,
 ): Promise<Map<string, Side | undefined>> {
-  const paths = [...touched.keys()].slice(0, MAX_CHANGES);
+  const paths = [...touched.keys()].filter(isUnicode).slice(0, MAX_CHANGES);
   const sides = new Map<string, Side | undefined>(paths.map((path) => [path, null]));
   if (!repository || !head) return sides;
   const files = await committed(repository, head, paths);

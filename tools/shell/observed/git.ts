@@ -2,6 +2,7 @@
 import { execFile } from 'node:child_process';
 import { mkdtempSync, readFileSync, rmSync, statSync } from 'node:fs';
 import { join, resolve } from 'node:path';
+import { decodeNames } from '../../control/file-names';
 import { gitRootOf } from '../../control/workspace';
 
 export interface Repository {
@@ -63,7 +64,9 @@ function git(folder: string, args: string[], more: More = {}): Promise<string> {
   ];
   const options = { env, timeout: more.timeout ?? PATIENCE_MS, maxBuffer: 2 ** 27, windowsHide: true };
   return new Promise((resolve, reject) => {
-    const child = execFile('git', all, options, (error, output) => (error ? reject(error) : resolve(output)));
+    const child = execFile('git', all, { ...options, encoding: 'buffer' }, (error, output) =>
+      error ? reject(error) : resolve(decodeNames(output)),
+    );
     child.stdin?.on('error', () => undefined).end(more.input);
   });
 }
@@ -76,7 +79,7 @@ export async function repositoryAt(root: string): Promise<Repository | undefined
   if (!gitRootOf(root)) return undefined;
   const found = await git(root, ['rev-parse', '--git-path', 'index', '--show-prefix']).catch(() => undefined);
   if (found === undefined) return undefined;
-  const [index = '', prefix = ''] = found.split('\n');
+  const [, index = '', prefix = ''] = /^(.*?)\n(.*)\n$/s.exec(found) ?? [];
   const large = (statSync(resolve(root, index), { throwIfNoEntry: false })?.size ?? 0) > LARGE.indexBytes;
   const tracked = prefix === '' || (await git(root, ['ls-tree', '--name-only', 'HEAD']).catch(() => ''));
   return tracked ? { root, prefix, large } : undefined;

@@ -8,6 +8,7 @@ import * as z from 'zod';
 import { makeFolder, namesIn, readStored, writeStored } from '../../../router/journal/stored';
 import type { KeyChange } from '../../../router/protocol/anchor';
 import { messageOf } from '../../../router/protocol/errors';
+import { isUnicode, shownName } from '../../control/file-names';
 import { keyOf } from '../../control/paths';
 import { FILES_STORE } from '../../control/services/files';
 import { rootsOf, type Workspace } from '../../control/workspace';
@@ -68,7 +69,9 @@ export class Observer {
         const found = await compareRoot(survey, { home, copies: this.copies, blobs, until });
         const keyFor = (path: string): string => (survey.root === root ? path : keyOf(root, join(survey.root, path)));
         for (const change of found.changes) changes.set(keyFor(change.key), { ...change, key: keyFor(change.key) });
-        unrecorded.push(...found.unrecorded.slice(0, MAX_NAMED).map(keyFor));
+        unrecorded.push(
+          ...found.unrecorded.slice(0, MAX_NAMED).map((path) => (isUnicode(path) ? keyFor(path) : shownName(path))),
+        );
       }
       return {
         observed: changes.size > 0 ? { store: FILES_STORE, changes: [...changes.values()] } : undefined,

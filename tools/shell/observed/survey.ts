@@ -10,6 +10,7 @@ import * as z from 'zod';
 import { hashOf } from '../../../router/journal/blobs';
 import { ignoring } from '../../../router/protocol/errors';
 import { looksSecret } from '../../control/approval/secrets';
+import { decodeNames, encodeName, isUnicode } from '../../control/file-names';
 import { isInside } from '../../control/paths';
 import { stampOf } from '../../control/stamp';
 import { type Repository, repositoryAt, type Status, statusOf } from './git';
@@ -42,12 +43,12 @@ export const Survey = z.object({
 });
 export type Survey = z.infer<typeof Survey>;
 
-/** Decides which files are copied: no secret, no large one, and not too much in all. */
+/** Decides which files are copied: no secret, no large one, none that the file tools cannot name, and not too much in all. */
 export class Allowance {
   private room = MAX_TOTAL_BYTES;
 
   takes(path: string, size: number): boolean {
-    const taken = size <= Math.min(MAX_FILE_BYTES, this.room) && !looksSecret(path);
+    const taken = size <= Math.min(MAX_FILE_BYTES, this.room) && !looksSecret(path) && isUnicode(path);
     if (taken) this.room -= size;
     return taken;
   }
@@ -59,7 +60,7 @@ export const ifReadable = <T>(operation: () => T): T | undefined =>
 
 /** A folder counts as no file. */
 export function statOf(path: string): Stats | undefined {
-  const stats = ifReadable(() => lstatSync(path));
+  const stats = ifReadable(() => lstatSync(encodeName(path)));
   return stats?.isDirectory() ? undefined : stats;
 }
 
@@ -69,12 +70,15 @@ function walk(root: string, home: string): Status {
   const folders = [''];
   for (const folder of folders) {
     const within = status.dirty.length + folders.length < MAX_FILES && join(root, folder) !== home;
-    const entries = within ? ifReadable(() => readdirSync(join(root, folder), { withFileTypes: true })) : undefined;
+    const entries = within
+      ? ifReadable(() => readdirSync(encodeName(join(root, folder)), { withFileTypes: true, encoding: 'buffer' }))
+      : undefined;
     if (!entries || entries.length > MAX_FILES) status.unseen.push(folder);
     else {
       for (const entry of entries) {
         const list = entry.isDirectory() ? folders : status.dirty;
-        if (!SKIPPED.has(entry.name)) list.push(folder ? `${folder}/${entry.name}` : entry.name);
+        const name = decodeNames(entry.name);
+        if (!SKIPPED.has(name)) list.push(folder ? `${folder}/${name}` : name);
       }
     }
   }
