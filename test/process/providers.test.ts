@@ -3,6 +3,7 @@ import fc from 'fast-check';
 import { afterAll, beforeEach, describe, expect, test } from 'vitest';
 import { putBlob } from '../../router/journal/blobs';
 import { askModel, giveKeys } from '../../tools/control/services/model';
+import { mockOllama } from '../support/mock-ollama';
 import {
   anthropic,
   chunk,
@@ -313,26 +314,74 @@ describe('caching and cost', () => {
     server.answer = () => [chunk({ content: 'Hi' }, 'stop')];
     expect((await ask('custom/m', { system: 'word '.repeat(800) })).usage.input).toBeGreaterThan(1000);
   });
+});
 
-  test("Ollama's real context is reported, and a reply to a request that it had to cut is not used", async () => {
-    const models = [{ name: 'qwen3:latest', context_length: 4096 }];
-    server.answer = ({ url }) =>
-      url === '/api/ps' ? { status: 200, body: { models } } : lenient.stream({ text: 'Hi' }, 0);
-    const long = 'word '.repeat(4000);
-    expect(await ask('ollama/qwen3')).toMatchObject({ type: 'reply', contextWindow: 4096 });
-    expect(await ask('ollama/qwen3', { messages: [user(long)] })).toMatchObject({
-      kind: 'context',
-      contextWindow: 4096,
-    });
-    expect(await ask('ollama/qwen3', { system: long })).toMatchObject({
+describe('Ollama', () => {
+  const model = 'ollama/Qwen3';
+  const lastChat = () => server.requests.findLast(({ url }) => url === '/api/chat')?.body;
+
+  test('a reply comes back whole, and goes out again with its reasoning and the result of its call', async () => {
+    server.answer = mockOllama();
+    const answer = await ask(model, { effort: 'high' });
+    expect(answer).toMatchObject({ finish: 'stop', usage: { input: 11, output: 5 } });
+    await ask(model, { messages: [user('Hi'), ...recorded(model, answer.parts)] });
+    const tool_calls = [{ id: 'call_a', function: { name: 'look', arguments: { at: 1 } } }];
+    expect(lastChat()).toMatchObject({ shift: false, tools: [{ function: { name: 'look' } }] });
+    expect(lastChat().messages.slice(2)).toMatchObject([
+      { role: 'assistant', thinking: 'Hmm.', content: 'Looking.', tool_calls },
+      { role: 'tool', tool_name: 'look', tool_call_id: 'call_a' },
+    ]);
+  });
+
+  test.each([
+    [{}, undefined, 32_768],
+    [{}, 10_000, 10_000],
+    [{ trainedFor: 8192 }, undefined, 8192],
+    [{ context: 64_000 }, undefined, 64_000],
+  ])('with %o and a configured context of %s, the model gets %i tokens', async (ollama, contextWindow, given) => {
+    configure({ ollama: { ...at, contextWindow } });
+    server.answer = mockOllama(ollama);
+    for (const _ of [1, 2]) expect(await ask(model)).toMatchObject({ type: 'reply', contextWindow: given });
+  });
+
+  test('no reply is made from a part of the session', async () => {
+    const full = { kind: 'context', contextWindow: 8192 };
+    const [dense, long] = ['x'.repeat(9000), 'word '.repeat(8000)];
+    server.answer = mockOllama({ context: 8192 });
+    expect(await ask(model, { messages: [user(dense)] })).toMatchObject(full);
+    expect(await ask(model, { system: long })).toMatchObject({
       kind: 'fatal',
       message: expect.stringContaining('OLLAMA_CONTEXT_LENGTH'),
     });
-    // Dense text is cut at the size of the context, though by its length it would fit.
-    models[0].context_length = 1000;
-    expect(await ask('ollama/qwen3')).toMatchObject({ kind: 'context', contextWindow: 1000 });
-    models[0].context_length = 64_000;
-    expect(await ask('ollama/Qwen3', { system: long })).toMatchObject({ type: 'reply', contextWindow: 64_000 });
+    server.answer = mockOllama({ context: 8192, isOld: true });
+    expect(await ask(model, { messages: [user(long)] })).toMatchObject(full);
+  });
+
+  test('an image is sent only to a model that can see it', async () => {
+    const messages = [user('Look', [png])];
+    server.answer = mockOllama();
+    expect(await ask(model, { messages })).toMatchObject({ kind: 'image', message: `${model} cannot see images.` });
+    expect(lastChat()).toBeUndefined();
+    server.answer = mockOllama({ capabilities: ['vision'] });
+    await ask(model, { messages });
+    expect(lastChat().messages[1].images).toEqual([btoa('pixels')]);
+  });
+
+  test.each([
+    [['{"error":"the runner has crashed"}\n'], 'the runner has crashed'],
+    [[], 'cut off'],
+  ])('a reply that ends in %j is asked for again', async (ending, words) => {
+    const ollama = mockOllama();
+    server.answer = (request) => {
+      const answer = ollama(request);
+      return Array.isArray(answer) ? [answer[0], ...ending] : answer;
+    };
+    expect(await ask(model)).toMatchObject({ kind: 'transient', message: expect.stringContaining(words) });
+  });
+
+  test('behind a server that passes on only chat completions, it is asked that way', async () => {
+    server.answer = ({ url }) => (url === '/api/ps' ? refusal(404, 'Not found') : lenient.stream({ text: 'Hi' }, 0));
+    expect(await ask(model)).toMatchObject({ parts: [{ text: 'Hi' }] });
   });
 });
 

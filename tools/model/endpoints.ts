@@ -7,9 +7,9 @@ import { anthropic } from './apis/anthropic';
 import { chat } from './apis/chat';
 import type { Asking, Connection, Dialect } from './apis/dialect';
 import { google } from './apis/google';
-import { loadedContext, requireFit } from './apis/ollama';
+import { Ollama } from './apis/ollama';
 import { openai } from './apis/openai';
-import { collect } from './reply';
+import { type Collected, collect } from './reply';
 import type { Transport } from './transport';
 import { estimateTokens, priced, tokensOf } from './usage';
 import type { Watchdog } from './watchdog';
@@ -32,7 +32,28 @@ export class Endpoints {
   }
 
   async ask(exchange: Exchange, watchdog: Watchdog): Promise<Extract<ModelAnswer, { type: 'reply' }>> {
-    const { endpoint, id, apiKey, tools, request } = exchange;
+    const { endpoint, id, apiKey, request } = exchange;
+    const fromOllama =
+      endpoint.api === 'ollama'
+        ? await new Ollama(exchange, this.connection(endpoint, apiKey), watchdog).ask()
+        : undefined;
+    const collected = fromOllama ?? (await this.throughPackage(exchange, watchdog));
+    const { parts } = collected;
+    if (parts.length === 0 && collected.finish === 'stop' && !followsResults(request)) {
+      throw new LogosError('CutOff', `${request.model} sent an empty reply.`);
+    }
+
+    const tokens = tokensOf(collected.usage);
+    // Some servers count nothing, and the harness needs to know how full the context is.
+    if (tokens.input === 0) Object.assign(tokens, { input: estimateTokens(request), output: estimateTokens(parts) });
+    const { usage, contextWindow: listed } = await priced(endpoint, id, tokens, collected.usage.raw);
+    const stated = fromOllama?.contextWindow ?? exchange.concessions.contextWindow;
+    const contextWindow = stated ?? endpoint.contextWindow ?? listed ?? DIALECTS[endpoint.api].contextWindow?.(id);
+    return { type: 'reply', parts, finish: collected.finish, usage, contextWindow };
+  }
+
+  private async throughPackage(exchange: Exchange, watchdog: Watchdog): Promise<Collected> {
+    const { endpoint, id, apiKey, tools } = exchange;
     const dialect = DIALECTS[endpoint.api];
     const reader = dialect.chunkReader?.();
     const model = await this.model(endpoint, id, apiKey);
@@ -47,21 +68,7 @@ export class Endpoints {
       throw (UnsupportedFunctionalityError.isInstance(error) && (await inconvertibleTool(dialect, exchange))) || error;
     });
     const collected = await collect(stream, watchdog, (chunk) => reader?.read(chunk) && watchdog.alive());
-    const parts = reader?.amend(collected.parts) ?? collected.parts;
-    if (parts.length === 0 && collected.finish === 'stop' && !followsResults(request)) {
-      throw new LogosError('CutOff', `${request.model} sent an empty reply.`);
-    }
-
-    const tokens = tokensOf(collected.usage);
-    // Some servers count nothing, and the harness needs to know how full the context is.
-    if (tokens.input === 0) Object.assign(tokens, { input: estimateTokens(request), output: estimateTokens(parts) });
-    const { usage, contextWindow: listed } = await priced(endpoint, id, tokens, collected.usage.raw);
-    const loaded =
-      endpoint.api === 'ollama' && (await loadedContext(id, this.connection(endpoint, apiKey), watchdog.signal));
-    if (loaded) requireFit(request, tokens.input, loaded);
-    const stated = loaded || exchange.concessions.contextWindow;
-    const contextWindow = stated ?? endpoint.contextWindow ?? listed ?? dialect.contextWindow?.(id);
-    return { type: 'reply', parts, finish: collected.finish, usage, contextWindow };
+    return { ...collected, parts: reader?.amend(collected.parts) ?? collected.parts };
   }
 
   private connection({ baseUrl }: ResolvedEndpoint, apiKey: string | undefined): Connection {

@@ -31,6 +31,7 @@ const OWN = new Map<string, FailureKind>([
   ['WindowClosed', 'transient'],
   ['ContextFull', 'context'],
   ['ContextTooSmall', 'fatal'],
+  ['NoVision', 'image'],
   ['BadConfig', 'fatal'],
   ['NoModel', 'fatal'],
 ]);

@@ -14,14 +14,14 @@ import type { Watchdog } from './watchdog';
 type Block = { type: 'text' | 'reasoning'; text: string; opaque?: SharedV3ProviderMetadata };
 type BlockEvent = Extract<LanguageModelV3StreamPart, { type: `${Block['type']}-${string}` }>;
 
-interface Collected {
+export interface Collected {
   parts: ModelPart[];
   finish: Extract<ModelAnswer, { type: 'reply' }>['finish'];
   usage: LanguageModelV3Usage;
 }
 
 export async function collect(
-  stream: ReadableStream<LanguageModelV3StreamPart>,
+  stream: AsyncIterable<LanguageModelV3StreamPart>,
   watchdog: Pick<Watchdog, 'alive' | 'show'>,
   onRaw?: (chunk: unknown) => void,
 ): Promise<Collected> {
@@ -45,9 +45,7 @@ export async function collect(
     watchdog.show(event.delta, type);
   };
 
-  const reader = stream.getReader();
-  for (let next = await reader.read(); !next.done; next = await reader.read()) {
-    const event = next.value;
+  for await (const event of stream) {
     switch (event.type) {
       case 'text-start':
       case 'text-delta':

@@ -13,16 +13,17 @@ export class Transport {
   readonly fetch: typeof fetch = async (input, { method = 'GET', headers, body, signal } = {}) => {
     const url = new URL(String(input));
     const dispatcher = await this.dispatcherFor(url.href);
+    const sent = new Headers(headers);
     const response = await dispatcher.request({
       origin: url.origin,
       path: url.pathname + url.search,
       method,
-      headers: [...new Headers(headers)].flat(),
+      headers: [...sent].flat(),
       body: typeof body === 'string' ? wellFormed(body) : undefined,
       signal,
     });
     const fields = Object.entries(response.headers).map(([name, value]): [string, string] => [name, String(value)]);
-    const isEvents = method === 'POST' && response.statusCode === 200;
+    const isEvents = method === 'POST' && response.statusCode === 200 && sent.get('accept') !== 'application/json';
     return new Response(streamOf(response.body, isEvents), { status: response.statusCode, headers: fields });
   };
 

@@ -1,40 +1,114 @@
-/** Ollama speaks chat completions, but never says that the context is full: it drops messages without a word. */
+/**
+ * Left to itself, Ollama drops the messages that do not fit and the images that a model cannot see, and answers all the
+ * same. Only its own API, not its chat completions, can set the size of the context and have it refuse instead.
+ */
+import { APICallError } from '@ai-sdk/provider';
 import * as z from 'zod';
+import { parseJson } from '../../../router/journal/lines';
 import { LogosError } from '../../../router/protocol/errors';
 import type { ModelRequest } from '../../control/services/model';
+import { refusalOf } from '../refusal';
+import { type Collected, collect } from '../reply';
 import { estimateTokens } from '../usage';
-import type { Connection } from './dialect';
+import type { Watchdog } from '../watchdog';
+import { CONTEXT_FULL } from '../wordings';
+import type { Asking, Connection } from './dialect';
+import { chatRequest, replyParts } from './ollama-chat';
+
+/** What Ollama gives a model on most laptops, which the instructions and tools alone nearly fill, and what Logos asks for then. */
+const CONTEXT = { tooSmall: 4096, workable: 32_768 };
 
 const Running = z.object({ models: z.array(z.object({ name: z.string(), context_length: z.number().optional() })) });
+const Shown = z.object({ capabilities: z.array(z.string()).optional() });
 
-/** The context that a model was loaded with, which depends on the server's settings and memory. */
-export async function loadedContext(
-  id: string,
-  { baseURL, apiKey, fetch }: Connection,
-  signal: AbortSignal,
-): Promise<number | undefined> {
-  const headers: Record<string, string> = apiKey ? { authorization: `Bearer ${apiKey}` } : {};
-  // A reply is not thrown away because a server in front of Ollama hides this path.
-  const running: unknown = await fetch(`${baseURL.replace(/\/v1$/, '')}/api/ps`, { headers, signal })
-    .then((response) => response.json())
-    .catch(() => undefined);
-  const names = [id.toLowerCase(), `${id.toLowerCase()}:latest`];
-  return (
-    Running.safeParse(running).data?.models.find(({ name }) => names.includes(name.toLowerCase()))?.context_length ||
-    undefined
-  );
+export class Ollama {
+  constructor(
+    private readonly asking: Asking & { request: ModelRequest },
+    private readonly connection: Connection,
+    private readonly watchdog: Watchdog,
+  ) {}
+
+  /** Undefined if a server in front of Ollama passes on nothing but chat completions. */
+  async ask(): Promise<(Collected & { contextWindow: number | undefined }) | undefined> {
+    const { asking, watchdog } = this;
+    const running = await this.running();
+    if (!running) return undefined;
+    await this.requireVision();
+    const context = await this.contextToAskFor(running.context);
+    const collected = await this.send('chat', chatRequest(asking, context))
+      .then((response) => collect(replyParts(response), watchdog))
+      .catch(async (error: unknown) => {
+        const given = CONTEXT_FULL.test(refusalOf(error).text) && (await this.running())?.context;
+        throw given ? this.misfit(given) : error;
+      });
+    // It gives no more than the model was trained for.
+    const contextWindow = (await this.running())?.context ?? context;
+    // An older Ollama ignores `truncate`, and counts only what it kept.
+    const tokens = Math.max(collected.usage.inputTokens.total ?? 0, estimateTokens(asking.request));
+    if (contextWindow && tokens >= contextWindow) throw this.misfit(contextWindow);
+    return { ...collected, contextWindow };
+  }
+
+  private async requireVision(): Promise<void> {
+    const { id, prompt, request } = this.asking;
+    if (!prompt.some(({ role, content }) => role === 'user' && content.some(({ type }) => type === 'file'))) return;
+    const { capabilities } = Shown.parse(await (await this.send('show', { model: id })).json());
+    if (capabilities?.includes('vision') === false)
+      throw new LogosError('NoVision', `${request.model} cannot see images.`);
+  }
+
+  /** Ollama picks a size as it loads a model, and loads it again for a request that does not name the size that it has. */
+  private async contextToAskFor(loaded: number | undefined): Promise<number | undefined> {
+    const { id, endpoint } = this.asking;
+    if (!loaded) await (await this.request('chat', { model: id, messages: [] })).text();
+    const own = loaded ?? (await this.running())?.context;
+    return own && own <= CONTEXT.tooSmall ? (endpoint.contextWindow ?? CONTEXT.workable) : own;
+  }
+
+  /** A model that is not loaded has no context, nor has one that runs in Ollama's cloud. */
+  private async running(): Promise<{ context: number | undefined } | undefined> {
+    const response = await this.request('ps');
+    if (response.status >= 500) throw await refused(response);
+    const { data } = Running.safeParse(parseJson(await response.text()));
+    const id = this.asking.id.toLowerCase();
+    const model = data?.models.find(({ name }) => [id, `${id}:latest`].includes(name.toLowerCase()));
+    return data && { context: model?.context_length || undefined };
+  }
+
+  private misfit(context: number): LogosError {
+    const { model, system, tools } = this.asking.request;
+    const problem = `Ollama runs ${model} with a context of ${context} tokens, which this session does not fit.`;
+    if (estimateTokens([system, tools]) < context / 2) return new LogosError('ContextFull', problem);
+    const advice =
+      "Raise the context length to 64000 in Ollama's settings, or with OLLAMA_CONTEXT_LENGTH, or choose a model that takes more. Then resume.";
+    return new LogosError('ContextTooSmall', `${problem} ${advice}`);
+  }
+
+  private async send(path: string, body: object): Promise<Response> {
+    const response = await this.request(path, body);
+    if (!response.ok) throw await refused(response);
+    return response;
+  }
+
+  private request(path: string, body?: object): Promise<Response> {
+    const { baseURL, apiKey, fetch } = this.connection;
+    const json = 'application/json';
+    return fetch(`${baseURL.replace(/\/v1$/, '')}/api/${path}`, {
+      method: body ? 'POST' : 'GET',
+      headers: { accept: json, 'content-type': json, ...(apiKey && { authorization: `Bearer ${apiKey}` }) },
+      body: JSON.stringify(body),
+      signal: this.watchdog.signal,
+    });
+  }
 }
 
-/** Throws if the reply was made from only a part of the request. Ollama has `counted` only the part that it kept. */
-export function requireFit(
-  { model, system, tools, messages }: ModelRequest,
-  counted: number,
-  contextWindow: number,
-): void {
-  const fixed = estimateTokens([system, tools]);
-  if (counted < contextWindow && fixed + estimateTokens(messages) <= contextWindow) return;
-  const problem = `Ollama runs ${model} with a context of ${contextWindow} tokens, which this session does not fit.`;
-  if (fixed < contextWindow / 2) throw new LogosError('ContextFull', problem);
-  const advice = "Raise the context length to 64000 in Ollama's settings, or with OLLAMA_CONTEXT_LENGTH, then resume.";
-  throw new LogosError('ContextTooSmall', `${problem} ${advice}`);
+async function refused(response: Response): Promise<APICallError> {
+  return new APICallError({
+    message: 'Ollama refused the request.',
+    url: response.url,
+    requestBodyValues: undefined,
+    statusCode: response.status,
+    responseHeaders: Object.fromEntries(response.headers),
+    responseBody: await response.text(),
+  });
 }
