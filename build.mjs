@@ -124,6 +124,10 @@ for (const platform of platforms) {
 }
 cpSync('extension/language/journal.tmLanguage.json', 'dist/journal.tmLanguage.json');
 cpSync(rgPath, `dist/native/${basename(rgPath)}`);
+if (process.platform === 'win32') {
+  const { arch } = process;
+  cpSync(`node_modules/@koromix/koffi-win32-${arch}/win32_${arch}/koffi.node`, `dist/native/ffi-win32-${arch}.node`);
+}
 
 const { version } = JSON.parse(readFileSync('package.json', 'utf8'));
 writeFileSync('dist/build.json', JSON.stringify({ version: `${version}+${Date.now()}` }));

@@ -9,15 +9,21 @@ const manifest = JSON.parse(readFileSync('package.json', 'utf8'));
 const here = `${process.platform}-${process.arch}`;
 const known = readdirSync('dist/native').flatMap((name) => /^lock-(.+)\.node$/.exec(name)?.[1] ?? []);
 
-/** npm installs only this system's ripgrep, so that of another is fetched, in the same version. */
-function fetchRipgrep(target, folder) {
-  const name = `@vscode/ripgrep-${target}`;
+/** npm installs only this system's ripgrep and FFI addon, so those of another are fetched, in the same versions. */
+function fetchNatives(target, stage) {
+  const fetch = (name, version, file, into) => {
+    const folder = join(stage, 'fetched');
+    const flags = ['--prefix', folder, '--force', '--no-save', '--ignore-scripts', '--no-audit', '--loglevel=error'];
+    if (spawn.sync('npm', ['install', ...flags, `${name}@${version}`], { stdio: 'inherit' }).status !== 0) {
+      throw new Error(`${name} could not be fetched.`);
+    }
+    cpSync(join(folder, 'node_modules', name, file), join(stage, into), { recursive: true });
+  };
   const { version } = JSON.parse(readFileSync('node_modules/@vscode/ripgrep/package.json', 'utf8'));
-  const flags = ['--prefix', folder, '--force', '--no-save', '--ignore-scripts', '--no-audit', '--loglevel=error'];
-  if (spawn.sync('npm', ['install', ...flags, `${name}@${version}`], { stdio: 'inherit' }).status !== 0) {
-    throw new Error(`${name} could not be fetched.`);
-  }
-  return join(folder, 'node_modules', name, 'bin');
+  fetch(`@vscode/ripgrep-${target}`, version, 'bin', 'dist/native');
+  const ffi = `@koromix/koffi-${target}`;
+  const pinned = manifest.optionalDependencies[ffi];
+  if (pinned) fetch(ffi, pinned, `${target.replace('-', '_')}/koffi.node`, `dist/native/ffi-${target}.node`);
 }
 
 /** The editor shows only pictures and links that are on the web. Without a repository they would all be broken. */
@@ -34,8 +40,7 @@ async function pack(target, output) {
     const fits = (file) =>
       !file.startsWith('dist/native/') || (file.endsWith('.node') ? file.includes(target) : target === here);
     for (const file of [...files.filter(fits), '.vscodeignore']) cpSync(file, join(stage, file));
-    if (target !== here)
-      cpSync(fetchRipgrep(target, join(stage, 'fetched')), join(stage, 'dist/native'), { recursive: true });
+    if (target !== here) fetchNatives(target, stage);
     if (!manifest.repository) for (const page of ['README.md', 'CHANGELOG.md']) dropRelativeLinks(join(stage, page));
     const options = { dependencies: false, allowMissingRepository: true };
     await createVSIX({ ...options, cwd: stage, target, packagePath: resolve(output) });

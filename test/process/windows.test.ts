@@ -6,7 +6,7 @@ import { join } from 'node:path';
 import { Worker } from 'node:worker_threads';
 import { describe, expect, onTestFinished, test, vi } from 'vitest';
 import { replaceFile } from '../../router/journal/stored';
-import { isAlive } from '../../router/supervisor/processes';
+import { isAlive, runningIds } from '../../router/supervisor/processes';
 import { placeOf } from '../../tools/control/approval/places';
 import { filesShownBy } from '../../tools/control/approval/rehearsal';
 import { endBus } from '../../tools/control/bus';
@@ -49,7 +49,23 @@ describe.runIf(process.platform === 'win32')('on Windows', () => {
     await expect.poll(() => isAlive(pid)).toBe(false);
   });
 
-  test('so does taking the bus down', async () => {
+  test('so does the death of its runner', async () => {
+    const { box, pid } = await midEndlessCommand();
+    await box.kill(runningIds(box.stateDir).find((id) => id.startsWith('job:')));
+    await expect.poll(() => isAlive(pid)).toBe(false);
+  });
+
+  test('a daemon outlives a command that ends by itself', async () => {
+    const start = `require('child_process').spawn(process.execPath, ['endless.cjs'], { detached: true, stdio: 'ignore' }).unref()`;
+    const box = await useSandbox({ files: { 'endless.cjs': ENDLESS, 'start.cjs': start } });
+    await (await box.bus()).peer.call('shell', { command: 'node start.cjs' });
+    const pid = await eventually(() => existsSync(join(box.root, 'pid')) && Number(box.read('pid')), 'the daemon');
+    box.onDispose(() => isAlive(pid) && process.kill(pid));
+    await eventually(() => !runningIds(box.stateDir).some((id) => id.startsWith('job:')), 'the runner to end');
+    expect(isAlive(pid)).toBe(true);
+  });
+
+  test('taking the bus down ends a command too', async () => {
     const { box, id, pid } = await midEndlessCommand();
     await endBus(box.stateDir);
     await expect.poll(() => isAlive(pid)).toBe(false);

@@ -15,6 +15,7 @@ import { makeFolder, readStored, refuseNewerFile, writeStored } from '../../rout
 import { statePaths } from '../../router/protocol/state-dir';
 import { versionOf } from '../../router/supervisor/program';
 import { buildsFolder } from './home';
+import { FFI_ADDON, RIPGREP } from './native';
 import { knownStateDirs, type Workspace } from './workspace';
 
 const Wanted = z.object({ format: z.literal(1), version: z.string(), runtime: z.string() });
@@ -79,7 +80,7 @@ function install(home: string, source: string, version: string): string {
   try {
     const filter = (path: string): boolean => !EDITOR_ONLY.has(basename(path));
     cpSync(source, draft, { recursive: true, mode: constants.COPYFILE_FICLONE, filter });
-    addRipgrep(source, draft);
+    addNatives(source, draft);
     // Some systems give a copy the time of its original.
     utimesSync(join(draft, 'build.json'), new Date(), new Date());
     if (!isWhole(runtime)) rmSync(runtime, { recursive: true, force: true });
@@ -92,12 +93,15 @@ function install(home: string, source: string, version: string): string {
   return runtime;
 }
 
-/** A .vsix is made for one platform and holds ripgrep. The npm package is for all, so npm installs ripgrep beside it. */
-function addRipgrep(source: string, runtime: string): void {
-  const target = join(runtime, 'native', process.platform === 'win32' ? 'rg.exe' : 'rg');
-  if (existsSync(target)) return;
-  const { rgPath } = z
-    .object({ rgPath: z.string() })
-    .parse(createRequire(scriptOf(source, 'logos'))('@vscode/ripgrep'));
-  cpSync(rgPath, target);
+/** A .vsix is made for one platform and holds these. The npm package is for all, so npm installs them beside it. */
+function addNatives(source: string, runtime: string): void {
+  const installed = createRequire(scriptOf(source, 'logos'));
+  const add = (name: string, find: () => string): void => {
+    const target = join(runtime, 'native', name);
+    if (!existsSync(target)) cpSync(find(), target);
+  };
+  const { platform, arch } = process;
+  add(RIPGREP, () => z.object({ rgPath: z.string() }).parse(installed('@vscode/ripgrep')).rgPath);
+  if (platform === 'win32')
+    add(FFI_ADDON, () => installed.resolve(`@koromix/koffi-win32-${arch}/win32_${arch}/koffi.node`));
 }

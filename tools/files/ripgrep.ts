@@ -5,12 +5,13 @@ import { existsSync } from 'node:fs';
 import { join, relative, resolve, sep } from 'node:path';
 import { LogosError } from '../../router/protocol/errors';
 import { decodeNames } from '../control/file-names';
+import { RIPGREP } from '../control/native';
 import { keyOf } from '../control/paths';
 import { rootsOf, type Workspace } from '../control/workspace';
 import { DRAFTS } from './disk';
 import { exactly } from './names';
 
-const PROGRAM = join(__dirname, 'native', process.platform === 'win32' ? 'rg.exe' : 'rg');
+const PROGRAM = join(__dirname, 'native', RIPGREP);
 const COMMON = [
   '--no-config',
   '--no-messages',

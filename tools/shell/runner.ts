@@ -12,6 +12,7 @@ import { messageOf } from '../../router/protocol/errors';
 import { askedToEnd, killWindowsTree, occupy, vacate } from '../../router/supervisor/processes';
 import type { Exit } from './job';
 import { jobPaths, jobsFolder, type Order, runnerId } from './job-files';
+import { tieDescendants } from './job-object';
 import { OutputWriter } from './output';
 import { endTree, hasSurvivors } from './tree';
 
@@ -73,6 +74,7 @@ async function run(stateDir: string, order: Order, watchdog: Writable | undefine
   renameSync(paths.pending, paths.folder);
   syncFolder(jobsFolder(stateDir));
 
+  const untie = process.platform === 'win32' ? tieDescendants() : undefined;
   const child = startCommand(order, watchdog);
   const closed = new Promise<true>((resolve) => child.on('close', () => resolve(true)));
   const ended = once(stop.signal, 'abort').then(() => endCommand(child));
@@ -106,6 +108,8 @@ async function run(stateDir: string, order: Order, watchdog: Writable | undefine
     await Promise.race([alone, ended]);
     if (stop.signal.aborted) await ended;
   }
+  // Windows does not tell what a command has left behind, so that goes on unless the command was stopped.
+  if (!stop.signal.aborted) untie?.();
   if (watchdog && pid) await new Promise((resolve) => watchdog.end('done\n', () => resolve(undefined)));
 }
 
