@@ -85,8 +85,11 @@ test('a compaction keeps every version, delivery, owner and count, wherever a cr
     await shrunk(folder);
 
     const compacted = await everything(store);
-    for (const crashed of [afterRename, beforeRename]) expect(await everything(open(crashed).store)).toEqual(compacted);
+    expect(await everything(open(afterRename).store)).toEqual(compacted);
+    const interrupted = open(beforeRename).store;
+    expect(await everything(interrupted)).toEqual(compacted);
     await shrunk(beforeRename);
+    expect(await everything(interrupted)).toEqual(compacted);
   });
   await fc.assert(property, { seed: 10, numRuns: 6 });
 });

@@ -1,6 +1,7 @@
 /** The default log: a journal on this machine, with one entry a line. */
-import { createReadStream, existsSync } from 'node:fs';
+import { closeSync, openSync, readSync } from 'node:fs';
 import { dirname } from 'node:path';
+import { setImmediate as nextTurn } from 'node:timers/promises';
 import { Journal } from '../../router/journal/journal';
 import { readLines } from '../../router/journal/lines';
 import { rename } from '../../router/journal/rename';
@@ -10,6 +11,7 @@ import type { Entry, Place } from './entries';
 import type { Log, LogSignals } from './log';
 
 const NEWLINE = 0x0a;
+const FIRST_READ_BYTES = 16 * 1024;
 
 export class LocalLog implements Log {
   readonly shared = false;
@@ -28,15 +30,22 @@ export class LocalLog implements Log {
     return `The entry at byte ${place} of ${this.path}`;
   }
 
+  /** The file is open only within one turn of the event loop, because Windows would not let it be replaced meanwhile. */
   async entryAt(place: Place): Promise<string | undefined> {
-    if (!existsSync(this.path)) return undefined;
-    const chunks: Buffer[] = [];
-    for await (const chunk of createReadStream(this.path, { start: place })) {
-      const end = chunk.indexOf(NEWLINE);
-      chunks.push(end === -1 ? chunk : chunk.subarray(0, end));
-      if (end !== -1) return Buffer.concat(chunks).toString();
+    await nextTurn();
+    const fd = ifPresent(() => openSync(this.path, 'r'));
+    if (fd === undefined) return undefined;
+    try {
+      for (let size = FIRST_READ_BYTES; ; size *= 4) {
+        const bytes = Buffer.allocUnsafe(size);
+        const length = readSync(fd, bytes, { position: place });
+        const end = bytes.subarray(0, length).indexOf(NEWLINE);
+        if (end !== -1) return bytes.toString('utf8', 0, end);
+        if (length < size) return undefined;
+      }
+    } finally {
+      closeSync(fd);
     }
-    return undefined;
   }
 
   /** No one else writes here, so there is something to read only once. */
