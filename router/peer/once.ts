@@ -1,5 +1,5 @@
 /** Runs each journalled call once. The same id again attaches to the running call, or gets the stored outcome. */
-import { LogosError, toFailure } from '../protocol/errors';
+import { hasCode, LogosError, toFailure } from '../protocol/errors';
 import type { CallFrame, Outcome } from '../protocol/frames';
 import type { Caller } from '../protocol/node';
 import { RunningCall } from './call';
@@ -78,8 +78,9 @@ export class Once {
       synced = this.journal.record(settled);
     } catch (error) {
       settled = { type: 'outcome', id, name, error: toFailure(error) };
-      // A read that failed has nothing worth keeping, and is run again if its id comes again.
-      if (effect !== 'read') synced = this.journal.record(settled);
+      // A read that failed, like a call that was turned back unbegun, is run again if its id comes again.
+      const unbegun = hasCode(error, 'NotHeld') && !this.journal.get(id);
+      if (effect !== 'read' && !unbegun) synced = this.journal.record(settled);
     }
     // The record of a read serves only a caller that has lost the answer, so it is synced while the answer travels.
     if (effect !== 'read') await synced;

@@ -6,8 +6,18 @@ import { isDeepStrictEqual } from 'node:util';
 import type * as z from 'zod';
 import { type KeyChange, type UndoPlan, UndoRequest } from '../protocol/anchor';
 import { hasCode, LogosError } from '../protocol/errors';
+import type { Outcome } from '../protocol/frames';
 import type { Call } from './call';
-import { type Awaitable, describe, outcomeUnknown, parseInput, type Tool, type ToolSpec, tool } from './tool';
+import {
+  type Awaitable,
+  describe,
+  type Intend,
+  outcomeUnknown,
+  parseInput,
+  type Tool,
+  type ToolSpec,
+  tool,
+} from './tool';
 
 export interface Store<State> {
   name: string;
@@ -35,31 +45,49 @@ export interface ReversibleTool<Input, State> extends ToolSpec<Input> {
   anchor(input: Input, call: Call): Awaitable<Plan<State>>;
 }
 
-const REPLANS = 5;
+/** Something outside Logos may write while an anchor is being synced. The plan is then made again, this often at most. */
+export const REPLANS = 5;
+
+export const keepsChanging = (name: string): LogosError =>
+  new LogosError('Failed', `${name} changed nothing, because its target keeps changing. Try again.`);
 
 export function reversible<Input, State>(spec: ReversibleTool<Input, State>): Tool {
-  return { ...anchored(spec), companions: () => inverses(spec.store) };
+  return writing(spec.store, spec, oneByOne(spec));
 }
 
-function anchored<Input, State>(spec: ReversibleTool<Input, State>): Tool {
-  const { store } = spec;
+function oneByOne<Input, State>(spec: ReversibleTool<Input, State>): Tool['run'] {
+  return (args, call, intend) =>
+    inTurn(spec.store, async () => {
+      const input = parseInput(spec, args);
+      for (let attempt = 0; attempt < REPLANS; attempt++) {
+        const outcome = await carryOut(spec.store, await spec.anchor(input, call), call, intend);
+        if (outcome) return outcome;
+      }
+      throw keepsChanging(spec.name);
+    });
+}
+
+/** Makes a plan durable, and then writes it. Undefined means that a key has changed since, and nothing was written. */
+export async function carryOut<State>(
+  store: Store<State>,
+  { changes, result: value }: Plan<State>,
+  call: Call,
+  intend: Intend,
+): Promise<Outcome | undefined> {
+  if (changes.length === 0) return { value };
+  const outcome = { value, anchor: { store: store.name, changes } };
+  await intend(outcome);
+  return (await finish(store, changes, call)) ? outcome : undefined;
+}
+
+/** A tool whose `run` changes the store only by `carryOut`, and only `inTurn`. */
+export function writing<Input, State>(store: Store<State>, spec: ToolSpec<Input>, run: Tool['run']): Tool {
   return {
     ...describe(spec, 'reversible'),
     journalled: true,
     store: store.name,
-    run: (args, call, intend) =>
-      inTurn(store, async () => {
-        const input = parseInput(spec, args);
-        // Something outside Logos may write while the anchor is being synced. The plan is then made again.
-        for (let attempt = 0; attempt < REPLANS; attempt++) {
-          const { changes, result: value } = await spec.anchor(input, call);
-          if (changes.length === 0) return { value };
-          const outcome = { value, anchor: { store: store.name, changes } };
-          await intend(outcome);
-          if (await finish(store, changes, call)) return outcome;
-        }
-        throw new LogosError('Failed', `${spec.name} changed nothing, because its target keeps changing. Try again.`);
-      }),
+    companions: () => inverses(store),
+    run,
     recover: (_args, call, intent) =>
       inTurn(store, async () => {
         if (await finish(store, typed(store, intent.anchor?.changes ?? []), call)) return intent;
@@ -70,7 +98,7 @@ function anchored<Input, State>(spec: ReversibleTool<Input, State>): Tool {
 
 const queues = new WeakMap<object, Promise<unknown>>();
 
-function inTurn<State, T>(store: Store<State>, work: () => Promise<T>): Promise<T> {
+export function inTurn<State, T>(store: Store<State>, work: () => Promise<T>): Promise<T> {
   const next = (): Promise<T> => (store.exclusive ? store.exclusive(work) : work());
   const turn = (queues.get(store) ?? Promise.resolve()).then(next, next);
   queues.set(store, turn);
@@ -119,7 +147,7 @@ function inverses<State>(store: Store<State>): Tool[] {
       effect: 'read',
       run: (request, call) => inTurn(store, () => planUndo(store, request, call)),
     }),
-    anchored({
+    reversible({
       ...common,
       name: `${store.name}.undo`,
       description: `Takes back changes to ${store.name}.`,

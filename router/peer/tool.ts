@@ -47,12 +47,15 @@ export interface Intent {
   value?: unknown;
 }
 
+/** Resolves when the intent is synced. */
+export type Intend = (intent: Intent) => Promise<void>;
+
 /** A capability in the form that a peer serves. */
 export interface Tool {
   capability: Capability;
   callers?: string[];
   journalled: boolean;
-  run(args: unknown, call: Call, intend: (intent: Intent) => Promise<void>): Awaitable<Outcome>;
+  run(args: unknown, call: Call, intend: Intend): Awaitable<Outcome>;
   /** Settles a call that has an intent and no outcome. Undefined means that it never happened. */
   recover?(args: unknown, call: Call, intent: Intent): Promise<Outcome | undefined>;
   released?(id: string): void;

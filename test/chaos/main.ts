@@ -4,6 +4,7 @@ import { churn, claims, hop, pairing } from './bus';
 import { brokenValidation, contention } from './contention';
 import { brokenJournal, faults, killPoints, randomKills, sixKills } from './kills';
 import { adoption, changeInPlace, removal } from './lifecycle';
+import { manyWrites } from './many-writes';
 import { type Scenario, trial } from './scenario';
 import { shardContention, shardFailover } from './shards';
 import { soak } from './soak';
@@ -25,6 +26,7 @@ const scenarios: Record<string, Scenario> = {
   shardFailover,
   contention,
   brokenValidation,
+  manyWrites,
   soak,
 };
 

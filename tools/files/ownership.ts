@@ -13,7 +13,7 @@ import type { Workspace } from '../control/workspace';
 export async function requireUnowned(
   workspace: Workspace,
   session: string,
-  { owns, parent }: Author,
+  { owns, parent }: Pick<Author, 'owns' | 'parent'>,
   keys: string[],
 ): Promise<void> {
   const claims = postedClaims(workspace).filter((claim) => claim.session !== session && claim.session !== parent);

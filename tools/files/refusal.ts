@@ -4,42 +4,36 @@ import type { Call } from '../../router/peer/call';
 import type { Peer } from '../../router/peer/peer';
 import { implement, type Tool } from '../../router/peer/tool';
 import { supplies } from '../../router/protocol/table';
-import { Author, checkFileReads } from '../control/services/files';
+import { checkFileReads } from '../control/services/files';
 import { checkShardReads } from '../control/services/shards';
 import type { ToolOutput } from '../transcript/output';
+import type { FileRead } from '../transcript/read-set';
 import { ShardRead, shardLabel } from '../transcript/shard-reads';
 import { validate } from '../transcript/validation';
 import { budgetOf } from './budget';
 import { Comparison } from './comparison';
 import { tell } from './notices';
 import type { Parts } from './parts';
+import { ReadSet } from './read-set';
 
 const MAX_NAMED = 5;
 const ShardReads = z.array(ShardRead).default([]);
 
-/** A call from a session. One from the person, through `logos call`, has no read set. */
+/** What the writes of a session are checked with. */
 export interface Attempt {
-  session: string;
-  author: Author;
+  readSet: ReadSet;
   comparison: Comparison;
-  /** Its refusal, if a shard that its author was shown has changed. */
-  overShards?: ToolOutput;
 }
 
-export async function attemptOf(
-  { workspace, joined, store }: Parts,
-  session: string,
-  author: Author,
-  call: Call,
-): Promise<Attempt> {
-  const files = [...author.seen, ...author.next];
-  return { session, author, comparison: await Comparison.of(workspace, await joined, store.blobsOf(call), files) };
+export async function attemptOf({ workspace, joined, store }: Parts, readSet: ReadSet, call: Call): Promise<Attempt> {
+  const files = [...readSet.seen.values(), ...readSet.next.values()];
+  return { readSet, comparison: await Comparison.of(workspace, await joined, store.blobsOf(call), files) };
 }
 
 /** Once the person has stopped the shard service, its shards hold up nothing. */
 export async function refusalOverShards(
   peer: Peer,
-  author: Author,
+  { author }: ReadSet,
   targets: string[],
   call: Call,
 ): Promise<ToolOutput | undefined> {
@@ -52,33 +46,37 @@ export async function refusalOverShards(
 /** Lets the shard service hold a session's commit to the files that it was shown. */
 export const fileReadsCheck = (parts: Parts): Tool =>
   implement(checkFileReads, async ({ targets }, call) => {
-    const attempt = call.session && (await attemptOf(parts, call.session.id, Author.parse(call.context.readSet), call));
-    return { refusal: attempt && refusalOf(parts, attempt, targets, call) };
+    const readSet = ReadSet.of(call);
+    const attempt = readSet && (await attemptOf(parts, readSet, call));
+    return { refusal: attempt && refusalOf(parts, attempt, staleReads(attempt), targets, call) };
   });
+
+/** This is the check, and it looks at every file that the author was shown. */
+export const staleReads = ({ readSet, comparison }: Attempt): FileRead[] =>
+  readSet.author.anyway ? [] : [...readSet.seen.values()].filter((file) => !comparison.holds(file));
 
 export function refusalOf(
   { turns, contention }: Parts,
-  { session, author, comparison, overShards }: Attempt,
+  { readSet, comparison }: Attempt,
+  stale: FileRead[],
   targets: string[],
   call: Call,
 ): ToolOutput | undefined {
-  if (author.anyway) return undefined;
-  const reads = author.seen
-    .filter(({ path }) => !author.waived.includes(path))
-    .map((file) => ({ key: file.path, file }));
-  const refusal = validate(targets, reads, ({ file }) => comparison.holds(file));
-  if (!refusal) return overShards;
+  const { session, author, next } = readSet;
+  const reads = stale.map((file) => ({ key: file.path, file }));
+  const refusal = validate(targets, reads, ({ key }) => author.waived.includes(key));
+  if (!refusal) return undefined;
 
   const { code } = refusal;
   const paths = refusal.stale.map(({ key }) => key);
   // An earlier result of the same reply may have shown the change already.
-  const next = new Map(author.next.map((file) => [file.path, file]));
   const untold = refusal.stale.map(({ key, file }) => next.get(key) ?? file).filter((file) => !comparison.holds(file));
   const named = paths.slice(0, MAX_NAMED).join(', ') + (paths.length > MAX_NAMED ? ' and more' : '');
   const head = `Nothing was written (${code}): ${named} changed after you read ${paths.length > 1 ? 'them' : 'it'}.\n`;
   const { text, diff, delivered, changes } = tell(comparison, untold, budgetOf(call) - head.length);
   const authors = new Map(changes.map(({ path, by }) => [path, by]));
 
+  readSet.note(delivered);
   turns.hold(session, targets);
   if (untold.length > 0) contention.note(session, [...authors.keys()]);
   return {

@@ -11,7 +11,7 @@ import { LogosError } from '../../router/protocol/errors';
 import { unsavedPaths } from '../control/services/editor';
 import { FILES_STORE, FileState, fileState, usualMode } from '../control/services/files';
 import type { Workspace } from '../control/workspace';
-import { clearDraft, load, type OnDisk, remove, save } from './disk';
+import { clearDraft, load, remove, save } from './disk';
 import { removeOlder } from './expiry';
 import { dropFolders, makeFolders } from './folders';
 import { takeBack } from './merge';
@@ -50,16 +50,12 @@ export class FileStore implements Store<FileState> {
     return join(this.workspace.stateDir, 'blobs');
   }
 
-  stateOf(file: OnDisk | undefined, call: Call): FileState {
-    return file ? fileState(putBlob(this.blobsOf(call), file.bytes), file.stats.mode) : null;
-  }
-
   read(key: string, call: Call): FileState {
     const path = this.pathOf(key);
     clearDraft(path);
     const file = load(path);
     this.found.set(key, file?.stats);
-    return this.stateOf(file, call);
+    return file ? fileState(putBlob(this.blobsOf(call), file.bytes), file.stats.mode) : null;
   }
 
   async requireSaved(key: string): Promise<void> {

@@ -10,9 +10,10 @@ import { diffBody, diffHead } from './lines';
 import { replacementsFor } from './match';
 import { exactly } from './names';
 import type { Parts } from './parts';
+import type { Proposal, Target } from './plan';
 import { decode, replaced, rewritten, shownText } from './text';
 import { throughEdit } from './views';
-import { type Proposal, type Target, writer } from './writer';
+import { writer } from './writer';
 
 const MAX_DIFF_CHARACTERS = 200_000;
 
@@ -50,7 +51,6 @@ export function writers(parts: Parts): Tool[] {
         'Create a file, with its folders, or replace one that you have read in full. To change a part, use edit_file.',
       input: z.object({ path: NewPath, content: z.string() }),
       paths: ({ path }) => [exact(path)],
-      overwrites: true,
       propose: ({ path, content }, target) => write(target(path), content),
     }),
     writer(parts, {
@@ -116,7 +116,7 @@ function write(target: Target, content: string): Proposal {
   const bytes = old ? rewritten(key, old, content) : Buffer.from(content);
   const text = shownText(bytes);
   return {
-    outcomes: [{ target, bytes, views: () => [{ text }] }],
+    outcomes: [{ target, bytes, overwrites: true, views: () => [{ text }] }],
     text: file?.bytes.equals(bytes) ? `${key} has that content already.` : `${file ? 'Replaced' : 'Created'} ${key}.`,
     diff: diffOf(key, file && shownText(file.bytes), text),
   };

@@ -5,6 +5,8 @@ import { COMEBACK_MS } from '../../router/protocol/limits';
 import type { Capability } from '../../router/protocol/node';
 import { type Supply, supplies } from '../../router/protocol/table';
 import { judge, type Verdict } from '../control/approval/policy';
+import { FOLLOWS } from '../control/services/files';
+import type { DraftOf } from '../transcript/entries';
 import { digestOf } from '../transcript/projection';
 import { notRun } from '../transcript/recovery';
 import { shardsSeen } from '../transcript/shard-reads';
@@ -13,11 +15,14 @@ import { resultBudget } from './budget';
 import { LiveCall } from './live';
 import type { LocalTool } from './local-tool';
 import { localTools } from './local-tools';
-import { afterRefusal, readSetContext } from './reads';
+import { afterRefusal, asksIfRefused, readSetContext } from './reads';
 import { failedResult, resultOf } from './results';
 import type { Session } from './session';
 
-/** Starts the first call. If it only reads, so do all the reads straight after it, side by side. */
+/** So many writes share one check of the read set, and their syncs. */
+const WRITES_TOGETHER = 32;
+
+/** Starts the first call, and with it those straight after it that need not wait for its result. */
 export async function startCalls(session: Session, [first, ...others]: [OpenCall, ...OpenCall[]]): Promise<void> {
   try {
     if (first.malformed !== undefined) {
@@ -48,12 +53,13 @@ export async function startCalls(session: Session, [first, ...others]: [OpenCall
       session.record({ type: 'ask', kind: 'approval', call: first.id, reason: verdict.reason, rule: verdict.rule });
       return;
     }
-    const batch = [
-      { call: first, supply },
-      ...(supply.capability.effect === 'read' ? leadingReads(session, others) : []),
-    ];
+    const batch = [{ call: first, supply }, ...goingAlong(session, supply, others)];
     for (const { call, supply } of batch) recordDispatch(session, call, supply);
-    await Promise.all(batch.map(({ call }) => send(session, call, false)));
+    await sendAll(
+      session,
+      batch.map(({ call }) => call),
+      false,
+    );
   } catch (error) {
     if (first.result || first.dispatch) throw error;
     session.record(
@@ -65,11 +71,9 @@ export async function startCalls(session: Session, [first, ...others]: [OpenCall
 /** Sends dispatches that an earlier process recorded. Each attaches to its running call, or gets its stored result. */
 export async function collectCalls(session: Session, calls: OpenCall[]): Promise<void> {
   await session.synced();
-  const collect = (call: OpenCall): Promise<void> => {
-    const local = localTools.find(({ name }) => name === call.name);
-    return local ? runLocally(session, local, call) : send(session, call, true);
-  };
-  await Promise.all(calls.map(collect));
+  const [first] = calls;
+  const local = localTools.find(({ name }) => name === first?.name);
+  await (first && local ? runLocally(session, local, first) : sendAll(session, calls, true));
 }
 
 /** Answers a pending approval that `--yes` or a change of mode has made needless. */
@@ -123,20 +127,28 @@ function verdictOn(
   return verdict.verdict === 'ask' && answer?.yes ? { verdict: 'allow' } : verdict;
 }
 
-function leadingReads(session: Session, calls: OpenCall[]): { call: OpenCall; supply: Supply }[] {
-  const reads = [];
-  for (const call of calls) {
+const queues = ({ context }: Capability): boolean => context?.includes(FOLLOWS) ?? false;
+
+/** Reads go with a read, and writes with a write whose provider keeps them in order. None may need the person. */
+function goingAlong(session: Session, first: Supply, calls: OpenCall[]): { call: OpenCall; supply: Supply }[] {
+  const reads = first.capability.effect === 'read';
+  if (!reads && (!queues(first.capability) || asksIfRefused(session.state))) return [];
+  const fits = ({ node, capability }: Supply, { confirms }: OpenCall): boolean =>
+    reads ? capability.effect === 'read' : node.id === first.node.id && queues(capability) && !confirms;
+
+  const found = [];
+  for (const call of reads ? calls : calls.slice(0, WRITES_TOGETHER - 1)) {
     const supply = supplies(session.peer.table).get(call.name);
-    if (supply?.capability.effect !== 'read' || supply.capability.kind !== 'tool' || call.malformed !== undefined)
+    if (supply?.capability.kind !== 'tool' || !fits(supply, call) || call.malformed !== undefined || call.dispatch)
       break;
     if (
       localTools.some(({ name }) => name === call.name) ||
       verdictOn(session, call, supply.capability).verdict !== 'allow'
     )
       break;
-    reads.push({ call, supply });
+    found.push({ call, supply });
   }
-  return reads;
+  return found;
 }
 
 /**
@@ -158,9 +170,36 @@ const contexts: Record<string, (session: Session, call: OpenCall) => unknown> = 
   budget: ({ state }) => resultBudget(state),
 };
 
+/** A write that follows another is held to that one's read set, which is therefore sent once. */
+function contextOf(session: Session, call: OpenCall, wanted: string[], follows?: string): Record<string, unknown> {
+  const part = (name: string): unknown => {
+    if (name === FOLLOWS) return follows;
+    return follows && name === 'readSet' ? undefined : contexts[name]?.(session, call);
+  };
+  return Object.fromEntries(wanted.map((name) => [name, part(name)]));
+}
+
 const Unknown = z.object({ output: z.string() });
 
-async function send(session: Session, call: OpenCall, again: boolean): Promise<void> {
+/** The write that was sent just before another. */
+interface Ahead {
+  id: string;
+  done: Promise<void>;
+}
+
+/** Sends them all at once. Reads are recorded as they come back, and writes in their order. */
+async function sendAll(session: Session, calls: OpenCall[], again: boolean): Promise<void> {
+  let ahead: Ahead | undefined;
+  const sent = calls.map((call) => {
+    const done = send(session, call, again, ahead);
+    if (call.dispatch && call.dispatch.effect !== 'read') ahead = { id: call.dispatch.id, done };
+    return done;
+  });
+  await Promise.all(sent);
+}
+
+/** A call that it records nothing for stays dispatched, and is collected once those before it have their results. */
+async function send(session: Session, call: OpenCall, again: boolean, ahead?: Ahead): Promise<void> {
   const { dispatch, name, args } = call;
   if (!dispatch) return;
   const { seq, id, journal, effect } = dispatch;
@@ -169,26 +208,30 @@ async function send(session: Session, call: OpenCall, again: boolean): Promise<v
   const supply =
     supplies(session.peer.table).get(name) ??
     (await session.peer.find(name, { signal: session.stopped, patienceMs: COMEBACK_MS }).catch(() => undefined));
-  const context =
-    supply?.capability.context &&
-    Object.fromEntries(supply.capability.context.map((part) => [part, contexts[part]?.(session, call)]));
+  const wanted = supply?.capability.context;
+  const context = wanted && contextOf(session, call, wanted, ahead?.id);
   const sentTo = effect !== 'read' && (again || journal !== null) ? journal : undefined;
   const live = new LiveCall(session, { seq, name, args, id, sentTo, context });
+  const record = (draft: DraftOf<'result' | 'ask'>): void => {
+    // The person is asked about one call at a time, the earliest first.
+    if (draft.type === 'result' || call === session.state.calls.find(({ result }) => !result)) session.record(draft);
+  };
   try {
-    const outcome = await live.send();
-    session.record(afterRefusal(session, await session.store(() => resultOf(session, call, outcome))));
+    const outcome = await live.send().finally(() => ahead?.done);
+    record(afterRefusal(session, await session.store(() => resultOf(session, call, outcome))));
   } catch (error) {
+    if (ahead && hasCode(error, 'NotHeld')) return;
     const unknown = effect !== 'read' && hasCode(error, 'OutcomeUnknown', 'Abandoned');
     if (unknown && !session.stopped.aborted && call.by === 'model') {
       const { message, data } = toFailure(error);
-      session.record({
+      record({
         type: 'ask',
         kind: 'unknown',
         call: call.id,
         reason: message,
         detail: Unknown.safeParse(data).data?.output ?? live.output,
       });
-    } else if (unknown && call.by === 'model') session.record(notRun(call, 'the person stopped the turn'));
-    else session.record(failedResult(session, call, error));
+    } else if (unknown && call.by === 'model') record(notRun(call, 'the person stopped the turn'));
+    else record(failedResult(session, call, error));
   }
 }

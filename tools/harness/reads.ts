@@ -11,7 +11,7 @@ import type { DraftOf } from '../transcript/entries';
 import { type FileRead, latestReads, timesChanged, wasReadAt } from '../transcript/read-set';
 import { CONFIRM_WRITE, isStale } from '../transcript/refusals';
 import { isShardLabel } from '../transcript/shard-reads';
-import type { OpenCall } from '../transcript/state';
+import type { OpenCall, SessionState } from '../transcript/state';
 import { resultBudget } from './budget';
 import { type LocalTool, localTool } from './local-tool';
 import type { Session } from './session';
@@ -42,11 +42,13 @@ export function readSetContext({ state }: Session, { confirms, answer }: OpenCal
   };
 }
 
+export const asksIfRefused = ({ refusals }: SessionState): boolean => refusals.rounds + 1 >= ROUNDS_BEFORE_ASKING;
+
 /** Adds to a refusal what the model can do next, or puts the write to the person. Other results pass as they are. */
 export function afterRefusal({ state, stopped }: Session, result: DraftOf<'result'>): DraftOf<'result' | 'ask'> {
   const { code, call, text, details } = result;
   if (!isStale(code) || !details?.targets) return result;
-  if (state.refusals.rounds + 1 >= ROUNDS_BEFORE_ASKING && !stopped.aborted) {
+  if (asksIfRefused(state) && !stopped.aborted) {
     const changed = details.stale?.[0]?.path;
     const reason = `${changed} keeps changing after the session reads it. Write ${details.targets.join(' and ')} anyway?`;
     return { type: 'ask', kind: 'stale', call, reason, detail: text };

@@ -21,11 +21,11 @@ type Step =
 export function nextStep(state: SessionState): Step {
   const { turn, request, question, due } = state;
   const open = state.calls.filter(({ result }) => !result);
-  const underWay = open.filter(({ dispatch }) => dispatch);
   const [first, ...others] = open;
 
   if (request) return { do: 'reply', request };
-  if (underWay.length > 0) return { do: 'collect', calls: underWay };
+  // A call that has come back with a question holds up those that were dispatched along with it.
+  if (first?.dispatch) return { do: 'collect', calls: open.filter(({ dispatch }) => dispatch) };
   if (first && turn?.stopping && first.by !== 'undo') return record(notRun(first, 'the person stopped the turn'));
   if (question && !turn?.stopping) return { do: 'wait', question };
   if (first?.answer?.yes === false) return record(declined(first, first.answer));

@@ -1,0 +1,135 @@
+/**
+ * Makes a group of writes as one step under the lock. They share one check of their author's read set, and their syncs
+ * overlap. Each has its own anchor and its own outcome, so one that fails takes no other with it.
+ */
+import { carryOut, inTurn, keepsChanging, REPLANS } from '../../router/peer/reversible';
+import { within } from '../../router/peer/signal';
+import type { Intend } from '../../router/peer/tool';
+import { LogosError } from '../../router/protocol/errors';
+import type { Outcome } from '../../router/protocol/frames';
+import { keyOf } from '../control/paths';
+import { watchForErrors } from '../control/services/editor';
+import type { ToolOutput } from '../transcript/output';
+import type { FileRead } from '../transcript/read-set';
+import { isStale } from '../transcript/refusals';
+import { noteAuthor } from './authors';
+import { load } from './disk';
+import { requireUnowned } from './ownership';
+import type { Parts } from './parts';
+import { type Proposer, planOf } from './plan';
+import type { ReadSet } from './read-set';
+import { type Attempt, attemptOf, refusalOf, refusalOverShards, staleReads } from './refusal';
+
+/** A call that waits for its outcome. */
+export interface Write extends Proposer {
+  name: string;
+  intend: Intend;
+  paths(): string[];
+  resolve(outcome: Outcome): void;
+  reject(error: unknown): void;
+}
+
+interface Due extends Write {
+  /** Its refusal, if a shard that its author was shown has changed. */
+  overShards?: ToolOutput;
+}
+
+interface Tried extends Due {
+  result: ToolOutput;
+  /** Undefined if another program changed a target meanwhile. */
+  outcome: Outcome | undefined;
+}
+
+/** Settles every one of the writes. All that may take long happens here, before and after the lock. */
+export async function writeGroup(parts: Parts, readSet: ReadSet | undefined, writes: Write[]): Promise<void> {
+  const { workspace, store, joined, turns } = parts;
+  const admitted = await each(writes, async (write) => {
+    const keys = keysOf(parts, write);
+    if (readSet) await requireUnowned(workspace, readSet.session, readSet.author, keys);
+    return { ...write, keys };
+  });
+  const [first] = admitted;
+  if (!first) return;
+  const keys = admitted.flatMap((write) => write.keys);
+  let done: Tried[] = [];
+  try {
+    const peer = await joined;
+    if (readSet) await turns.wait(readSet.session, keys, first.call);
+    const paths = keys.map((key) => store.pathOf(key));
+    const newErrors = await within(watchForErrors(peer, paths), { abort: first.call.signal });
+    const due = await each(admitted, async (write) => {
+      const { name, call, keys } = write;
+      if (call.signal.aborted) throw new LogosError('Cancelled', `${name} was cancelled before it began.`);
+      return { ...write, overShards: readSet && (await refusalOverShards(peer, readSet, keys, call)) };
+    });
+    const attempt = readSet && (await attemptOf(parts, readSet, first.call));
+    done = await inTurn(store, () => untilMade(parts, attempt, due));
+
+    // The editor judges the group as a whole, so the errors are told with the last write that changed something.
+    const written = done.filter(({ outcome }) => outcome?.anchor);
+    const last = written.at(-1);
+    const errors = last && newErrors && (await within(newErrors(), { abort: last.call.signal }));
+    for (const write of written) {
+      const { resolve, outcome, result } = write;
+      const text = errors && write === last ? `${result.text}\n${errors}` : result.text;
+      resolve({ ...outcome, value: { ...result, text } });
+    }
+  } catch (error) {
+    for (const { reject } of admitted) reject(error);
+  }
+  if (readSet && !done.some(({ result }) => isStale(result.code))) turns.release(readSet.session, keys);
+}
+
+async function untilMade(parts: Parts, attempt: Attempt | undefined, writes: Due[]): Promise<Tried[]> {
+  const done: Tried[] = [];
+  let due = writes;
+  for (let tries = 0; due.length > 0 && tries < REPLANS; tries++) {
+    const tried = await tryOnce(parts, attempt, due);
+    done.push(...tried.filter(({ outcome }) => outcome));
+    due = tried.filter(({ outcome }) => !outcome);
+  }
+  for (const { name, reject } of due) reject(keepsChanging(name));
+  return done;
+}
+
+async function tryOnce(parts: Parts, attempt: Attempt | undefined, writes: Due[]): Promise<Tried[]> {
+  const { store } = parts;
+  // The targets are loaded before the check, so a change in between fails either the check or the anchor.
+  const planned = await each(writes, async (write) => {
+    const keys = keysOf(parts, write);
+    for (const key of keys) await store.requireSaved(key);
+    const files = new Map(keys.map((key) => [key, load(store.pathOf(key))]));
+    const planning = planOf(parts, attempt, write, files);
+    // A refusal outranks a plan that failed.
+    await Promise.allSettled([planning]);
+    return { ...write, keys, planning };
+  });
+  // The check comes after the slow work, which leaves only the sync of the anchors between it and the writes.
+  let stale: FileRead[] | undefined;
+  return each(planned, async ({ keys, planning, ...write }) => {
+    const { call, intend, overShards } = write;
+    stale ??= attempt ? staleReads(attempt) : [];
+    const refusal = (attempt && refusalOf(parts, attempt, stale, keys, call)) ?? overShards;
+    const plan = refusal ? { changes: [], result: refusal } : await planning;
+    if (attempt && !refusal)
+      for (const { key, text } of (await planning).texts)
+        noteAuthor(parts.workspace, key, text, attempt.readSet.session);
+    const outcome = await carryOut(store, plan, call, intend);
+    if (outcome && !refusal) attempt?.readSet.note(plan.result.delivered);
+    // Were it to run again after a crash, it would find the others' changes, and take them for someone else's.
+    if (outcome && !outcome.anchor) write.resolve(outcome);
+    return { ...write, result: plan.result, outcome };
+  });
+}
+
+const keysOf = ({ workspace }: Parts, write: Write): string[] =>
+  write.paths().map((path) => keyOf(workspace.root, path));
+
+/** Takes the writes through a step side by side. One that fails is told so, and drops out. */
+async function each<From extends Pick<Write, 'reject'>, To>(
+  writes: From[],
+  step: (write: From) => Promise<To>,
+): Promise<To[]> {
+  const results = await Promise.all(writes.map((write) => step(write).catch(write.reject)));
+  return results.filter((result) => result !== undefined);
+}
