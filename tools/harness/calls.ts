@@ -171,7 +171,8 @@ const contexts: Record<string, (session: Session, call: OpenCall) => unknown> = 
 };
 
 /** A write that follows another is held to that one's read set, which is therefore sent once. */
-function contextOf(session: Session, call: OpenCall, wanted: string[], follows?: string): Record<string, unknown> {
+function contextOf(session: Session, call: OpenCall, wanted: string[], ahead?: Ahead): Record<string, unknown> {
+  const follows = wanted.includes(FOLLOWS) ? ahead?.id : undefined;
   const part = (name: string): unknown => {
     if (name === FOLLOWS) return follows;
     return follows && name === 'readSet' ? undefined : contexts[name]?.(session, call);
@@ -209,7 +210,7 @@ async function send(session: Session, call: OpenCall, again: boolean, ahead?: Ah
     supplies(session.peer.table).get(name) ??
     (await session.peer.find(name, { signal: session.stopped, patienceMs: COMEBACK_MS }).catch(() => undefined));
   const wanted = supply?.capability.context;
-  const context = wanted && contextOf(session, call, wanted, ahead?.id);
+  const context = wanted && contextOf(session, call, wanted, ahead);
   const sentTo = effect !== 'read' && (again || journal !== null) ? journal : undefined;
   const live = new LiveCall(session, { seq, name, args, id, sentTo, context });
   const record = (draft: DraftOf<'result' | 'ask'>): void => {
