@@ -3,6 +3,7 @@ import { createHash, randomUUID } from 'node:crypto';
 import { existsSync, readFileSync } from 'node:fs';
 import { rename, rm, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
+import { setImmediate as nextTurn } from 'node:timers/promises';
 import { LogosError } from '../protocol/errors';
 import { ifPresent, makeFolder, replaceFile, syncFolder } from './stored';
 
@@ -44,7 +45,20 @@ export async function putBlobs(folder: string, contents: Map<string, Uint8Array>
     }
   };
   await Promise.all(Array.from({ length: WRITERS }, work));
-  syncFolder(folder);
+  await syncFolderSoon(folder);
+}
+
+const folderSyncs = new Map<string, Promise<void>>();
+
+/** All who ask in one turn of the event loop share one sync. */
+function syncFolderSoon(folder: string): Promise<void> {
+  const sync = (): void => {
+    folderSyncs.delete(folder);
+    syncFolder(folder);
+  };
+  const synced = folderSyncs.get(folder) ?? nextTurn().then(sync);
+  folderSyncs.set(folder, synced);
+  return synced;
 }
 
 export function getBlob(folder: string, hash: string): Buffer {

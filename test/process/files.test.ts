@@ -184,6 +184,22 @@ describe('undo', () => {
     expect([readdirSync(at('.git')), box.read('.git/index')]).toEqual([['index'], 'staged']);
   });
 
+  test('puts back a file that made way for a folder, and the reverse', async () => {
+    box.write('util', 'file');
+    const id = await session(
+      call('delete_file', { path: 'util' }),
+      call('write_file', { path: 'util/index', content: 'inside' }),
+    );
+    const [undone] = await undo(await box.bus(), id, {});
+    expect(box.read('util')).toBe('file');
+    await undo(await box.bus(), id, { only: undone.seq });
+    expect(box.read('util/index')).toBe('inside');
+
+    box.write('util/mine', 'kept');
+    await expect(undo(await box.bus(), id, {})).rejects.toThrow('is a folder');
+    expect([box.read('util/index'), box.read('util/mine')]).toEqual(['inside', 'kept']);
+  });
+
   test('takes back a creation, a move and a deletion, and can itself be undone', async () => {
     const binary = Buffer.from([0, 255, 1]);
     box.write('old.txt', 'text\n');

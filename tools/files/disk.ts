@@ -19,7 +19,7 @@ import {
 import { dirname, join } from 'node:path';
 import { promisify } from 'node:util';
 import { hashOf } from '../../router/journal/blobs';
-import { hasCode, LogosError } from '../../router/protocol/errors';
+import { hasCode, ignoring, LogosError } from '../../router/protocol/errors';
 
 export const MAX_FILE_BYTES = 32 * 1024 * 1024;
 
@@ -49,6 +49,11 @@ export function load(path: string): OnDisk | undefined {
   if (!stats.isFile()) throw new LogosError('NotAFile', `${path} is a device, a pipe or a socket, not a file.`);
   requireFits(`${path} has`, stats.size);
   return { bytes: readFileSync(path), stats };
+}
+
+/** Whether the path names a folder, or leads through a file. */
+export function isObstructed(path: string): boolean {
+  return ignoring(['ENOTDIR'], () => statSync(path, { throwIfNoEntry: false })?.isDirectory() ?? false) ?? true;
 }
 
 /** `old` is the file as it was last seen. If another program has written since, this throws `Changed`. */

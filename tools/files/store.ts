@@ -1,5 +1,5 @@
 /** The workspace's files as a store of reversible state. Their contents are kept in the blobs of the calling session. */
-import { type Stats, statSync } from 'node:fs';
+import type { Stats } from 'node:fs';
 import { dirname, join, resolve } from 'node:path';
 import { getBlob, putBlob } from '../../router/journal/blobs';
 import { lock } from '../../router/journal/lock';
@@ -11,7 +11,7 @@ import { LogosError } from '../../router/protocol/errors';
 import { unsavedPaths } from '../control/services/editor';
 import { FILES_STORE, FileState, fileState, usualMode } from '../control/services/files';
 import type { Workspace } from '../control/workspace';
-import { clearDraft, load, remove, save } from './disk';
+import { clearDraft, isObstructed, load, remove, save } from './disk';
 import { removeOlder } from './expiry';
 import { dropFolders, makeFolders } from './folders';
 import { takeBack } from './merge';
@@ -53,6 +53,8 @@ export class FileStore implements Store<FileState> {
   read(key: string, call: Call): FileState {
     const path = this.pathOf(key);
     clearDraft(path);
+    // An undo may first have to clear the place: a folder stands where the file was, or a file where its folder was.
+    if (isObstructed(path)) return null;
     const file = load(path);
     this.found.set(key, file?.stats);
     return file ? fileState(putBlob(this.blobsOf(call), file.bytes), file.stats.mode) : null;
@@ -69,7 +71,7 @@ export class FileStore implements Store<FileState> {
   async write(key: string, state: FileState, call: Call): Promise<void> {
     await this.requireSaved(key);
     const path = this.pathOf(key);
-    const old = this.found.has(key) ? this.found.get(key) : statSync(path, { throwIfNoEntry: false });
+    const old = this.found.has(key) ? this.found.get(key) : load(path)?.stats;
     this.found.delete(key);
     const { stateDir } = this.workspace;
     if (state) {

@@ -36,6 +36,11 @@ const manyWrites: Subject = {
       const editor = await Conversation.begin(box);
       await each(editor, 'read_file', (path) => ({ path }), /value1/);
       await each(editor, 'edit_file', (path) => ({ path, old_text: 'value1', new_text: 'other' }), /^Edited/);
+      await time('`edit_file`, twice in a row on each of half of them', async () => {
+        const edit = (path: string) =>
+          ['value0', 'other'].map((old_text) => ['edit_file', { path, old_text, new_text: 'x' }]);
+        for (const result of await editor.calls(paths.slice(size / 2).flatMap(edit))) assert.match(result, /^Edited/);
+      });
       await time('`shell`, changing them all', () =>
         editor.call('shell', { command: 'for f in src/*; do echo >> $f; done; echo changed' }, /changed/),
       );
