@@ -16,7 +16,7 @@ import { noteAuthor } from './authors';
 import { load } from './disk';
 import { requireUnowned } from './ownership';
 import type { Parts } from './parts';
-import { type Proposer, planOf } from './plan';
+import { type FilePlan, type Proposer, planOf } from './plan';
 import type { ReadSet } from './read-set';
 import { type Attempt, attemptOf, refusalOf, refusalOverShards, staleReads } from './refusal';
 
@@ -104,22 +104,27 @@ async function tryOnce(parts: Parts, attempt: Attempt | undefined, writes: Due[]
     await Promise.allSettled([planning]);
     return { ...write, keys, planning };
   });
-  // The check comes after the slow work, which leaves only the sync of the anchors between it and the writes.
+  // The check comes after the slow work, as close to the anchors as it can.
   let stale: FileRead[] | undefined;
   return each(planned, async ({ keys, planning, ...write }) => {
-    const { call, intend, overShards } = write;
     stale ??= attempt ? staleReads(attempt) : [];
-    const refusal = (attempt && refusalOf(parts, attempt, stale, keys, call)) ?? overShards;
-    const plan = refusal ? { changes: [], result: refusal } : await planning;
-    if (attempt && !refusal)
-      for (const { key, text } of (await planning).texts)
-        noteAuthor(parts.workspace, key, text, attempt.readSet.session);
-    const outcome = await carryOut(store, plan, call, intend);
-    if (outcome && !refusal) attempt?.readSet.note(plan.result.delivered);
-    // Were it to run again after a crash, it would find the others' changes, and take them for someone else's.
-    if (outcome && !outcome.anchor) write.resolve(outcome);
-    return { ...write, result: plan.result, outcome };
+    const refusal = (attempt && refusalOf(parts, attempt, stale, keys, write.call)) ?? write.overShards;
+    return make(parts, attempt?.readSet, write, refusal ? { changes: [], texts: [], result: refusal } : await planning);
   });
+}
+
+async function make(
+  { workspace, store }: Parts,
+  readSet: ReadSet | undefined,
+  write: Due,
+  plan: FilePlan,
+): Promise<Tried> {
+  if (readSet) for (const { key, text } of plan.texts) noteAuthor(workspace, key, text, readSet.session);
+  const outcome = await carryOut(store, plan, write.call, write.intend);
+  if (outcome) readSet?.note(plan.result.delivered);
+  // One with no anchor is settled at once. Run again after a crash, it would take the group's changes for someone else's.
+  if (outcome && !outcome.anchor) write.resolve(outcome);
+  return { ...write, result: plan.result, outcome };
 }
 
 const keysOf = ({ workspace }: Parts, write: Write): string[] =>

@@ -42,9 +42,10 @@ export interface Proposer {
   propose(target: (path: string) => Target): Proposal;
 }
 
-interface FilePlan {
+export interface FilePlan {
   changes: KeyChange<FileState>[];
   result: ToolOutput;
+  /** What each changed file will show. Undefined for one that is removed. */
   texts: { key: string; text: string | undefined }[];
 }
 

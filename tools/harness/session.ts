@@ -1,4 +1,5 @@
 /** A session as its harness holds it: the one writer of its transcript, and the state folded from it. */
+import { setMaxListeners } from 'node:events';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { Journal } from '../../router/journal/journal';
 import { DISK_FULL, isDiskFull, ROOM_RETRY_MS } from '../../router/journal/stored';
@@ -46,6 +47,13 @@ export async function openTranscript(
   return { ...loaded, journal };
 }
 
+/** Every call under way listens for Stop, and there can be many. */
+function newStop(): AbortController {
+  const stop = new AbortController();
+  setMaxListeners(0, stop.signal);
+  return stop;
+}
+
 export class Session {
   readonly state: SessionState;
   readonly paths: SessionPaths;
@@ -60,7 +68,7 @@ export class Session {
   private readonly journal: Journal<Entry>;
   private readonly waits = new Map<string, string>();
   private readonly statuses = new WeakMap<Promise<void>, Status>();
-  private stop = new AbortController();
+  private stop = newStop();
   private checkpoint: Checkpoint | undefined;
   private snapshotting: Promise<void> | undefined;
   private lastSettled: Sent | undefined;
@@ -105,7 +113,7 @@ export class Session {
     this.announce();
 
     if (state.turn?.stopping) this.stop.abort();
-    else if (this.stop.signal.aborted) this.stop = new AbortController();
+    else if (this.stop.signal.aborted) this.stop = newStop();
     if (entry.type === 'reply' || entry.type === 'result') this.snapshotIfDue(SNAPSHOT_EVERY_BYTES);
     this.changed.emit();
     return entry.seq;

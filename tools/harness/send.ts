@@ -1,0 +1,90 @@
+/** Sends calls whose dispatches are recorded, each with the context that its provider wants, and records what comes back. */
+import * as z from 'zod';
+import { hasCode, toFailure } from '../../router/protocol/errors';
+import { COMEBACK_MS } from '../../router/protocol/limits';
+import { supplies } from '../../router/protocol/table';
+import { FOLLOWS } from '../control/services/files';
+import type { DraftOf } from '../transcript/entries';
+import { notRun } from '../transcript/recovery';
+import { shardsSeen } from '../transcript/shard-reads';
+import type { OpenCall } from '../transcript/state';
+import { resultBudget } from './budget';
+import { LiveCall } from './live';
+import { afterRefusal, readSetContext } from './reads';
+import { failedResult, resultOf } from './results';
+import type { Session } from './session';
+
+/** The write that was sent just before another. */
+interface Ahead {
+  id: string;
+  done: Promise<void>;
+}
+
+/** What a provider may ask to be sent with a call. */
+const contexts: Record<string, (session: Session, call: OpenCall) => unknown> = {
+  environment: () => process.env,
+  readSet: readSetContext,
+  shardReads: ({ state }) => shardsSeen(state.shardReads),
+  budget: ({ state }) => resultBudget(state),
+};
+
+/** A write that follows another is held to that one's read set, which is therefore sent once. */
+function contextOf(session: Session, call: OpenCall, wanted: string[], ahead?: Ahead): Record<string, unknown> {
+  const follows = wanted.includes(FOLLOWS) ? ahead?.id : undefined;
+  const part = (name: string): unknown => {
+    if (name === FOLLOWS) return follows;
+    return follows && name === 'readSet' ? undefined : contexts[name]?.(session, call);
+  };
+  return Object.fromEntries(wanted.map((name) => [name, part(name)]));
+}
+
+const Unknown = z.object({ output: z.string() });
+
+/** Sends them all at once. Reads are recorded as they come back, and writes in their order. */
+export async function sendAll(session: Session, calls: OpenCall[], again: boolean): Promise<void> {
+  let ahead: Ahead | undefined;
+  const sent = calls.map((call) => {
+    const done = send(session, call, again, ahead);
+    if (call.dispatch && call.dispatch.effect !== 'read') ahead = { id: call.dispatch.id, done };
+    return done;
+  });
+  await Promise.all(sent);
+}
+
+/** A call that it records nothing for stays dispatched, and is collected once those before it have their results. */
+async function send(session: Session, call: OpenCall, again: boolean, ahead?: Ahead): Promise<void> {
+  const { dispatch, name, args } = call;
+  if (!dispatch) return;
+  const { seq, id, journal, effect } = dispatch;
+  await session.synced();
+  // After a reboot, the provider may still be starting, and only it can say what context it wants.
+  const supply =
+    supplies(session.peer.table).get(name) ??
+    (await session.peer.find(name, { signal: session.stopped, patienceMs: COMEBACK_MS }).catch(() => undefined));
+  const wanted = supply?.capability.context;
+  const context = wanted && contextOf(session, call, wanted, ahead);
+  const sentTo = effect !== 'read' && (again || journal !== null) ? journal : undefined;
+  const live = new LiveCall(session, { seq, name, args, id, sentTo, context });
+  const record = (draft: DraftOf<'result' | 'ask'>): void => {
+    // The person is asked about one call at a time, the earliest first.
+    if (draft.type === 'result' || call === session.state.calls.find(({ result }) => !result)) session.record(draft);
+  };
+  try {
+    const outcome = await live.send().finally(() => ahead?.done);
+    record(afterRefusal(session, await session.store(() => resultOf(session, call, outcome))));
+  } catch (error) {
+    if (ahead && hasCode(error, 'NotHeld')) return;
+    const unknown = effect !== 'read' && hasCode(error, 'OutcomeUnknown', 'Abandoned');
+    if (unknown && !session.stopped.aborted && call.by === 'model') {
+      const { message, data } = toFailure(error);
+      record({
+        type: 'ask',
+        kind: 'unknown',
+        call: call.id,
+        reason: message,
+        detail: Unknown.safeParse(data).data?.output ?? live.output,
+      });
+    } else if (unknown && call.by === 'model') record(notRun(call, 'the person stopped the turn'));
+    else record(failedResult(session, call, error));
+  }
+}
