@@ -5,6 +5,7 @@ import { expect, onTestFinished, test, vi } from 'vitest';
 import { LocalLog } from '../../tools/shards/local-log';
 import { commit, create, forget, giveOwner, type Rule, read, release } from '../../tools/shards/rules';
 import { Store } from '../../tools/shards/store';
+import { contentAt, versionsOf } from '../../tools/shards/versions';
 import { useFolder } from '../support/use-folder';
 
 const KEYS = ['a', 'b', 'ü'];
@@ -46,8 +47,9 @@ async function everything(store: Store) {
   const histories = [];
   for (const { first, latest, ...shard } of shards.values()) {
     const versions = [];
-    for await (const { earlier, ...version } of await store.versions(shard.key, shard.version)) versions.push(version);
-    histories.push({ shard, versions, middle: await store.contentAt(shard.key, shard.version >> 1) });
+    for await (const { earlier, ...version } of await versionsOf(store, shard.key, shard.version))
+      versions.push(version);
+    histories.push({ shard, versions, middle: await contentAt(store, shard.key, shard.version >> 1) });
   }
   return { histories, deliveries, calls };
 }
@@ -100,7 +102,7 @@ test('a walk through the history goes on across a compaction, and so do commits'
   const write = (content: string) =>
     store.run((draft) => commit(draft, { key: 'a', agent: 'ann', content, reads: [] }));
   for (const content of ['one', 'two', 'three']) await write(content);
-  const walk = await store.versions('a', 3);
+  const walk = await versionsOf(store, 'a', 3);
   const seen = [(await walk.next()).value.content];
   await churn(store);
   await shrunk(folder);
@@ -111,7 +113,7 @@ test('a walk through the history goes on across a compaction, and so do commits'
   store.close();
   rmSync(join(folder, 'checkpoint.jsonl'));
   const reopened = open(folder).store;
-  expect([await reopened.contentAt('a', 1), await reopened.contentAt('a', 4)]).toEqual(['one', 'four']);
+  expect([await contentAt(reopened, 'a', 1), await contentAt(reopened, 'a', 4)]).toEqual(['one', 'four']);
 });
 
 test.each([

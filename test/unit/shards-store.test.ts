@@ -9,6 +9,7 @@ import type { Log } from '../../tools/shards/log';
 import { Refusal } from '../../tools/shards/refusal';
 import { commit, create, read } from '../../tools/shards/rules';
 import { Store } from '../../tools/shards/store';
+import { contentAt } from '../../tools/shards/versions';
 
 function scratch() {
   const folder = mkdtempSync(join(tmpdir(), 'logos-'));
@@ -59,7 +60,7 @@ test('a start reads only the tail of a long history, and any old version is a fe
 
   for (const version of [0, 1, 5000, 4096, 4095, ...fc.sample(fc.nat(5000), { seed: 8, numRuns: 15 })]) {
     fetching.mockClear();
-    expect(await store.contentAt('k', version)).toBe(contentOf(version));
+    expect(await contentAt(store, 'k', version)).toBe(contentOf(version));
     expect(fetching.mock.calls.length).toBeLessThanOrEqual(2 * Math.log2(5000));
   }
 });

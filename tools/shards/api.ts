@@ -7,6 +7,7 @@ import { Refusal } from './refusal';
 import { CommitBody, CreateBody, OwnerBody, ReadQuery, RollbackBody, SessionBody } from './requests';
 import { commit, create, forget, giveOwner, read } from './rules';
 import type { Store } from './store';
+import { contentAt } from './versions';
 
 /** Plain text if it is a string, and else JSON. */
 export type Answer = Refusal | object | string;
@@ -43,7 +44,7 @@ export function routes(store: Store): Route[] {
     present(await store.look((draft) => read(draft, key, agent_id))),
   );
   const rollingBack = taking(RollbackBody, async ({ key, target_version, agent_id: agent }) => {
-    const content = await store.contentAt(key, target_version);
+    const content = await contentAt(store, key, target_version);
     if (content instanceof Refusal) return content;
     const rationale = `Rollback to version ${target_version}`;
     return present(await store.run((draft) => commit(draft, { key, content, rationale, agent, reads: [] })));

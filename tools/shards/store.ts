@@ -9,13 +9,11 @@ import { Signal } from '../../router/peer/signal';
 import { LogosError, messageOf } from '../../router/protocol/errors';
 import { Compactor } from './compaction';
 import { type Entry, LOG_FORMAT, type Place } from './entries';
-import { type Version, versionsBack } from './history';
 import type { Ledger } from './ledger';
 import { LocalLog } from './local-log';
 import type { Log, LogSignals } from './log';
-import { notFound, quoted, Refusal } from './refusal';
 import { Replica, weightOf } from './replica';
-import { type Draft, type Rule, read } from './rules';
+import type { Draft, Rule } from './rules';
 
 /** The code of an error that may pass. The request that got it may or may not have been applied. */
 export const STORE_UNAVAILABLE = 'StoreUnavailable';
@@ -118,47 +116,17 @@ export class Store {
     return this.run(() => undefined);
   }
 
-  /** The versions of a shard, from `version` back. */
-  async versions(key: string, version: number): Promise<AsyncGenerator<Version, undefined> | Refusal> {
-    const known = this.ledger?.shards.get(key);
-    const shard = known && known.version >= version ? known : await this.run((draft) => read(draft, key));
-    if (shard instanceof Refusal) return shard;
-    if (version > shard.version) {
-      return new Refusal('VersionNotFound', `${quoted(key)} has versions 0 to ${shard.version}, and no ${version}.`);
-    }
-    return this.walk(key, version);
+  entryAt(place: Place): Promise<string | undefined> {
+    return patiently(this.deadline(), () => this.log.entryAt(place));
   }
 
-  async contentAt(key: string, version: number): Promise<string | Refusal> {
-    const versions = await this.versions(key, version);
-    if (versions instanceof Refusal) return versions;
-    return (await versions.next()).value?.content ?? notFound(key);
+  describe(place: Place): string {
+    return this.log.describe(place);
   }
 
   close(): void {
     this.compactor?.close();
     this.log.close();
-  }
-
-  /** A compaction moves the versions, so a walk that it overtakes finds its way again. */
-  private async *walk(key: string, from: number): AsyncGenerator<Version, undefined> {
-    const { log } = this;
-    const entryAt = (place: Place): Promise<string | undefined> => patiently(this.deadline(), () => log.entryAt(place));
-    for (let next = from; next >= 0; ) {
-      if (!this.ledger) await this.ready();
-      const { replica } = this;
-      const shard = replica?.ledger.shards.get(key);
-      if (!shard) return;
-      try {
-        for await (const found of versionsBack({ entryAt, describe: (place) => log.describe(place) }, shard, next)) {
-          next = found.version - 1;
-          yield found;
-        }
-        return;
-      } catch (error) {
-        if (replica === this.replica) throw error;
-      }
-    }
   }
 
   private deadline(): number {

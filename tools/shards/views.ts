@@ -4,6 +4,7 @@ import { checkShards, type ShardSummary, shardContent, shardHistory, watchShards
 import type { Shard } from './ledger';
 import { orThrow } from './refusal';
 import type { Store } from './store';
+import { contentAt, versionsOf } from './versions';
 
 function summarise({ key, version, writer, owner, goal, conflicts, updatedAt }: Shard): ShardSummary {
   return { key, version, writer, owner, goal, conflicts, updatedAt };
@@ -22,13 +23,13 @@ export function views(store: Store, isLeaving: () => boolean): Tool[] {
 
     implement(shardHistory, async ({ key, version, limit }) => {
       const summaries = [];
-      for await (const found of orThrow(await store.versions(key, version))) {
+      for await (const found of orThrow(await versionsOf(store, key, version))) {
         const { writer, rationale, at } = found;
         if (summaries.push({ version: found.version, writer, rationale, at }) === limit) break;
       }
       return summaries;
     }),
 
-    implement(shardContent, async ({ key, version }) => orThrow(await store.contentAt(key, version))),
+    implement(shardContent, async ({ key, version }) => orThrow(await contentAt(store, key, version))),
   ];
 }

@@ -1,0 +1,43 @@
+/** Reads the old versions of a shard from a store, while commits and compactions go on. */
+import { type Version, versionsBack } from './history';
+import { notFound, quoted, Refusal } from './refusal';
+import { read } from './rules';
+import type { Store } from './store';
+
+type Versions = AsyncGenerator<Version, undefined>;
+
+/** From `version` back. */
+export async function versionsOf(store: Store, key: string, version: number): Promise<Versions | Refusal> {
+  const known = store.ledger?.shards.get(key);
+  const shard = known && known.version >= version ? known : await store.run((draft) => read(draft, key));
+  if (shard instanceof Refusal) return shard;
+  if (version > shard.version) {
+    return new Refusal('VersionNotFound', `${quoted(key)} has versions 0 to ${shard.version}, and no ${version}.`);
+  }
+  return walk(store, key, version);
+}
+
+export async function contentAt(store: Store, key: string, version: number): Promise<string | Refusal> {
+  const versions = await versionsOf(store, key, version);
+  if (versions instanceof Refusal) return versions;
+  return (await versions.next()).value?.content ?? notFound(key);
+}
+
+/** A compaction moves the versions and brings a new ledger, so a walk that it overtakes finds its way again. */
+async function* walk(store: Store, key: string, from: number): Versions {
+  for (let next = from; next >= 0; ) {
+    if (!store.ledger) await store.ready();
+    const { ledger } = store;
+    const shard = ledger?.shards.get(key);
+    if (!shard) return;
+    try {
+      for await (const found of versionsBack(store, shard, next)) {
+        next = found.version - 1;
+        yield found;
+      }
+      return;
+    } catch (error) {
+      if (ledger === store.ledger) throw error;
+    }
+  }
+}
