@@ -5,7 +5,8 @@ import { join } from 'node:path';
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
 import { decodeNames, encodeName, shownName } from '../../tools/control/file-names';
-import { workspaceAt } from '../../tools/control/workspace';
+import { rememberWorkspace, workspaceAt } from '../../tools/control/workspace';
+import { exactly } from '../../tools/files/names';
 import { Observer } from '../../tools/shell/observed/observer';
 import { useFolder } from '../support/use-folder';
 import { useSandbox } from '../support/use-sandbox';
@@ -23,6 +24,19 @@ test('any bytes come back from their name, which is shown on one line', () => {
   });
   fc.assert(property, { seed: 10 });
 });
+
+test.runIf(process.platform !== 'win32')(
+  'a listed name that is given back with its quotes and escapes makes no new file',
+  () => {
+    const root = useFolder();
+    for (const code of Array(0xa0).keys()) {
+      const name = `a${String.fromCharCode(code)}`;
+      if (!/\p{Control}/u.test(name)) continue;
+      expect(JSON.parse(shownName(name))).toBe(name);
+      expect(() => exactly(root, shownName(name)), shownName(name)).toThrow('garbled');
+    }
+  },
+);
 
 describe.runIf(process.platform === 'linux')('a name that is not UTF-8, or has a line break,', () => {
   test('is shown for what it is, and never taken for another', async () => {
@@ -87,12 +101,15 @@ describe.runIf(process.platform === 'linux')('a name that is not UTF-8, or has a
       );
     }
     const workspace = workspaceAt(root, home);
+    const second = workspaceAt(useFolder(), home).root;
+    rememberWorkspace(workspace, [second]);
     const observer = new Observer(workspace);
     await observer.before('job');
     for (const name of ['café.txt', 'nèw', 'a\nb']) writeFileSync(latin1(root, name), 'afterwards');
+    writeFileSync(latin1(second, 'nèw'), '');
     sh('rm */gone');
     const { observed, details } = await observer.after('job', join(home, 'blobs'), Number.POSITIVE_INFINITY);
     expect(observed.changes.map(({ key }) => key)).toEqual(['a\nb']);
-    expect(details.unrecorded.sort()).toEqual(['"\\xe9/gone"', '"caf\\xe9.txt"', '"n\\xe8w"']);
+    expect(details.unrecorded.sort()).toEqual([`"${second}/n\\xe8w"`, '"\\xe9/gone"', '"caf\\xe9.txt"', '"n\\xe8w"']);
   });
 });

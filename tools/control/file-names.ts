@@ -29,5 +29,7 @@ export function encodeName(path: string): string | Buffer {
 /** A path that would not stand for itself on one line is shown as a JSON string, with `\xNN` for a byte that is not UTF-8. */
 export function shownName(path: string): string {
   if (!/^"|[\p{Control}\p{Surrogate}]/u.test(path)) return path;
-  return JSON.stringify(path).replace(/\\udc([89a-f][0-9a-f])|\\\\/g, (whole, byte) => (byte ? `\\x${byte}` : whole));
+  return JSON.stringify(path)
+    .replace(/\\udc([89a-f][0-9a-f])|\\\\/g, (whole, byte) => (byte ? `\\x${byte}` : whole))
+    .replace(/[\x7f-\x9f]/g, (control) => `\\u00${control.charCodeAt(0).toString(16)}`);
 }

@@ -7,7 +7,7 @@ import { isUnicode, shownName } from '../control/file-names';
 import { realPath } from '../control/paths';
 
 /** What is left of a name that a listing has escaped, or that a command's output has garbled. */
-const GARBLED = /\uFFFD|\\(x[89a-f][0-9a-f]|[nrt"]|u00)/i;
+const GARBLED = /\uFFFD|\\(x[89a-f][0-9a-f]|[bfnrt"]|u00)/i;
 
 const ADVICE =
   'Give a name that is listed in quotes as the JSON string that it is. One with \\xNN is not UTF-8, so only a command can open or rename it.';

@@ -3,7 +3,7 @@
  * process can finish the comparison. A failure here never costs a command its result.
  */
 import { rmSync } from 'node:fs';
-import { join } from 'node:path';
+import { join, posix } from 'node:path';
 import * as z from 'zod';
 import { makeFolder, namesIn, readStored, writeStored } from '../../../router/journal/stored';
 import type { KeyChange } from '../../../router/protocol/anchor';
@@ -67,11 +67,12 @@ export class Observer {
       const unrecorded: string[] = [];
       for (const survey of roots) {
         const found = await compareRoot(survey, { home, copies: this.copies, blobs, until });
-        const keyFor = (path: string): string => (survey.root === root ? path : keyOf(root, join(survey.root, path)));
+        const keyFor = (path: string): string => {
+          if (!isUnicode(path)) return shownName(posix.join(keyOf(root, survey.root), path));
+          return survey.root === root ? path : keyOf(root, join(survey.root, path));
+        };
         for (const change of found.changes) changes.set(keyFor(change.key), { ...change, key: keyFor(change.key) });
-        unrecorded.push(
-          ...found.unrecorded.slice(0, MAX_NAMED).map((path) => (isUnicode(path) ? keyFor(path) : shownName(path))),
-        );
+        unrecorded.push(...found.unrecorded.slice(0, MAX_NAMED).map(keyFor));
       }
       return {
         observed: changes.size > 0 ? { store: FILES_STORE, changes: [...changes.values()] } : undefined,
