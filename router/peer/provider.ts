@@ -37,6 +37,12 @@ export class Provider {
   openCalls = 0;
   links = 0;
   private readonly stats = new Map<string, Stats[string]>();
+  /** The link of whoever has quiesced this node to dismiss it. If that one goes first, the node serves on. */
+  private quiescedBy: Link | undefined;
+
+  private get turnsBack(): boolean {
+    return this.leaving || this.quiescedBy?.open === true;
+  }
 
   provide(tools: Tool[]): void {
     const all = tools.flatMap((tool) => [tool, ...(tool.companions?.() ?? [])]);
@@ -130,7 +136,7 @@ export class Provider {
     entry: Open,
     watcher: Watcher,
   ): Answer | Promise<Answer> {
-    if (this.leaving) throw leaving(frame);
+    if (this.turnsBack) throw leaving(frame);
     if (entry.cancelled) throw new LogosError('Cancelled', `${frame.name} was cancelled before it began.`);
     entry.call = new RunningCall(frame, caller);
     entry.call.watch(watcher);
@@ -141,7 +147,7 @@ export class Provider {
     const { id } = frame;
     if (id === undefined) throw new LogosError('BadFrame', `A call to ${frame.name} needs an id.`);
     const once = await this.journal?.opened;
-    if (!once || (this.leaving && !once.knows(id))) throw leaving(frame);
+    if (!once || (this.turnsBack && !once.knows(id))) throw leaving(frame);
     const { call, settled, recovered } = once.attach(tool, { ...frame, id, cancelled: entry.cancelled }, caller);
     entry.call = call;
     call?.watch(watcher);
@@ -152,8 +158,7 @@ export class Provider {
 
   private async quiesce(link: Link, n: number): Promise<void> {
     await this.quieter.until(() => this.openCalls === 0 || !link.open);
-    // Whoever asked is to dismiss this node, which must serve on if that one has gone.
-    if (link.open) this.leaving = true;
+    if (link.open) this.quiescedBy = link;
     answer(link, n, {});
   }
 

@@ -2,16 +2,18 @@ import { once } from 'node:events';
 import { mkdirSync, readdirSync, utimesSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
+import { statePaths } from '../../router/protocol/state-dir';
 import { livingNode } from '../../router/protocol/table';
 import { launch, runningIds } from '../../router/supervisor/processes';
 import { Bus, endBus } from '../../tools/control/bus';
 import { scriptOf, wantedBuild } from '../../tools/control/runtime';
 import { giveKeys } from '../../tools/control/services/model';
 import { recallSecrets } from '../../tools/control/services/supervisor';
+import { rememberWorkspace, workspaceAt } from '../../tools/control/workspace';
 import { copyOfBuild } from '../support/builds';
 import { ledgerLines } from '../support/echo';
-import { gate } from '../support/gates';
-import { eventually, Sandbox, type SandboxOptions } from '../support/sandbox';
+import { gate, heldCommand } from '../support/gates';
+import { DIST, eventually, Sandbox, type SandboxOptions } from '../support/sandbox';
 import { call } from '../support/scripted-model';
 import { midCommand, useSandbox } from '../support/use-sandbox';
 
@@ -128,6 +130,30 @@ test('an update during a long command and a long reply holds up no call, and run
   expect(versions().files).toBe('9.0.0');
 });
 
+test('a background job holds up no update, not even of tools that cannot say when they have no call open', async () => {
+  const older = copyOfBuild({ version: '0.0.1', replace: [[/node\.quiesce/g, 'unheard.of']] });
+  const box = await useSandbox({ runtime: older.runtime });
+  box.onDispose(older.remove);
+  const { peer } = await box.bus();
+  const server = heldCommand(box, 'server');
+  await peer.call('shell', { ...(server.call[1] as object), timeout_seconds: 0.01 });
+  await server.began();
+
+  (await Bus.start({ name: 'newer', workspace: box.workspace, runtime: DIST, env: box.env })).close();
+  await peer.changed.until(() => peer.table.nodes.every(({ version }) => version !== '0.0.1'));
+  expect(runningIds(box.stateDir)).toContainEqual(expect.stringMatching(/^job:/));
+});
+
+test('a tool that was made ready for an update serves on if it is never dismissed', async () => {
+  const box = await useSandbox({ files });
+  const { peer } = await box.bus();
+  const updater = await box.peer({ id: 'updater' });
+  expect(await updater.quiesce(livingNode(peer.table, 'files'))).toBe(true);
+  const reading = peer.call('read_file', { path: 'a.txt' });
+  updater.close();
+  expect(await reading).toMatchObject(hello);
+});
+
 test('copies of builds that nothing can still run on are removed', async () => {
   const box = await useSandbox();
   const builds = join(box.home, 'runtime');
@@ -136,6 +162,10 @@ test('copies of builds that nothing can still run on are removed', async () => {
     mkdirSync(join(builds, name), { recursive: true });
     utimesSync(join(builds, name), then, then);
   }
+  // A power cut has emptied this file of a workspace that is never opened again.
+  const abandoned = workspaceAt(box.folder, box.home);
+  rememberWorkspace(abandoned);
+  writeFileSync(statePaths.wanted(abandoned.stateDir), '');
   await box.bus();
   await expect.poll(() => readdirSync(builds)).toEqual(['0.0.2', '0.0.3', wantedBuild(box.stateDir).version]);
 });

@@ -13,6 +13,7 @@ import * as z from 'zod';
 import { rename } from '../../router/journal/rename';
 import { makeFolder, readStored, refuseNewerFile, writeStored } from '../../router/journal/stored';
 import { statePaths } from '../../router/protocol/state-dir';
+import { runningIds } from '../../router/supervisor/processes';
 import { versionOf } from '../../router/supervisor/program';
 import { buildsFolder } from './home';
 import { FFI_ADDON, RIPGREP } from './native';
@@ -50,10 +51,10 @@ export function unwantBus(stateDir: string): void {
 
 /** Removes the copies that no bus runs on. A recent one stays, since a process of it may still be finishing its work. */
 export async function removeOldBuilds(home: string): Promise<void> {
-  const buses = knownStateDirs(home).filter((stateDir) => existsSync(statePaths.wanted(stateDir)));
-  const wanted = new Set(buses.map((stateDir) => wantedBuild(stateDir)?.runtime));
+  const stateDirs = knownStateDirs(home);
   // The bus of a newer Logos may run on any of them.
-  if (wanted.has(undefined)) return;
+  if (stateDirs.some((stateDir) => !wantedBuild(stateDir) && runningIds(stateDir).length > 0)) return;
+  const wanted = new Set(stateDirs.map((stateDir) => wantedBuild(stateDir)?.runtime));
   const folder = buildsFolder(home);
   const builds = readdirSync(folder).map((name) => ({
     path: join(folder, name),

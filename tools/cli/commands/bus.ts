@@ -45,8 +45,7 @@ async function up(): Promise<void> {
   readConfig(workspace.home);
   await withBus(async ({ peer, runtime }) => {
     // A router of an older build is about to be replaced, and its address with it.
-    const stays = (version: string): boolean =>
-      !isNewer(versionOf(runtime), version) || mayCarryCalls(peer, workspace.stateDir);
+    const stays = (version: string): boolean => !isNewer(versionOf(runtime), version) || mayCarryCalls(peer.table);
     const lasting = (): string | false | undefined => peer.router && stays(peer.router.version) && peer.router.url;
     const url = await peer.changed.until(lasting, { timeoutMs: COMEBACK_MS });
     if (!url) throw new LogosError('NoRouter', 'The router did not come back. Run "logos up" again.');

@@ -15,13 +15,11 @@ function isNeeded({ vitals, table }: Peer): boolean {
   return inUse || vitals.observers > 0;
 }
 
-export const hasJobs = (stateDir: string): boolean => runningIds(stateDir).some((id) => id.startsWith(JOB_PREFIX));
-
 export function whenIdle(peer: Peer, { home, stateDir }: Workspace, end: () => void): void {
   let timer: NodeJS.Timeout | undefined;
   const expire = (): void => {
     // A job is no node, so the bus hears nothing of it.
-    if (hasJobs(stateDir)) timer?.refresh();
+    if (runningIds(stateDir).some((id) => id.startsWith(JOB_PREFIX))) timer?.refresh();
     // Nor has it heard of a client that is on its way. One that comes later waits until this process has gone.
     else lock(statePaths.useLock(stateDir), 0).then(end, () => timer?.refresh());
   };

@@ -80,7 +80,7 @@ export class Programs {
     };
     peer.changed.on(look);
     look();
-    updatePrograms(peer, supervisor, start);
+    updatePrograms(peer, supervisor, start.version);
   }
 
   private get addedPath(): string {

@@ -4,40 +4,31 @@
  */
 import type { Peer } from '../../../router/peer/peer';
 import { ROUTER } from '../../../router/protocol/node';
-import { type BusNode, livingNode } from '../../../router/protocol/table';
-import type { ProgramStart } from '../../../router/supervisor/program';
+import { type BusNode, livingNode, type Table } from '../../../router/protocol/table';
 import type { Supervisor } from '../../../router/supervisor/supervisor';
 import { isNewer } from '../runtime';
 import { SHARDS } from '../services/shards';
-import { hasJobs } from './idle';
 
-/** A job is no node, so the bus hears nothing of its end. */
-const LOOK_MS = 1000;
-
-const isAtWork = ({ table }: Peer, stateDir: string): boolean =>
-  table.nodes.some(({ role }) => role === 'harness') || hasJobs(stateDir);
+/** A job does not count: a dev server runs all day, and keeps no call open. */
+const isAtWork = ({ nodes }: Table): boolean => nodes.some(({ role }) => role === 'harness');
 
 /** The calls of a node with no listener pass through the router, and would be cut off if it were replaced. */
-export const mayCarryCalls = (peer: Peer, stateDir: string): boolean =>
-  peer.table.nodes.some(({ port, provides }) => port === undefined && provides.length > 0) && isAtWork(peer, stateDir);
+export const mayCarryCalls = (table: Table): boolean =>
+  table.nodes.some(({ port, provides }) => port === undefined && provides.length > 0) && isAtWork(table);
 
-export function updatePrograms(peer: Peer, supervisor: Supervisor, { stateDir, version }: ProgramStart): void {
+export function updatePrograms(peer: Peer, supervisor: Supervisor, version: string): void {
   /** A request may be lost with the link to the router, so each link gets its own. */
   const asked = new Set<string>();
 
-  async function waitWhile(busy: typeof isAtWork): Promise<void> {
-    while (busy(peer, stateDir)) await peer.changed.until(() => !busy(peer, stateDir), { timeoutMs: LOOK_MS });
-  }
-
   async function updateRouter(pid: number): Promise<void> {
-    await waitWhile(mayCarryCalls);
+    await peer.changed.until(() => !mayCarryCalls(peer.table));
     await supervisor.replace(ROUTER, pid);
   }
 
   async function updateTool(node: BusNode): Promise<void> {
     const { id, instance } = node;
     // The only long calls of the shard service are watches, which end when it is dismissed.
-    if (id !== SHARDS && !(await peer.quiesce(node))) await waitWhile(isAtWork);
+    if (id !== SHARDS && !(await peer.quiesce(node))) await peer.changed.until(() => !isAtWork(peer.table));
     if (livingNode(peer.table, id)?.instance === instance) peer.dismiss(id, id);
   }
 
