@@ -75,6 +75,19 @@ test('an edit reports the errors that it caused, in its file and in an open one,
   expect(mended.text).not.toContain('error');
 });
 
+test('edits that are made together are judged together, so an error that a later one mends is not told', async () => {
+  const write = (name, content) => ['write_file', { path: `src/${name}.ts`, content }];
+  const results = await resultsOf({
+    calls: [
+      write('wrong', 'export const n: number = "";'),
+      write('user', "export { end } from './used';"),
+      write('used', 'export const end = 1;'),
+    ],
+  });
+  const told = results.map(({ text }) => text).join('\n');
+  expect(told.match(/^\S+(?=:\d+:\d+: error)/gm)).toEqual(['src/wrong.ts']);
+});
+
 test('an edit that TypeScript is too busy to check says so', async () => {
   const extensionHost = peer.table.nodes.find(({ id }) => id.startsWith('editor:')).pid;
   const servers = execFileSync('pgrep', ['-P', String(extensionHost), '-f', 'tsserver'], { encoding: 'utf8' });
