@@ -66,6 +66,8 @@ export class Compactor {
     return this.attempt(async () => {
       const copy = new Copy(this.log, replica.blank());
       await rm(copy.path, { force: true });
+      // A copy that filled the disk would fail the commits meanwhile, and the writes of every other program.
+      if (this.log.room() < end) throw new LogosError('Failed', 'The disk is nearly full.');
       await copy.addVersions(end);
       this.copied = copy;
       if (!this.closed) this.wake();

@@ -1,5 +1,5 @@
 /** The default log: a journal on this machine, with one entry a line. */
-import { closeSync, openSync, readSync } from 'node:fs';
+import { closeSync, openSync, readSync, statfsSync } from 'node:fs';
 import { dirname } from 'node:path';
 import { setImmediate as nextTurn } from 'node:timers/promises';
 import { Journal } from '../../router/journal/journal';
@@ -65,6 +65,12 @@ export class LocalLog implements Log {
     if (!this.journal) throw new LogosError('Closed', `${this.path} has not been read yet.`);
     await this.journal.append(entry);
     return true;
+  }
+
+  /** The free bytes on its disk. */
+  room(): number {
+    const { bavail, bsize } = statfsSync(dirname(this.path));
+    return bavail * bsize;
   }
 
   /** Puts a synced file in its place. It must then be read again, even if this throws. */
