@@ -1,11 +1,11 @@
 /** Contents kept in a folder under their SHA-256, durable before their hash is handed out. */
 import { createHash, randomUUID } from 'node:crypto';
-import { existsSync, readFileSync } from 'node:fs';
-import { rename, rm, writeFile } from 'node:fs/promises';
+import { existsSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { setImmediate as nextTurn } from 'node:timers/promises';
 import { LogosError } from '../protocol/errors';
-import { ifPresent, makeFolder, replaceFile, syncFolder } from './stored';
+import { rename } from './rename';
+import { ifPresent, makeFolder, replaceFile, syncedAside, syncFolder } from './stored';
 
 const WRITERS = 16;
 
@@ -36,10 +36,10 @@ export async function putBlobs(folder: string, contents: Map<string, Uint8Array>
       if (existsSync(path)) continue;
       const draft = `${path}.${randomUUID()}.tmp`;
       try {
-        await writeFile(draft, content, { mode: 0o600, flush: true });
-        await rename(draft, path);
+        await syncedAside(draft, 'wx', (fd) => writeFileSync(fd, content));
+        rename(draft, path);
       } catch (error) {
-        await rm(draft, { force: true });
+        rmSync(draft, { force: true });
         throw error;
       }
     }

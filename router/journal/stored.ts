@@ -3,6 +3,7 @@ import { randomUUID } from 'node:crypto';
 import {
   closeSync,
   fstatSync,
+  fsync,
   fsyncSync,
   mkdirSync,
   openSync,
@@ -13,6 +14,7 @@ import {
   writeFileSync,
 } from 'node:fs';
 import { dirname } from 'node:path';
+import { promisify } from 'node:util';
 import type * as z from 'zod';
 import { explain, hasCode, ignoring, LogosError, messageOf } from '../protocol/errors';
 import { rename } from './rename';
@@ -29,6 +31,17 @@ export function syncFolder(path: string): void {
   const fd = openSync(path, 'r');
   try {
     fsyncSync(fd);
+  } finally {
+    closeSync(fd);
+  }
+}
+
+/** Opens a file, writes it, and syncs it on another thread, so that the syncs of many files overlap. */
+export async function syncedAside(path: string, flags: string, write?: (fd: number) => void): Promise<void> {
+  const fd = openSync(path, flags, 0o600);
+  try {
+    write?.(fd);
+    await promisify(fsync)(fd);
   } finally {
     closeSync(fd);
   }
@@ -82,8 +95,21 @@ export function refuseNewerFile(path: string, known: number, at: 'start' | 'end'
 
 /** Writes a cache if there is room for it, and no newer Logos has one there. Whatever it holds can be worked out again. */
 export function writeCache<T extends { format: number }>(path: string, value: T): void {
+  ifWritable(() => writeStored(path, value, { cache: true }));
+}
+
+/** The same with no draft, which costs more than the writing. It is for a cache that no other process reads. */
+export function overwriteCache<T extends { format: number }>(path: string, value: T): void {
+  ifWritable(() => {
+    refuseNewerFile(path, value.format);
+    makeFolder(dirname(path));
+    writeFileSync(path, JSON.stringify(value), { mode: 0o600 });
+  });
+}
+
+function ifWritable(write: () => void): void {
   try {
-    writeStored(path, value, { cache: true });
+    write();
   } catch (error) {
     if (!isDiskFull(error) && !hasCode(error, 'NewerFormat', 'EROFS', 'EACCES', 'EPERM')) throw error;
   }

@@ -2,7 +2,7 @@
 import { join } from 'node:path';
 import * as z from 'zod';
 import { hashOf } from '../../router/journal/blobs';
-import { readStored, writeCache } from '../../router/journal/stored';
+import { overwriteCache, readStored } from '../../router/journal/stored';
 import type { Workspace } from '../control/workspace';
 import { removeOlder } from './expiry';
 
@@ -17,7 +17,7 @@ const fingerprint = (text: string | undefined): string | null => (text === undef
 
 /** `text` is undefined for a file that is removed. */
 export function noteAuthor(workspace: Workspace, key: string, text: string | undefined, session: string): void {
-  writeCache(recordOf(workspace, key), { format: 1, session, hash: fingerprint(text) });
+  overwriteCache(recordOf(workspace, key), { format: 1, session, hash: fingerprint(text) });
 }
 
 export function lastAuthor(workspace: Workspace, key: string, text: string | undefined): string {

@@ -1,14 +1,11 @@
 /** Reads and replaces the files of a workspace. A replacement is atomic and durable, and keeps mode, owner and links. */
 import {
   appendFileSync,
-  closeSync,
   existsSync,
   fchmodSync,
   fchownSync,
   fstatSync,
-  fsync,
   ftruncateSync,
-  openSync,
   readFileSync,
   renameSync,
   rmSync,
@@ -17,8 +14,8 @@ import {
   writeFileSync,
 } from 'node:fs';
 import { dirname, join } from 'node:path';
-import { promisify } from 'node:util';
 import { hashOf } from '../../router/journal/blobs';
+import { syncedAside } from '../../router/journal/stored';
 import { hasCode, ignoring, LogosError } from '../../router/protocol/errors';
 
 export const MAX_FILE_BYTES = 32 * 1024 * 1024;
@@ -98,7 +95,7 @@ function requireUnchanged(path: string, old: Stats | undefined): void {
 async function swapIn(path: string, old: Stats | undefined, bytes: Buffer, mode: number): Promise<void> {
   const draft = draftOf(path);
   try {
-    await withFile(draft, 'wx', (fd) => {
+    await syncedAside(draft, 'wx', (fd) => {
       const { uid, gid } = fstatSync(fd);
       if (old && (old.uid !== uid || old.gid !== gid)) fchownSync(fd, old.uid, old.gid);
       fchmodSync(fd, mode);
@@ -115,7 +112,7 @@ async function swapIn(path: string, old: Stats | undefined, bytes: Buffer, mode:
 
 async function overwrite(path: string, old: Stats, bytes: Buffer): Promise<void> {
   requireUnchanged(path, old);
-  await withFile(path, 'r+', (fd) => {
+  await syncedAside(path, 'r+', (fd) => {
     // The file grows first, so that a full disk leaves it as it was.
     const { size } = old;
     try {
@@ -131,16 +128,5 @@ async function overwrite(path: string, old: Stats, bytes: Buffer): Promise<void>
 
 /** Windows cannot sync a folder, and NTFS logs names itself. */
 async function syncName(path: string): Promise<void> {
-  if (process.platform !== 'win32') await withFile(dirname(path), 'r');
-}
-
-/** It syncs on another thread, so that the syncs of many files overlap. */
-async function withFile(path: string, flags: string, write?: (fd: number) => void): Promise<void> {
-  const fd = openSync(path, flags, 0o600);
-  try {
-    write?.(fd);
-    await promisify(fsync)(fd);
-  } finally {
-    closeSync(fd);
-  }
+  if (process.platform !== 'win32') await syncedAside(dirname(path), 'r');
 }
