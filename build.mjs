@@ -4,6 +4,7 @@ import { basename } from 'node:path';
 import { rgPath } from '@vscode/ripgrep';
 import { build } from 'esbuild';
 import ts from 'typescript';
+import { noticesOf } from './notices.mjs';
 
 /** These are started again and again, so each runs from cached bytecode. */
 const programs = {
@@ -76,6 +77,7 @@ async function declareSdk() {
 const forNode = {
   outdir: 'dist',
   bundle: true,
+  metafile: true,
   platform: 'node',
   target: 'node20.20',
   mainFields: ['module', 'main'],
@@ -94,7 +96,7 @@ const forNode = {
 };
 
 rmSync('dist', { recursive: true, force: true });
-await Promise.all([
+const bundling = Promise.all([
   build({
     ...forNode,
     entryPoints: {
@@ -112,11 +114,13 @@ await Promise.all([
     entryPoints: { panel: 'media/panel/main.tsx', timeline: 'media/timeline/main.tsx' },
     outdir: 'dist/media',
     bundle: true,
+    metafile: true,
     minify: true,
     loader: { '.ttf': 'file' },
   }),
-  declareSdk(),
 ]);
+const [bundles] = await Promise.all([bundling, declareSdk()]);
+writeFileSync('dist/ThirdPartyNotices.txt', noticesOf(bundles.map(({ metafile }) => metafile)));
 
 for (const platform of platforms) {
   const addon = `node_modules/fs-native-extensions/prebuilds/${platform}/fs-native-extensions.node`;

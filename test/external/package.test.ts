@@ -46,6 +46,7 @@ test.each([
     const installed = join(box.root, 'node_modules', 'logos');
     expect(existsSync(join(installed, 'router'))).toBe(false);
     expect(readdirSync(join(installed, 'dist', 'native')).filter((name) => name.startsWith('rg'))).toEqual([]);
+    expect(box.read(join(installed, 'dist', 'ThirdPartyNotices.txt'))).toMatch(/^ws [\d.]+ \(MIT\)\s+Copyright/m);
     const args = ['--no-install', 'logos', 'call', 'search', '{"pattern": "needle", "path": "a.txt"}'];
     expect(run('npx', args, { cwd: box.root, env: box.env, encoding: 'utf8' }).stdout).toContain('a needle');
 
