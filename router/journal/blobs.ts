@@ -1,8 +1,9 @@
 /** Contents kept in a folder under their SHA-256, durable before their hash is handed out. */
 import { createHash, randomUUID } from 'node:crypto';
-import { existsSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { existsSync, open, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { setImmediate as nextTurn } from 'node:timers/promises';
+import { promisify } from 'node:util';
 import { LogosError } from '../protocol/errors';
 import { rename } from './rename';
 import { ifPresent, makeFolder, replaceFile, syncedAside, syncFolder } from './stored';
@@ -36,7 +37,7 @@ export async function putBlobs(folder: string, contents: Map<string, Uint8Array>
       if (existsSync(path)) continue;
       const draft = `${path}.${randomUUID()}.tmp`;
       try {
-        await syncedAside(draft, 'wx', (fd) => writeFileSync(fd, content));
+        await syncedAside(await promisify(open)(draft, 'wx', 0o600), (fd) => writeFileSync(fd, content));
         rename(draft, path);
       } catch (error) {
         rmSync(draft, { force: true });

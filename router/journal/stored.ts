@@ -36,9 +36,8 @@ export function syncFolder(path: string): void {
   }
 }
 
-/** Opens a file, writes it, and syncs it on another thread, so that the syncs of many files overlap. */
-export async function syncedAside(path: string, flags: string, write?: (fd: number) => void): Promise<void> {
-  const fd = openSync(path, flags, 0o600);
+/** Writes an open file, syncs it and closes it. The sync is on another thread, so that the syncs of many files overlap. */
+export async function syncedAside(fd: number, write?: (fd: number) => void): Promise<void> {
   try {
     write?.(fd);
     await promisify(fsync)(fd);

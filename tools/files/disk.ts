@@ -6,6 +6,7 @@ import {
   fchownSync,
   fstatSync,
   ftruncateSync,
+  openSync,
   readFileSync,
   renameSync,
   rmSync,
@@ -95,7 +96,7 @@ function requireUnchanged(path: string, old: Stats | undefined): void {
 async function swapIn(path: string, old: Stats | undefined, bytes: Buffer, mode: number): Promise<void> {
   const draft = draftOf(path);
   try {
-    await syncedAside(draft, 'wx', (fd) => {
+    await syncedAside(openSync(draft, 'wx', 0o600), (fd) => {
       const { uid, gid } = fstatSync(fd);
       if (old && (old.uid !== uid || old.gid !== gid)) fchownSync(fd, old.uid, old.gid);
       fchmodSync(fd, mode);
@@ -112,7 +113,7 @@ async function swapIn(path: string, old: Stats | undefined, bytes: Buffer, mode:
 
 async function overwrite(path: string, old: Stats, bytes: Buffer): Promise<void> {
   requireUnchanged(path, old);
-  await syncedAside(path, 'r+', (fd) => {
+  await syncedAside(openSync(path, 'r+'), (fd) => {
     // The file grows first, so that a full disk leaves it as it was.
     const { size } = old;
     try {
@@ -128,5 +129,5 @@ async function overwrite(path: string, old: Stats, bytes: Buffer): Promise<void>
 
 /** Windows cannot sync a folder, and NTFS logs names itself. */
 async function syncName(path: string): Promise<void> {
-  if (process.platform !== 'win32') await syncedAside(dirname(path), 'r');
+  if (process.platform !== 'win32') await syncedAside(openSync(dirname(path), 'r'));
 }
