@@ -1,5 +1,6 @@
-/** What the read-set check adds to a write. */
+/** What a write costs, and what the read-set check adds to it. */
 import { join } from 'node:path';
+import { replaceFile } from '../../router/journal/stored';
 import { inSandbox } from '../chaos/scenario';
 import { alternate, type Benchmark, timed } from './measure';
 
@@ -26,9 +27,16 @@ export const readSetCheck: Benchmark = () =>
         );
         if (!text.startsWith('Created')) throw new Error(text);
       });
-    const { checked, bare } = await alternate(61, { checked: write(seen), bare: write([]) });
+    const plain = () => timed(async () => replaceFile(join(box.root, `plain-${++count}`), `${count}`));
+    const { checked, bare, floor } = await alternate(61, { checked: write(seen), bare: write([]), floor: plain });
     const added = (figure: number) => figure - bare.median;
     return [
+      {
+        work: 'One `write_file`',
+        unit: 'ms',
+        ours: bare,
+        against: { name: 'a synced write and rename', sample: floor },
+      },
       {
         work: 'What a read set of 1,000 files adds to a write',
         unit: 'ms',
