@@ -6,6 +6,7 @@ import { cpSync, existsSync, readFileSync } from 'node:fs';
 import { join, relative, resolve } from 'node:path';
 import { version } from '../../package.json';
 import { statePaths } from '../../router/protocol/state-dir';
+import { COMPACTED_FORMAT } from '../../tools/shards/entries';
 import { serverVariables } from './mcp';
 import { eventually, Sandbox } from './sandbox';
 import { call } from './scripted-model';
@@ -52,6 +53,10 @@ async function fill(box: Sandbox) {
   await shards.create('migration');
   await shards.read('database', 'writer');
   await shards.commit('architect', 'database', 0, 'PostgreSQL');
+  const log = join(box.stateDir, 'shards', 'log.jsonl');
+  while (!readFileSync(log, 'utf8').includes(`"format":${COMPACTED_FORMAT}`)) {
+    for (let refusals = 0; refusals < 100; refusals++) await shards.commit('rival', 'database', 0, 'MySQL');
+  }
 
   box.model.script = [call('shell', { command: 'node slow.cjs' })];
   const stalled = await box.start('Stalled', { yes: true });
