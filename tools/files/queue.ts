@@ -64,7 +64,7 @@ function independent(parts: Parts, writes: Write[]): number {
 }
 
 interface Place {
-  /** With a final separator. In lower case, since the disk may not tell cases apart. */
+  /** With a final separator. The disk may not tell cases apart, nor two spellings of an accent, so nor does this. */
   path: string;
   size: number;
   /** For a file that has other names too. */
@@ -81,7 +81,7 @@ function placesOf({ workspace, store }: Parts, write: Write): Place[] | undefine
     return write.paths().map((given) => {
       const path = store.pathOf(keyOf(workspace.root, given));
       const { size = 0, nlink = 1, ino } = statSync(path, { throwIfNoEntry: false }) ?? {};
-      return { path: path.toLowerCase() + sep, size, inode: nlink > 1 ? ino : undefined };
+      return { path: path.normalize().toLowerCase() + sep, size, inode: nlink > 1 ? ino : undefined };
     });
   } catch {
     return undefined;
