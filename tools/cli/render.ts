@@ -20,6 +20,8 @@ export class Renderer {
   private readonly dispatches = new Map<number, string>();
   /** How much has been streamed of the reply and of each call, and the end of that text. */
   private readonly streamed = new Map<string, { length: number; tail: string }>();
+  /** The call that was named last, until its result is printed. */
+  private heading: string | undefined;
   private midLine = false;
   private seq = 0;
 
@@ -55,7 +57,8 @@ export class Renderer {
         break;
       case 'dispatch':
         this.dispatches.set(entry.seq, entry.call);
-        if (this.options.live) this.announce(entry.call);
+        // Those that are sent along with another are named when there is something to say of them.
+        if (this.options.live && !this.heading) this.announce(entry.call);
         break;
       case 'result':
         this.result(entry);
@@ -65,6 +68,7 @@ export class Renderer {
         if (entry.kind !== 'stopped' && entry.retryAt !== undefined) this.line(`! ${entry.message}`, 'yellow');
         break;
       default: {
+        if (entry.type === 'ask' && entry.kind === 'unknown' && entry.call) this.announce(entry.call);
         const note = noteOn(entry, this.options.full ?? false);
         if (note) this.line(note, entry.type === 'ask' || entry.type === 'takeover' ? 'yellow' : 'dim');
       }
@@ -115,12 +119,14 @@ export class Renderer {
 
   private announce(call: string): void {
     const described = this.calls.get(call);
-    if (described) this.line(`● ${described}`, 'cyan');
-    this.calls.delete(call);
+    if (!described || this.heading === call) return;
+    this.line(`● ${described}`, 'cyan');
+    this.heading = call;
   }
 
   private result({ call, text, isError, recovered, details }: EntryOf<'result'>): void {
     this.announce(call);
+    this.heading = undefined;
     const rest = this.remainder(call, text) ?? (isError ? text : (details?.diff ?? text));
     const lines = uncoloured(rest).replace(/^\n+/, '').trimEnd().split('\n');
     const hidden = this.options.full ? 0 : Math.max(0, lines.length - RESULT_LINES);
