@@ -1,8 +1,9 @@
-import { existsSync, linkSync, readdirSync, statSync } from 'node:fs';
+import { existsSync, linkSync, readdirSync, rmSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import fc from 'fast-check';
 import { afterAll, beforeAll, beforeEach, expect, onTestFinished, test } from 'vitest';
 import { implement } from '../../router/peer/tool';
+import { statePaths } from '../../router/protocol/state-dir';
 import { newProblems, watchProblems } from '../../tools/control/services/editor';
 import { undo } from '../../tools/control/sessions/undo';
 import { verifyFile } from '../../tools/control/verify';
@@ -113,24 +114,50 @@ test.each(['files', 'harness', 'both'])('each write is made once, in order, afte
   await verifyFile(box.paths(id).transcript);
 });
 
-test('of several writes whose outcome is unknown, the person is asked about one at a time', async () => {
+test('of several writes whose outcome is unknown, each is run again only at the person’s word', async () => {
   const { id, goOn } = await betweenGroups();
   for (const name of ['a', 'c']) box.write(name, 'END\ntheirs\n');
   await box.kill('files');
   goOn();
   for (const call of ['c5', 'c7']) {
     await eventually(async () => (await box.status(id)).question?.call === call);
-    await box.answer(id, false);
+    await box.answer(id, call === 'c5');
   }
   await box.reaches(id, 'idle');
   expect(codes(id).slice(4).sort()).toEqual([
-    'c5 OutcomeUnknown',
+    'c5 VersionMismatch',
     'c6 ok',
     'c7 OutcomeUnknown',
     'c8 VersionMismatch',
     'c9 CrossShardStale',
   ]);
   expect(contents()).toEqual(['END\ntheirs', '1 END', 'END\ntheirs']);
+});
+
+test('going on is asked once for all the writes that went to a journal that has been replaced', async () => {
+  const { id, goOn } = await betweenGroups();
+  await box.killAll();
+  goOn();
+  rmSync(statePaths.calls(box.stateDir, 'files'));
+  const { stdout } = await box.logos('resume', id);
+  expect(stdout).toMatch(/● edit_file a\n\? The outcome of edit_file is unknown.* Going on also covers/);
+  await box.answer(id, false);
+  await box.reaches(id, 'idle');
+  expect(codes(id).slice(4)).toEqual([5, 6, 7, 8, 9].map((call) => `c${call} OutcomeUnknown`));
+  expect(contents()).toEqual(['1 END', '1 END', '1 END']);
+});
+
+test('the terminal prints the result of each write under its own name', async () => {
+  box.model.script = [{ calls: [add('a', 1), add('absent', 1), add('b', 1)] }];
+  const { stdout } = await box.logos('run', 'Go');
+  expect(stdout.match(/^(●|\+\+\+|There is).*/gm)).toEqual([
+    '● edit_file a',
+    '+++ b/a',
+    '● edit_file absent',
+    'There is no file absent.',
+    '● edit_file b',
+    '+++ b/b',
+  ]);
 });
 
 test('Stop keeps the writes that are made without waiting for the editor, and begins no more', async () => {

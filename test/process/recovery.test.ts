@@ -2,6 +2,8 @@ import { execFileSync } from 'node:child_process';
 import { readdirSync, readFileSync, rmSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
+import * as z from 'zod';
+import { tool } from '../../router/peer/tool';
 import { statePaths } from '../../router/protocol/state-dir';
 import { runningIds } from '../../router/supervisor/processes';
 import { brokenJournal, killPoints, randomKills } from '../chaos/kills';
@@ -79,6 +81,27 @@ test.each([
     expect(box.model.results()[0]).toContain(told);
   },
 );
+
+test('a resumed call says that it waits for a provider of which the bus has never heard, and can be stopped', async () => {
+  const box = await useSandbox({ script: [{ calls: [['deploy', {}]] }] });
+  await box.bus();
+  const began = gate();
+  const run = () => new Promise(() => began.open());
+  const provider = await box.peer({
+    id: 'deployer',
+    provides: [tool({ name: 'deploy', description: 'Deploys.', input: z.object({}), run })],
+  });
+  const id = await box.start('Go', { yes: true });
+  await began.opened;
+  await box.killAll();
+  provider.close();
+  rmSync(statePaths.events(box.stateDir));
+  await box.steer(id, { type: 'resume' });
+  await expect.poll(async () => (await box.status(id)).reason).toBe('No process on the bus provides deploy');
+  await box.steer(id, { type: 'stop' });
+  await box.reaches(id, 'stopped');
+  expect(box.entries(id, 'result')).toMatchObject([{ code: 'OutcomeUnknown' }]);
+});
 
 test('a call whose journal has been replaced is unknown, and is not run again', async () => {
   const { box, id } = await midCommand();

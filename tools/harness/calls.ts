@@ -1,6 +1,5 @@
 /** Takes calls from the model's reply to their providers: judge each, record its dispatch, and send it. */
 import { hasCode, LogosError } from '../../router/protocol/errors';
-import { COMEBACK_MS } from '../../router/protocol/limits';
 import type { Capability } from '../../router/protocol/node';
 import { type Supply, supplies } from '../../router/protocol/table';
 import { judge, type Verdict } from '../control/approval/policy';
@@ -12,7 +11,7 @@ import type { LocalTool } from './local-tool';
 import { localTools } from './local-tools';
 import { asksIfRefused } from './reads';
 import { failedResult } from './results';
-import { sendAll } from './send';
+import { providerOf, sendAll } from './send';
 import type { Session } from './session';
 
 /** So many writes share one check of the read set, and their syncs. */
@@ -92,18 +91,14 @@ async function runLocally(session: Session, tool: LocalTool, call: OpenCall): Pr
 const isOffered = ({ state }: Session, name: string): boolean =>
   state.prompt?.tools.some((tool) => tool.name === name) ?? false;
 
-async function find(session: Session, { id, name, by }: OpenCall): Promise<Supply> {
+function find(session: Session, call: OpenCall): Promise<Supply> {
+  const { name, by } = call;
   const known = supplies(session.peer.table).get(name)?.capability.kind === 'tool';
   if (by === 'model' && !isOffered(session, name) && !known) {
     const names = session.state.prompt?.tools.map((tool) => tool.name).join(', ');
     throw new LogosError('NoProvider', `There is no tool named ${name}. The tools are: ${names}.`);
   }
-  try {
-    const onWaiting = (reason: string): void => session.waiting(id, reason);
-    return await session.peer.find(name, { signal: session.stopped, patienceMs: COMEBACK_MS, onWaiting });
-  } finally {
-    session.waiting(id, '');
-  }
+  return providerOf(session, call);
 }
 
 function verdictOn(

@@ -1,8 +1,9 @@
 /** Sends calls whose dispatches are recorded, each with the context that its provider wants, and records what comes back. */
 import * as z from 'zod';
+import { outcomeUnknown } from '../../router/peer/tool';
 import { hasCode, toFailure } from '../../router/protocol/errors';
 import { COMEBACK_MS } from '../../router/protocol/limits';
-import { supplies } from '../../router/protocol/table';
+import { type Supply, supplies } from '../../router/protocol/table';
 import { FOLLOWS } from '../control/services/files';
 import type { DraftOf } from '../transcript/entries';
 import { notRun } from '../transcript/recovery';
@@ -38,7 +39,15 @@ function contextOf(session: Session, call: OpenCall, wanted: string[], ahead?: A
   return Object.fromEntries(wanted.map((name) => [name, part(name)]));
 }
 
-const Unknown = z.object({ output: z.string() });
+/** Waits for a provider that is starting or coming back, and says so meanwhile. */
+export async function providerOf(session: Session, { id, name }: OpenCall): Promise<Supply> {
+  try {
+    const onWaiting = (reason: string): void => session.waiting(id, reason);
+    return await session.peer.find(name, { signal: session.stopped, patienceMs: COMEBACK_MS, onWaiting });
+  } finally {
+    session.waiting(id, '');
+  }
+}
 
 /** Sends them all at once. Reads are recorded as they come back, and writes in their order. */
 export async function sendAll(session: Session, calls: OpenCall[], again: boolean): Promise<void> {
@@ -58,9 +67,7 @@ async function send(session: Session, call: OpenCall, again: boolean, ahead?: Ah
   const { seq, id, journal, effect } = dispatch;
   await session.synced();
   // After a reboot, the provider may still be starting, and only it can say what context it wants.
-  const supply =
-    supplies(session.peer.table).get(name) ??
-    (await session.peer.find(name, { signal: session.stopped, patienceMs: COMEBACK_MS }).catch(() => undefined));
+  const supply = supplies(session.peer.table).get(name) ?? (await providerOf(session, call).catch(() => undefined));
   const wanted = supply?.capability.context;
   const context = wanted && contextOf(session, call, wanted, ahead);
   const sentTo = effect !== 'read' && (again || journal !== null) ? journal : undefined;
@@ -70,21 +77,38 @@ async function send(session: Session, call: OpenCall, again: boolean, ahead?: Ah
     if (draft.type === 'result' || call === session.state.calls.find(({ result }) => !result)) session.record(draft);
   };
   try {
+    // If it came back now, it would get this call with no context, and so make a write unchecked.
+    if (!supply && sentTo) throw outcomeUnknown(name, 'its provider died during the call, and has not come back');
     const outcome = await live.send().finally(() => ahead?.done);
     record(afterRefusal(session, await session.store(() => resultOf(session, call, outcome))));
   } catch (error) {
     if (ahead && hasCode(error, 'NotHeld')) return;
-    const unknown = effect !== 'read' && hasCode(error, 'OutcomeUnknown', 'Abandoned');
-    if (unknown && !session.stopped.aborted && call.by === 'model') {
-      const { message, data } = toFailure(error);
-      record({
-        type: 'ask',
-        kind: 'unknown',
-        call: call.id,
-        reason: message,
-        detail: Unknown.safeParse(data).data?.output ?? live.output,
-      });
-    } else if (unknown && call.by === 'model') record(notRun(call, 'the person stopped the turn'));
-    else record(failedResult(session, call, error));
+    const unknown = effect !== 'read' && call.by === 'model' && hasCode(error, 'OutcomeUnknown', 'Abandoned');
+    record(unknown ? afterUnknown(session, call, error, live.output) : failedResult(session, call, error));
   }
+}
+
+const Unknown = z.object({ output: z.string() });
+
+/** Going on runs nothing, so one such answer serves for all the writes that were under way when it was given. */
+function afterUnknown(
+  { state, stopped }: Session,
+  call: OpenCall,
+  error: unknown,
+  output: string,
+): DraftOf<'result' | 'ask'> {
+  if (stopped.aborted) return notRun(call, 'the person stopped the turn');
+  const wentOn = ({ answer, result }: OpenCall): boolean =>
+    answer?.to.kind === 'unknown' && !answer.yes && (result?.seq ?? 0) > (call.dispatch?.seq ?? 0);
+  if (state.calls.some(wentOn)) return notRun(call, 'the person chose to go on without running it again');
+
+  const { message, data } = toFailure(error);
+  const isAlone = !state.calls.some((other) => other !== call && other.dispatch);
+  return {
+    type: 'ask',
+    kind: 'unknown',
+    call: call.id,
+    reason: isAlone ? message : `${message} Going on also covers any write that was sent with it and is unknown too.`,
+    detail: Unknown.safeParse(data).data?.output ?? output,
+  };
 }
