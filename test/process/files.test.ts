@@ -66,6 +66,14 @@ describe('read_file', () => {
     await expect(use('read_file', { path: '.' })).rejects.toThrow('is a folder');
     await expect(use('read_file', { path: 'nowhere.txt' })).rejects.toThrow('There is no file nowhere.txt');
   });
+
+  test('a path that leads through a file names nothing, and nothing can be written there', async () => {
+    box.write('plain', 'kept');
+    for (const name of ['read_file', 'delete_file'])
+      await expect(use(name, { path: 'plain/inner' })).rejects.toThrow('There is no file plain/inner');
+    await expect(use('write_file', { path: 'plain/deep/inner', content: '' })).rejects.toThrow(/plain is a file/);
+    expect(box.read('plain')).toBe('kept');
+  });
 });
 
 describe('search and list_files', () => {

@@ -10,6 +10,7 @@ import {
   readFileSync,
   renameSync,
   rmSync,
+  type StatSyncFn,
   type Stats,
   statSync,
   writeFileSync,
@@ -39,19 +40,18 @@ export function requireFits(subject: string, bytes: number): void {
   );
 }
 
+/** A path that leads through a file names nothing. Node 20 throws for it, where later versions and Windows do not. */
+export const statsOf = (path: string, stat: StatSyncFn = statSync): Stats | undefined =>
+  ignoring(['ENOTDIR'], () => stat(path, { throwIfNoEntry: false }));
+
 /** Undefined if there is no such file. */
 export function load(path: string): OnDisk | undefined {
-  const stats = statSync(path, { throwIfNoEntry: false });
+  const stats = statsOf(path);
   if (!stats) return undefined;
   if (stats.isDirectory()) throw new LogosError('NotAFile', `${path} is a folder. This tool takes a single file.`);
   if (!stats.isFile()) throw new LogosError('NotAFile', `${path} is a device, a pipe or a socket, not a file.`);
   requireFits(`${path} has`, stats.size);
   return { bytes: readFileSync(path), stats };
-}
-
-/** Whether the path names a folder, or leads through a file. */
-export function isObstructed(path: string): boolean {
-  return ignoring(['ENOTDIR'], () => statSync(path, { throwIfNoEntry: false })?.isDirectory() ?? false) ?? true;
 }
 
 /** `old` is the file as it was last seen. If another program has written since, this throws `Changed`. */
@@ -88,7 +88,7 @@ export function clearDraft(path: string): void {
 
 /** The last look, after the slow sync, leaves other programs only an instant in which their write can be lost. */
 function requireUnchanged(path: string, old: Stats | undefined): void {
-  const now = statSync(path, { throwIfNoEntry: false });
+  const now = statsOf(path);
   if (now?.ino === old?.ino && now?.size === old?.size && now?.mtimeMs === old?.mtimeMs) return;
   throw new LogosError('Changed', `Another program wrote ${path} at the same moment.`);
 }

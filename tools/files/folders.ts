@@ -3,11 +3,15 @@ import { existsSync, mkdirSync, rmdirSync, rmSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { hashOf } from '../../router/journal/blobs';
 import { syncFolder, writeCache } from '../../router/journal/stored';
+import { LogosError } from '../../router/protocol/errors';
+import { statsOf } from './disk';
 
 const markOf = (stateDir: string, folder: string): string => join(stateDir, 'folders', hashOf(folder).slice(0, 24));
 
 export function makeFolders(stateDir: string, folder: string): void {
-  if (existsSync(folder) || folder === dirname(folder)) return;
+  const stats = statsOf(folder);
+  if (stats?.isDirectory() || folder === dirname(folder)) return;
+  if (stats) throw new LogosError('NotAFolder', `Nothing was written: ${folder} is a file, so it cannot hold another.`);
   makeFolders(stateDir, dirname(folder));
   writeCache(markOf(stateDir, folder), { format: 1 });
   mkdirSync(folder, { recursive: true });

@@ -11,7 +11,7 @@ import { LogosError } from '../../router/protocol/errors';
 import { unsavedPaths } from '../control/services/editor';
 import { FILES_STORE, FileState, fileState, usualMode } from '../control/services/files';
 import type { Workspace } from '../control/workspace';
-import { clearDraft, isObstructed, load, remove, save } from './disk';
+import { clearDraft, load, remove, save, statsOf } from './disk';
 import { removeOlder } from './expiry';
 import { dropFolders, makeFolders } from './folders';
 import { takeBack } from './merge';
@@ -53,8 +53,8 @@ export class FileStore implements Store<FileState> {
   read(key: string, call: Call): FileState {
     const path = this.pathOf(key);
     clearDraft(path);
-    // An undo may first have to clear the place: a folder stands where the file was, or a file where its folder was.
-    if (isObstructed(path)) return null;
+    // An undo may first have to clear away a folder that stands where the file was.
+    if (statsOf(path)?.isDirectory()) return null;
     const file = load(path);
     this.found.set(key, file?.stats);
     return file ? fileState(putBlob(this.blobsOf(call), file.bytes), file.stats.mode) : null;

@@ -5,7 +5,7 @@ import * as z from 'zod';
 import type { Tool } from '../../router/peer/tool';
 import { LogosError } from '../../router/protocol/errors';
 import { looksSecret } from '../control/approval/secrets';
-import type { OnDisk } from './disk';
+import { type OnDisk, statsOf } from './disk';
 import { diffBody, diffHead } from './lines';
 import { replacementsFor } from './match';
 import { exactly } from './names';
@@ -40,8 +40,7 @@ export function writers(parts: Parts): Tool[] {
   const exact = (path: string): string => exactly(parts.workspace.root, path);
   /** A key names what a link leads to, and that is not what moving or deleting the link means. */
   const notALink = (path: string): string => {
-    if (!lstatSync(resolve(parts.workspace.root, path), { throwIfNoEntry: false })?.isSymbolicLink())
-      return exact(path);
+    if (!statsOf(resolve(parts.workspace.root, path), lstatSync)?.isSymbolicLink()) return exact(path);
     throw new LogosError('NotAFile', `${path} is a symbolic link. Use a command to move or delete it.`);
   };
   return [
