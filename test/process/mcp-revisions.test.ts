@@ -127,6 +127,7 @@ test('in the revision of 2026, what is read while a write waits for approval doe
   async function answer() {
     box.write(path, 'by the person\n');
     await call('read_file', { path });
+    expect(await call('write_file', { path: 'meanwhile.txt', content: '' })).toContain('Created');
     return 'accept';
   }
   const { call } = await connect(ONLY_2026, { answer });

@@ -15,9 +15,11 @@ import { callerOf, type Extra } from './caller';
 /** The longest that a timer can wait. A person takes as long as they take. */
 const NO_DEADLINE_MS = 2 ** 31 - 1;
 
+/** A client need not say that it has given a question up. One that is forgotten is only asked again. */
+export const OPEN_QUESTIONS = 100;
+
 export class Approvals {
-  /** A client need not say that it has given a question up. One that is forgotten here is only asked again. */
-  private readonly open = new Recent<string, Proposal & { message: string }>({ maxSize: 100 });
+  private readonly open = new Recent<string, Proposal & { message: string }>({ maxSize: OPEN_QUESTIONS });
 
   constructor(
     private readonly server: Server,

@@ -3,6 +3,7 @@ import { randomBytes } from 'node:crypto';
 import { mkdtempSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
+import Recent from 'quick-lru';
 import type { SessionRef } from '../../router/protocol/frames';
 import type { Author } from '../control/services/files';
 import type { ToolOutput } from '../transcript/output';
@@ -14,6 +15,13 @@ import {
   withShardReads,
   withShardsShown,
 } from '../transcript/shard-reads';
+import { OPEN_QUESTIONS } from './approvals';
+
+/** By the names that a provider asks for them as context. */
+interface Shown {
+  readSet: Author;
+  shardReads: ShardRead[];
+}
 
 export class ClientReads {
   readonly session: SessionRef = {
@@ -22,16 +30,16 @@ export class ClientReads {
   };
   private readonly reads = noReads();
   private shardReads: ShardReads = [];
+  private readonly asked = new Recent<string, Shown>({ maxSize: OPEN_QUESTIONS });
   private results = 0;
   private lastWrite: Promise<unknown> | undefined;
 
   /**
    * Writes that overlap are taken for one reply of a model: each knows the edits before it, and none what was read or
    * refused meanwhile. MCP does not tell when a model sees a result, so all that was sent before the first counts as seen.
-   * A write that is repeated with the person's approval is as old as its first sending, and has seen nothing since.
    */
-  inTurn<T>(write: () => Promise<T>, { isRepeat }: { isRepeat: boolean }): Promise<T> {
-    if (!this.lastWrite && !isRepeat) {
+  inTurn<T>(write: () => Promise<T>): Promise<T> {
+    if (!this.lastWrite) {
       noteRequest(this.reads);
       this.shardReads = withShardsShown(this.shardReads);
     }
@@ -42,15 +50,15 @@ export class ClientReads {
     return turn;
   }
 
-  /** The `readSet` context of a write. */
-  author(): Author {
+  /** What a write is checked against. One that is sent again with the answer to a question has seen nothing since. */
+  shownBefore(question: string | undefined): Shown {
     const { seen, next } = this.reads;
-    return { seen: Object.values(seen), next: Object.values(next), waived: [], anyway: false, owns: [] };
+    const readSet = { seen: Object.values(seen), next: Object.values(next), waived: [], anyway: false, owns: [] };
+    return this.asked.get(question ?? '') ?? { readSet, shardReads: shardsSeen(this.shardReads) };
   }
 
-  /** The `shardReads` context of a write. */
-  shards(): ShardRead[] {
-    return shardsSeen(this.shardReads);
+  keepFor(question: string, shown: Shown): void {
+    this.asked.set(question, structuredClone(shown));
   }
 
   note({ delivered = [], shards = [] }: ToolOutput): void {

@@ -83,8 +83,7 @@ export class Gateway {
     // Services steer sessions and give consent, so they are for the person's own programs only.
     if (capability?.kind !== 'tool') throw new LogosError('NoProvider', `There is no tool named ${name}.`);
     const send = (): Promise<Outcome> => this.send(capability, params, extra);
-    if (!capability.context?.includes('readSet')) return send();
-    return this.reads.inTurn(send, { isRepeat: extra.requestState() !== undefined });
+    return capability.context?.includes('readSet') ? this.reads.inTurn(send) : send();
   }
 
   private async send(
@@ -94,6 +93,8 @@ export class Gateway {
   ): Promise<Outcome> {
     const { signal } = extra;
     const question = await this.approvals.questionFor({ name, effect: capability.effect, args }, extra);
+    const shown = this.reads.shownBefore(extra.requestState<string>());
+    if (question?.requestState) this.reads.keepFor(question.requestState, shown);
     if (question) return question;
 
     let progress = 0;
@@ -105,8 +106,8 @@ export class Gateway {
     };
     const parts: Record<string, () => unknown> = {
       environment: () => withoutSecrets(process.env, this.workspace.home),
-      readSet: () => this.reads.author(),
-      shardReads: () => this.reads.shards(),
+      readSet: () => shown.readSet,
+      shardReads: () => shown.shardReads,
     };
     const context = Object.fromEntries((capability.context ?? []).map((part) => [part, parts[part]?.()]));
     const output = toOutput(
