@@ -1,12 +1,12 @@
 /** What every part of the extension shares: the workspace, and one connection to its bus, made on first use. */
 import { existsSync, realpathSync } from 'node:fs';
 import * as vscode from 'vscode';
-import { Signal } from '../router/peer/signal';
+import { LogosError, messageOf } from '../router/base/errors';
+import { Signal } from '../router/base/signal';
 import type { Tool } from '../router/peer/tool';
-import { LogosError, messageOf } from '../router/protocol/errors';
-import { Bus, type BusOptions } from '../tools/control/bus';
-import { logosHome } from '../tools/control/home';
-import { rememberWorkspace, type Workspace, workspaceAt } from '../tools/control/workspace';
+import { Bus, type BusOptions } from '../tools/lib/client/bus';
+import { logosHome } from '../tools/lib/config/home';
+import { rememberWorkspace, type Workspace, workspaceAt } from '../tools/lib/workspace/workspace';
 import { SessionList } from './sessions/list';
 
 /** A remote window forwards any port on which it listens, except these, which the manifest tells it to ignore. */

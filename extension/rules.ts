@@ -1,6 +1,6 @@
 /** Lets the person see what is always allowed in the workspace, and take rules back. */
 import * as vscode from 'vscode';
-import { readRules, removeRule } from '../tools/control/approval/rules';
+import { readRules, removeRule } from '../tools/lib/approval/rules';
 import type { Host } from './host';
 
 export function registerRules(host: Host): void {

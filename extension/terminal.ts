@@ -2,8 +2,8 @@
 import { chmodSync } from 'node:fs';
 import { delimiter, join } from 'node:path';
 import * as vscode from 'vscode';
-import { replaceFile } from '../router/journal/stored';
-import { cmdLauncher, shLauncher } from '../tools/control/launcher';
+import { replaceFile } from '../router/base/stored';
+import { cmdLauncher, shLauncher } from '../tools/lib/client/launcher';
 import { type Host, plain } from './host';
 
 const SETTING = 'logos.terminal.addToPath';

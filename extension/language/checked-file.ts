@@ -6,8 +6,8 @@ import type {
   Range,
   TextDocumentContentChangeEvent,
 } from 'vscode-languageserver';
+import { messageOf } from '../../router/base/errors';
 import { Damage, parseJson } from '../../router/journal/lines';
-import { messageOf } from '../../router/protocol/errors';
 
 /** What is known of one kind of journal. Lines count from 0. */
 export interface Index {

@@ -11,7 +11,7 @@ import type {
   TextDocumentContentChangeEvent,
 } from 'vscode-languageserver';
 import * as z from 'zod';
-import { Config } from '../../tools/control/config/config';
+import { Config } from '../../tools/lib/config/config';
 
 /** The editor's JSON support already reports mistakes of syntax, whose codes lie in this range. */
 const SYNTAX_CODES = { first: 0x101, last: 0x2ff };

@@ -1,6 +1,6 @@
 /** Says in words what an entry of a transcript records. Pure. */
-import type { Entry, EntryOf } from '../../tools/transcript/entries';
-import type { Usage } from '../../tools/transcript/messages';
+import type { Entry, EntryOf } from '../../tools/lib/transcript/entries';
+import type { Usage } from '../../tools/lib/transcript/messages';
 import type { Summary } from './markdown';
 
 const tokens = ({ input, cached, output }: Usage): string => `${input} tokens in (${cached} cached), ${output} out`;

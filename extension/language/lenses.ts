@@ -1,10 +1,10 @@
 /** What can be done with a session from its transcript: open it, resume it, or fork it where a turn or the good part ends. */
 import type { CodeLens } from 'vscode-languageserver';
-import { realPath } from '../../tools/control/paths';
-import { sessionPaths } from '../../tools/control/sessions/folder';
-import { liveStatus } from '../../tools/control/sessions/liveness';
-import type { Workspace } from '../../tools/control/workspace';
-import { canResume, statusOf } from '../../tools/transcript/status';
+import { sessionPaths } from '../../tools/lib/sessions/folder';
+import { liveStatus } from '../../tools/lib/sessions/liveness';
+import { canResume, statusOf } from '../../tools/lib/transcript/status';
+import { realPath } from '../../tools/lib/workspace/paths';
+import type { Workspace } from '../../tools/lib/workspace/workspace';
 import { linesRange } from './checked-file';
 import type { TranscriptIndex } from './transcript-index';
 

@@ -2,12 +2,12 @@
 import { existsSync } from 'node:fs';
 import { createRequire } from 'node:module';
 import * as vscode from 'vscode';
+import { LogosError } from '../../router/base/errors';
+import { replaceFile } from '../../router/base/stored';
 import { readLines } from '../../router/journal/lines';
-import { replaceFile } from '../../router/journal/stored';
-import { LogosError } from '../../router/protocol/errors';
 import { statePaths } from '../../router/protocol/state-dir';
-import { configPath } from '../../tools/control/config/config';
-import { existingSession } from '../../tools/control/sessions/folder';
+import { configPath } from '../../tools/lib/config/config';
+import { existingSession } from '../../tools/lib/sessions/folder';
 import type { Host } from '../host';
 import { chooseSession, type SessionArgument } from '../sessions/choose';
 import { EVENTS_LANGUAGE, SESSIONS_CHANGED, TRANSCRIPT_LANGUAGE } from './setup';

@@ -2,9 +2,9 @@
 import { getLocation } from 'jsonc-parser';
 import { type DocumentSymbol, type Position, SymbolKind } from 'vscode-languageserver';
 import { parseJson } from '../../router/journal/lines';
-import { Entry, type EntryOf } from '../../tools/transcript/entries';
-import { replayLine } from '../../tools/transcript/replay';
-import { initialState } from '../../tools/transcript/state';
+import { Entry, type EntryOf } from '../../tools/lib/transcript/entries';
+import { replayLine } from '../../tools/lib/transcript/replay';
+import { initialState } from '../../tools/lib/transcript/state';
 import { type Index, linesRange } from './checked-file';
 import { summarise } from './entry-summary';
 import { hoverText, label } from './markdown';

@@ -3,12 +3,12 @@ import { dirname, join } from 'node:path';
 import { parseArgsStringToArgv } from 'string-argv';
 import * as vscode from 'vscode';
 import * as z from 'zod';
-import { LogosError } from '../../router/protocol/errors';
-import { CONFIG_FORMAT, configPath } from '../../tools/control/config/config';
-import { editJsonc, readJsonc } from '../../tools/control/config/jsonc';
-import { mountId } from '../../tools/control/mounts/names';
-import { nameKey } from '../../tools/control/mounts/plan';
-import { listMounts } from '../../tools/control/services/mounts';
+import { LogosError } from '../../router/base/errors';
+import { CONFIG_FORMAT, configPath } from '../../tools/lib/config/config';
+import { editJsonc, readJsonc } from '../../tools/lib/config/jsonc';
+import { mountId } from '../../tools/lib/config/servers/names';
+import { listMounts } from '../../tools/lib/contracts/mounts';
+import { nameKey } from '../../tools/supervisor/mounts/plan';
 import type { Host } from '../host';
 import { attended, startServer } from './servers';
 

@@ -6,10 +6,10 @@ import { type ChildProcess, spawn } from 'node:child_process';
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import * as vscode from 'vscode';
-import { LogosError } from '../../router/protocol/errors';
+import { LogosError } from '../../router/base/errors';
 import { TOOL_NAME } from '../../router/protocol/node';
 import { supplies } from '../../router/protocol/table';
-import { withoutSecrets } from '../../tools/control/environment';
+import { withoutSecrets } from '../../tools/lib/config/environment';
 import { type Host, plain } from '../host';
 import { starter } from './starter';
 

@@ -2,11 +2,11 @@
 import { join } from 'node:path';
 import * as vscode from 'vscode';
 import type { BusEvent } from '../../router/protocol/events';
-import type { Bus } from '../../tools/control/bus';
-import { isMountNode } from '../../tools/control/mounts/names';
-import { quote } from '../../tools/control/mounts/wording';
-import { followEditorFile, giveInputs, listMounts, type Mount } from '../../tools/control/services/mounts';
-import { SUPERVISOR } from '../../tools/control/services/supervisor';
+import type { Bus } from '../../tools/lib/client/bus';
+import { isMountNode } from '../../tools/lib/config/servers/names';
+import { quote } from '../../tools/lib/config/servers/wording';
+import { followEditorFile, giveInputs, listMounts, type Mount } from '../../tools/lib/contracts/mounts';
+import { SUPERVISOR } from '../../tools/lib/contracts/supervisor';
 import { type Host, plain } from '../host';
 import { savedInputs } from './inputs';
 import { allowServer, attended, placeOf, showFailure, turnOffServer } from './servers';

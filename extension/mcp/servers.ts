@@ -2,14 +2,14 @@
 
 import * as vscode from 'vscode';
 import { counted } from '../../media/panel/format';
-import { LogosError, messageOf } from '../../router/protocol/errors';
+import { LogosError, messageOf } from '../../router/base/errors';
 import { statePaths } from '../../router/protocol/state-dir';
 import { livingNode } from '../../router/protocol/table';
-import { choicesPath } from '../../tools/control/mounts/choices';
-import { allow, settle } from '../../tools/control/mounts/client';
-import { mountId } from '../../tools/control/mounts/names';
-import { quote } from '../../tools/control/mounts/wording';
-import { decideMount, listMounts, type Mount } from '../../tools/control/services/mounts';
+import { allow, settle } from '../../tools/lib/client/mounts';
+import { choicesPath } from '../../tools/lib/config/servers/choices';
+import { mountId } from '../../tools/lib/config/servers/names';
+import { quote } from '../../tools/lib/config/servers/wording';
+import { decideMount, listMounts, type Mount } from '../../tools/lib/contracts/mounts';
 import { type Host, plain } from '../host';
 import { askInputs } from './inputs';
 

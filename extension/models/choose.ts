@@ -1,11 +1,11 @@
 /** "Logos: Choose Model": a provider, its key, one of its models and an effort, with no file to edit. */
 import * as vscode from 'vscode';
 import { EFFORTS } from '../../media/panel/settings';
-import { configPath, readConfig } from '../../tools/control/config/config';
-import { EDITOR, endpointNames, PRESETS, resolveEndpoint } from '../../tools/control/config/endpoints';
-import { editJsonc } from '../../tools/control/config/jsonc';
-import { steer } from '../../tools/control/sessions/steer';
-import { Effort } from '../../tools/transcript/messages';
+import { configPath, readConfig } from '../../tools/lib/config/config';
+import { EDITOR, endpointNames, PRESETS, resolveEndpoint } from '../../tools/lib/config/endpoints';
+import { editJsonc } from '../../tools/lib/config/jsonc';
+import { steer } from '../../tools/lib/sessions/steer';
+import { Effort } from '../../tools/lib/transcript/messages';
 import type { Host } from '../host';
 import { EFFORT_QUESTION, itemsFor } from '../panel/pickers';
 import { nameOf } from './editor-models';

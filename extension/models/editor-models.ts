@@ -1,10 +1,10 @@
 /** The models that other extensions, such as Copilot, offer through `vscode.lm`. */
 import * as vscode from 'vscode';
 import type * as z from 'zod';
+import { LogosError, messageOf } from '../../router/base/errors';
 import type { Call } from '../../router/peer/call';
-import { LogosError, messageOf } from '../../router/protocol/errors';
-import type { askEditorModel, EditorPart, EditorRequest } from '../../tools/control/services/model';
-import type { ModelPart } from '../../tools/transcript/messages';
+import type { askEditorModel, EditorPart, EditorRequest } from '../../tools/lib/contracts/model';
+import type { ModelPart } from '../../tools/lib/transcript/messages';
 
 declare module 'vscode' {
   /** Editors before 1.106 cannot show a model an image. */

@@ -1,6 +1,6 @@
 /** Leads from an endpoint to one of its models. A new key or server is saved only once a model has been chosen with it. */
-import { hasCode, messageOf } from '../../router/protocol/errors';
-import { configPath, readConfig } from '../../tools/control/config/config';
+import { hasCode, messageOf } from '../../router/base/errors';
+import { configPath, readConfig } from '../../tools/lib/config/config';
 import {
   BaseUrl,
   endpointNames,
@@ -8,8 +8,8 @@ import {
   PRESETS,
   type ResolvedEndpoint,
   resolveEndpoint,
-} from '../../tools/control/config/endpoints';
-import { editJsonc } from '../../tools/control/config/jsonc';
+} from '../../tools/lib/config/endpoints';
+import { editJsonc } from '../../tools/lib/config/jsonc';
 import type { Host } from '../host';
 import { type ListedModel, listModels } from './listing';
 import { ask, modelItem, type Option, pick, whileBusy } from './prompts';

@@ -1,8 +1,8 @@
 /** Hands the model client the keys in the editor's secret storage, and its proxy settings, and every change to them. */
 import * as vscode from 'vscode';
-import { readConfigOrDefaults } from '../../tools/control/config/config';
-import { keyVariables } from '../../tools/control/config/endpoints';
-import { EDITOR_PROXY, giveKeys } from '../../tools/control/services/model';
+import { readConfigOrDefaults } from '../../tools/lib/config/config';
+import { keyVariables } from '../../tools/lib/config/endpoints';
+import { EDITOR_PROXY, giveKeys } from '../../tools/lib/contracts/model';
 import type { Host } from '../host';
 
 /** A key is stored under the name of its environment variable. */

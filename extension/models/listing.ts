@@ -1,7 +1,7 @@
 /** Asks an endpoint which models it serves. The editor's `fetch` follows the editor's proxy settings. */
 import * as z from 'zod';
-import { LogosError, messageOf } from '../../router/protocol/errors';
-import type { Api, ResolvedEndpoint } from '../../tools/control/config/endpoints';
+import { LogosError, messageOf } from '../../router/base/errors';
+import type { Api, ResolvedEndpoint } from '../../tools/lib/config/endpoints';
 
 export interface ListedModel {
   id: string;

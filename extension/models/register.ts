@@ -1,6 +1,6 @@
 /** Models in the editor: choosing one, keeping keys, and serving the editor's own models to the bus. */
 import { implement } from '../../router/peer/tool';
-import { askEditorModel } from '../../tools/control/services/model';
+import { askEditorModel } from '../../tools/lib/contracts/model';
 import type { Host } from '../host';
 import type { SessionArgument } from '../sessions/choose';
 import { chooseModel } from './choose';

@@ -3,9 +3,9 @@ import { existsSync } from 'node:fs';
 import { resolve } from 'node:path';
 import * as vscode from 'vscode';
 import type { Action } from '../../media/panel/messages';
-import { STOP_JOB_TOOL } from '../../tools/control/services/shell';
-import { steer } from '../../tools/control/sessions/steer';
-import { toOutput } from '../../tools/transcript/output';
+import { STOP_JOB_TOOL } from '../../tools/lib/contracts/shell';
+import { steer } from '../../tools/lib/sessions/steer';
+import { toOutput } from '../../tools/lib/transcript/output';
 import type { Host } from '../host';
 import { besidePanel, openText } from './documents';
 

@@ -8,17 +8,17 @@ import fuzzysort from 'fuzzysort';
 import * as vscode from 'vscode';
 import { MAX_IMAGE_BYTES } from '../../media/panel/limits';
 import type { Draft } from '../../media/panel/messages';
+import { LogosError, messageOf } from '../../router/base/errors';
 import { putBlob } from '../../router/journal/blobs';
-import { LogosError, messageOf } from '../../router/protocol/errors';
 import type { SessionRef } from '../../router/protocol/frames';
-import type { Bus } from '../../tools/control/bus';
-import { deliveryOf } from '../../tools/control/deliveries';
-import { isInside } from '../../tools/control/paths';
-import type { Attachment } from '../../tools/transcript/entries';
-import type { Image } from '../../tools/transcript/messages';
-import { IMAGE_TYPES } from '../../tools/transcript/messages';
-import { toOutput } from '../../tools/transcript/output';
-import type { Delivery } from '../../tools/transcript/read-set';
+import type { Bus } from '../../tools/lib/client/bus';
+import { deliveryOf } from '../../tools/lib/sessions/deliveries';
+import type { Attachment } from '../../tools/lib/transcript/entries';
+import type { Image } from '../../tools/lib/transcript/messages';
+import { IMAGE_TYPES } from '../../tools/lib/transcript/messages';
+import { toOutput } from '../../tools/lib/transcript/output';
+import type { Delivery } from '../../tools/lib/transcript/read-set';
+import { isInside } from '../../tools/lib/workspace/paths';
 import type { Host } from '../host';
 
 const BY_EXTENSION: Record<string, string> = {

@@ -2,7 +2,7 @@
 import { structuredPatch } from 'diff';
 import * as z from 'zod';
 import type { CallRow } from '../../media/panel/rows';
-import type { EntryOf } from '../../tools/transcript/entries';
+import type { EntryOf } from '../../tools/lib/transcript/entries';
 
 /** The most characters of one text that a row carries. The whole opens in an editor. */
 export const PREVIEW = 12_000;

@@ -1,7 +1,7 @@
 /** The commands that open panels, fill their composers and act on their rows. */
 import * as vscode from 'vscode';
-import { existingSession } from '../../tools/control/sessions/folder';
-import { forkSession } from '../../tools/control/sessions/fork';
+import { existingSession } from '../../tools/lib/sessions/folder';
+import { forkSession } from '../../tools/lib/sessions/fork';
 import type { Host } from '../host';
 import { chooseSession, type SessionArgument } from '../sessions/choose';
 import { selectedIn } from './attachments';

@@ -1,10 +1,10 @@
 /** The extension's half of the composer. The webview clears a draft only when this says that it is stored. */
 import * as vscode from 'vscode';
 import type { Draft, ToExtension, ToWebview } from '../../media/panel/messages';
-import { readConfig, readConfigOrDefaults } from '../../tools/control/config/config';
-import { createSession, sessionPaths } from '../../tools/control/sessions/folder';
-import { steer } from '../../tools/control/sessions/steer';
-import type { Settings } from '../../tools/transcript/entries';
+import { readConfig, readConfigOrDefaults } from '../../tools/lib/config/config';
+import { createSession, sessionPaths } from '../../tools/lib/sessions/folder';
+import { steer } from '../../tools/lib/sessions/steer';
+import type { Settings } from '../../tools/lib/transcript/entries';
 import type { Host } from '../host';
 import { browse, Mentions, readAttached, storeImage } from './attachments';
 import { pickSetting } from './pickers';

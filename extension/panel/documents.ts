@@ -1,10 +1,10 @@
 /** Read-only documents for what is too long for a row: the whole of a text, and all that a model was shown. */
 import * as vscode from 'vscode';
 import { getBlob } from '../../router/journal/blobs';
-import { existingSession, type SessionPaths } from '../../tools/control/sessions/folder';
-import { replayTranscript } from '../../tools/control/sessions/load';
-import type { Message } from '../../tools/transcript/messages';
-import { project } from '../../tools/transcript/projection';
+import { existingSession, type SessionPaths } from '../../tools/lib/sessions/folder';
+import { replayTranscript } from '../../tools/lib/sessions/load';
+import type { Message } from '../../tools/lib/transcript/messages';
+import { project } from '../../tools/lib/transcript/projection';
 import type { Host } from '../host';
 import { fenced } from '../wording';
 import { entryAt } from './seek';

@@ -1,7 +1,7 @@
 /** The words for entries that are neither a message nor a call. */
 import { counted } from '../../media/panel/format';
 import type { EventRow } from '../../media/panel/rows';
-import type { Entry, EntryOf } from '../../tools/transcript/entries';
+import type { Entry, EntryOf } from '../../tools/lib/transcript/entries';
 import { shorten } from './call-rows';
 
 export type Event = Pick<EventRow, 'icon' | 'title' | 'tone' | 'note' | 'files'> & { text?: string };

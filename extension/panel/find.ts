@@ -1,6 +1,6 @@
 /** Finds text anywhere in a transcript, whatever part of it the panel has loaded. */
 import type { Found, Spot } from '../../media/panel/messages';
-import type { Entry } from '../../tools/transcript/entries';
+import type { Entry } from '../../tools/lib/transcript/entries';
 import { eventOf } from './event-rows';
 import { entryIn, replyRowId } from './row-fold';
 import { linesBetween } from './seek';

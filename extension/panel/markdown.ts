@@ -1,6 +1,6 @@
 /** A transcript as a Markdown document, an entry at a time. */
-import type { Entry } from '../../tools/transcript/entries';
-import { argumentLines } from '../../tools/transcript/wording';
+import type { Entry } from '../../tools/lib/transcript/entries';
+import { argumentLines } from '../../tools/lib/transcript/wording';
 import { fenced } from '../wording';
 import { eventOf } from './event-rows';
 

@@ -2,8 +2,8 @@
 import { join } from 'node:path';
 import * as z from 'zod';
 import { Remembered } from '../../media/panel/messages';
-import { readStored, writeCache } from '../../router/journal/stored';
-import type { SessionPaths } from '../../tools/control/sessions/folder';
+import { readStored, writeCache } from '../../router/base/stored';
+import type { SessionPaths } from '../../tools/lib/sessions/folder';
 
 const Memory = z.object({ format: z.literal(1), remembered: Remembered });
 

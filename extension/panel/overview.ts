@@ -1,13 +1,13 @@
 /** Follows the state of a session, for all that its panel shows besides rows. Rows never wait for it. */
 import type { Overview } from '../../media/panel/messages';
+import { messageOf } from '../../router/base/errors';
 import type { Following } from '../../router/journal/follow';
-import { messageOf } from '../../router/protocol/errors';
-import { describeSession } from '../../tools/control/sessions/list';
-import { liveStatus } from '../../tools/control/sessions/liveness';
-import { loadSession } from '../../tools/control/sessions/load';
-import { watchSession } from '../../tools/control/sessions/watch';
-import type { SessionState } from '../../tools/transcript/state';
-import { type Status, statusOf } from '../../tools/transcript/status';
+import { describeSession } from '../../tools/lib/sessions/list';
+import { liveStatus } from '../../tools/lib/sessions/liveness';
+import { loadSession } from '../../tools/lib/sessions/load';
+import { watchSession } from '../../tools/lib/sessions/watch';
+import type { SessionState } from '../../tools/lib/transcript/state';
+import { type Status, statusOf } from '../../tools/lib/transcript/status';
 import type { Host } from '../host';
 
 export const NOT_STARTED: Overview = { started: false, status: { state: 'idle' }, settings: {}, todos: [], queued: [] };

@@ -2,7 +2,7 @@
 import { existsSync, rmSync } from 'node:fs';
 import type * as vscode from 'vscode';
 import { type Overview, type Remembered, type Spot, ToExtension, type ToWebview } from '../../media/panel/messages';
-import { type SessionPaths, sessionPaths } from '../../tools/control/sessions/folder';
+import { type SessionPaths, sessionPaths } from '../../tools/lib/sessions/folder';
 import type { Host } from '../host';
 import { showPage } from '../webview';
 import { act } from './actions';

@@ -1,7 +1,7 @@
 /** The open panels of a window, at most one for each session. */
 import * as vscode from 'vscode';
 import * as z from 'zod';
-import { newSessionId } from '../../tools/control/sessions/folder';
+import { newSessionId } from '../../tools/lib/sessions/folder';
 import type { Host } from '../host';
 import { Panel } from './panel';
 

@@ -1,8 +1,8 @@
 /** The quick picks behind the composer's mode and effort. */
 import * as vscode from 'vscode';
 import { EFFORTS, MODES, type Named } from '../../media/panel/settings';
-import { Mode, type Settings } from '../../tools/transcript/entries';
-import { Effort } from '../../tools/transcript/messages';
+import { Mode, type Settings } from '../../tools/lib/transcript/entries';
+import { Effort } from '../../tools/lib/transcript/messages';
 
 export const EFFORT_QUESTION = 'How hard should the model think?';
 

@@ -4,8 +4,8 @@
  */
 import type { Asked, CallRow, Row } from '../../media/panel/rows';
 import { parseJson } from '../../router/journal/lines';
-import { Entry, type EntryOf } from '../../tools/transcript/entries';
-import type { OpenCall } from '../../tools/transcript/state';
+import { Entry, type EntryOf } from '../../tools/lib/transcript/entries';
+import type { OpenCall } from '../../tools/lib/transcript/state';
 import { describeCall, PREVIEW, shorten, withResult } from './call-rows';
 import { type Event, eventOf, undoneEvent } from './event-rows';
 

@@ -1,5 +1,5 @@
 /** Masks secrets in text that leaves Logos: the keys that it knows, and whatever has the shape of one. */
-import { masked } from '../../tools/control/masking';
+import { masked } from '../../tools/lib/approval/masking';
 
 const MASK = '[masked]';
 const SHORTEST_KEY = 6;

@@ -1,8 +1,8 @@
 /** Finds rounds and entries in a transcript by reading only the bytes around them. */
 import { stat } from 'node:fs/promises';
+import { LogosError } from '../../router/base/errors';
 import { readLines } from '../../router/journal/lines';
-import { LogosError } from '../../router/protocol/errors';
-import type { Entry } from '../../tools/transcript/entries';
+import type { Entry } from '../../tools/lib/transcript/entries';
 import { beginsRound, entryIn } from './row-fold';
 
 const FIRST_SPAN = 128 * 1024;

@@ -1,7 +1,7 @@
 /** Marks in the Explorer the files that running sessions have changed. */
 import { isDeepStrictEqual } from 'node:util';
 import * as vscode from 'vscode';
-import { isBusy } from '../../tools/transcript/status';
+import { isBusy } from '../../tools/lib/transcript/status';
 import type { Host } from '../host';
 import { titleOf } from '../sessions/appearance';
 import { uriOf } from '../tools/documents';

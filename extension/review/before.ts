@@ -5,7 +5,7 @@ import * as vscode from 'vscode';
 import * as z from 'zod';
 import { blobPath, getBlob } from '../../router/journal/blobs';
 import { parseJson } from '../../router/journal/lines';
-import { existingSession } from '../../tools/control/sessions/folder';
+import { existingSession } from '../../tools/lib/sessions/folder';
 import type { Host } from '../host';
 import { uriOf } from '../tools/documents';
 

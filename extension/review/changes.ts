@@ -1,8 +1,8 @@
 /** Which files a session has changed, and what each was before. Pure. */
 import type { Anchor } from '../../router/protocol/anchor';
-import { FILES_STORE, FileState } from '../../tools/control/services/files';
-import type { Entry, EntryOf } from '../../tools/transcript/entries';
-import { callTitle } from '../../tools/transcript/wording';
+import { FILES_STORE, FileState } from '../../tools/lib/contracts/files';
+import type { Entry, EntryOf } from '../../tools/lib/transcript/entries';
+import { callTitle } from '../../tools/lib/transcript/wording';
 
 /** The state of each file before it was first changed, by key. */
 export type Befores = Map<string, FileState>;

@@ -1,8 +1,8 @@
 /** How a file on disk differs from what it was. Each version of a file is read at most once. */
 import { readFileSync, type Stats, statSync } from 'node:fs';
 import { blobPath, hashOf } from '../../router/journal/blobs';
-import type { FileState } from '../../tools/control/services/files';
-import { stampOf } from '../../tools/control/stamp';
+import type { FileState } from '../../tools/lib/contracts/files';
+import { stampOf } from '../../tools/lib/workspace/stamp';
 
 type Difference = 'added' | 'deleted' | 'modified';
 

@@ -1,8 +1,8 @@
 /** Keeps a session's changes current. After a pause it reads on from where it stopped. */
 import { type Following, follow } from '../../router/journal/follow';
 import { parseLine, START } from '../../router/journal/lines';
-import { existingSession } from '../../tools/control/sessions/folder';
-import { Entry } from '../../tools/transcript/entries';
+import { existingSession } from '../../tools/lib/sessions/folder';
+import { Entry } from '../../tools/lib/transcript/entries';
 import type { Host } from '../host';
 import { SessionChanges } from './changes';
 

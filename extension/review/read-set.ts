@@ -1,10 +1,10 @@
 /** The Read Set view: the files that a session has been shown, with those marked that have changed since. */
 import * as vscode from 'vscode';
-import { watchPath } from '../../router/journal/watch';
+import type { Dispose } from '../../router/base/signal';
+import { watchPath } from '../../router/base/watch';
 import type { Peer } from '../../router/peer/peer';
-import type { Dispose } from '../../router/peer/signal';
-import { type ReadSetEntry, readSetOf } from '../../tools/control/services/files';
-import { existingSession } from '../../tools/control/sessions/folder';
+import { type ReadSetEntry, readSetOf } from '../../tools/lib/contracts/files';
+import { existingSession } from '../../tools/lib/sessions/folder';
 import { card } from '../card';
 import type { Host } from '../host';
 import { themeIcon } from '../sessions/appearance';

@@ -1,9 +1,9 @@
 /** The Changes view: what a session changed, each file opening as a diff and revertible by itself. */
 import * as vscode from 'vscode';
 import { counted } from '../../media/panel/format';
-import { keyOf } from '../../tools/control/paths';
-import { existingSession } from '../../tools/control/sessions/folder';
-import type { UndoScope } from '../../tools/transcript/undo';
+import { existingSession } from '../../tools/lib/sessions/folder';
+import type { UndoScope } from '../../tools/lib/transcript/undo';
+import { keyOf } from '../../tools/lib/workspace/paths';
 import { card } from '../card';
 import { type Host, plain } from '../host';
 import { chooseSession, type SessionArgument } from '../sessions/choose';

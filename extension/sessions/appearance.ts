@@ -1,7 +1,7 @@
 /** How a session is named and marked, wherever it is listed. */
 import * as vscode from 'vscode';
-import type { SessionSummary } from '../../tools/control/sessions/list';
-import type { Status } from '../../tools/transcript/status';
+import type { SessionSummary } from '../../tools/lib/sessions/list';
+import type { Status } from '../../tools/lib/transcript/status';
 
 const ICONS: Record<Status['state'], [icon: string, colour?: string]> = {
   running: ['loading~spin', 'progressBar.background'],

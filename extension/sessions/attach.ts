@@ -2,7 +2,7 @@
 import { basename } from 'node:path';
 import * as vscode from 'vscode';
 import { counted } from '../../media/panel/format';
-import { attachSessions, otherWorkspaces } from '../../tools/control/sessions/attach';
+import { attachSessions, otherWorkspaces } from '../../tools/lib/sessions/attach';
 import type { Host } from '../host';
 
 export function registerAttach(host: Host): void {

@@ -1,9 +1,9 @@
 /** Tells the person that a session needs them: in the status bar, and by a notification when the need arises. */
 import * as vscode from 'vscode';
 import { counted } from '../../media/panel/format';
-import type { SessionSummary } from '../../tools/control/sessions/list';
-import { TOUR_MODEL } from '../../tools/control/tour/project';
-import { isBusy } from '../../tools/transcript/status';
+import type { SessionSummary } from '../../tools/lib/sessions/list';
+import { TOUR_MODEL } from '../../tools/lib/tour/project';
+import { isBusy } from '../../tools/lib/transcript/status';
 import { type Host, plain } from '../host';
 import { oneLine } from '../wording';
 import { needsPerson, titleOf } from './appearance';

@@ -1,6 +1,6 @@
 /** Which session a command means. */
 import * as vscode from 'vscode';
-import type { SessionSummary } from '../../tools/control/sessions/list';
+import type { SessionSummary } from '../../tools/lib/sessions/list';
 import type { Host } from '../host';
 import { dotted } from '../wording';
 import { iconOf, stateOf, titleOf } from './appearance';

@@ -1,9 +1,9 @@
 /** Rename, archive, disk use and delete. */
 import * as vscode from 'vscode';
 import { counted } from '../../media/panel/format';
-import { bytesOf, deleteSessions } from '../../tools/control/sessions/disk';
-import type { SessionSummary } from '../../tools/control/sessions/list';
-import { canStop } from '../../tools/transcript/status';
+import { bytesOf, deleteSessions } from '../../tools/lib/sessions/disk';
+import type { SessionSummary } from '../../tools/lib/sessions/list';
+import { canStop } from '../../tools/lib/transcript/status';
 import type { Host } from '../host';
 import { when } from '../times';
 import { bullets, dotted, oneLine, size } from '../wording';

@@ -1,15 +1,15 @@
 /** The sessions of the workspace, kept current by the bus's events and the folder's. It starts no process. */
 import { setTimeout as sleep } from 'node:timers/promises';
-import { ifPresent } from '../../router/journal/stored';
-import { watchPath } from '../../router/journal/watch';
+import { messageOf } from '../../router/base/errors';
+import { type Dispose, Signal } from '../../router/base/signal';
+import { ifPresent } from '../../router/base/stored';
+import { watchPath } from '../../router/base/watch';
 import type { Peer } from '../../router/peer/peer';
-import { type Dispose, Signal } from '../../router/peer/signal';
-import { messageOf } from '../../router/protocol/errors';
 import { isRunning } from '../../router/supervisor/processes';
-import { harnessId } from '../../tools/control/services/session';
-import { sessionIds, sessionPaths, sessionsFolder } from '../../tools/control/sessions/folder';
-import { listSessions, type SessionSummary } from '../../tools/control/sessions/list';
-import { RETURN_MS } from '../../tools/control/sessions/watch';
+import { harnessId } from '../../tools/lib/contracts/session';
+import { sessionIds, sessionPaths, sessionsFolder } from '../../tools/lib/sessions/folder';
+import { listSessions, type SessionSummary } from '../../tools/lib/sessions/list';
+import { RETURN_MS } from '../../tools/lib/sessions/watch';
 import type { Host } from '../host';
 
 const GATHER_MS = 100;

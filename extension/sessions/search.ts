@@ -1,7 +1,7 @@
 /** Search: names match at once, and transcripts as they are read. */
 import * as vscode from 'vscode';
-import type { SessionSummary } from '../../tools/control/sessions/list';
-import { findMention, type Mention } from '../../tools/control/sessions/search';
+import type { SessionSummary } from '../../tools/lib/sessions/list';
+import { findMention, type Mention } from '../../tools/lib/sessions/search';
 import type { Host } from '../host';
 import { when } from '../times';
 import { oneLine } from '../wording';

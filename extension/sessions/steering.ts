@@ -1,13 +1,13 @@
 /** Resume, Stop, Approve and Deny. */
 import * as vscode from 'vscode';
-import { LogosError } from '../../router/protocol/errors';
-import type { Command } from '../../tools/control/services/session';
-import type { SessionSummary } from '../../tools/control/sessions/list';
-import { loadSession } from '../../tools/control/sessions/load';
-import { steer } from '../../tools/control/sessions/steer';
-import type { OpenCall, OpenQuestion } from '../../tools/transcript/state';
-import { canResume, canStop } from '../../tools/transcript/status';
-import { argumentLines, argumentText } from '../../tools/transcript/wording';
+import { LogosError } from '../../router/base/errors';
+import type { Command } from '../../tools/lib/contracts/session';
+import type { SessionSummary } from '../../tools/lib/sessions/list';
+import { loadSession } from '../../tools/lib/sessions/load';
+import { steer } from '../../tools/lib/sessions/steer';
+import type { OpenCall, OpenQuestion } from '../../tools/lib/transcript/state';
+import { canResume, canStop } from '../../tools/lib/transcript/status';
+import { argumentLines, argumentText } from '../../tools/lib/transcript/wording';
 import type { Host } from '../host';
 import { chooseSession, type SessionArgument } from './choose';
 

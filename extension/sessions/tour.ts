@@ -1,9 +1,9 @@
 /** The crash tour, in a window on the sample project, so that the real sidebar and panel show it. */
 import { existsSync, realpathSync, rmSync } from 'node:fs';
 import * as vscode from 'vscode';
-import { replaceFile } from '../../router/journal/stored';
-import { sampleFolder, writeTourProject } from '../../tools/control/tour/project';
-import { runTour } from '../../tools/control/tour/tour';
+import { replaceFile } from '../../router/base/stored';
+import { sampleFolder, writeTourProject } from '../../tools/lib/tour/project';
+import { runTour } from '../../tools/lib/tour/tour';
 import { setContext } from '../context-keys';
 import type { Host } from '../host';
 import { offer } from './attention';

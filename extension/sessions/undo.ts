@@ -1,15 +1,15 @@
 /** Undo, which first shows what it would do, and Fork. */
 import * as vscode from 'vscode';
 import { counted } from '../../media/panel/format';
+import { LogosError } from '../../router/base/errors';
 import type { OnOverlap } from '../../router/protocol/anchor';
-import { LogosError } from '../../router/protocol/errors';
-import { forkSession } from '../../tools/control/sessions/fork';
-import { describeSession } from '../../tools/control/sessions/list';
-import { loadSession } from '../../tools/control/sessions/load';
-import { previewUndo, type UndoPreview, undo } from '../../tools/control/sessions/undo';
-import { canStop } from '../../tools/transcript/status';
-import { UndoScope } from '../../tools/transcript/undo';
-import { callTitle } from '../../tools/transcript/wording';
+import { forkSession } from '../../tools/lib/sessions/fork';
+import { describeSession } from '../../tools/lib/sessions/list';
+import { loadSession } from '../../tools/lib/sessions/load';
+import { previewUndo, type UndoPreview, undo } from '../../tools/lib/sessions/undo';
+import { canStop } from '../../tools/lib/transcript/status';
+import { UndoScope } from '../../tools/lib/transcript/undo';
+import { callTitle } from '../../tools/lib/transcript/wording';
 import { type Host, plain } from '../host';
 import { bullets } from '../wording';
 import { chooseSession, type SessionArgument } from './choose';

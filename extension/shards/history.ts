@@ -1,6 +1,6 @@
 /** Opens the versions of a shard in the diff editor, each beside the one before it. */
 import * as vscode from 'vscode';
-import { shardContent, shardHistory } from '../../tools/control/services/shards';
+import { shardContent, shardHistory } from '../../tools/lib/contracts/shards';
 import type { Host } from '../host';
 import { moment } from '../times';
 import { dotted, oneLine } from '../wording';

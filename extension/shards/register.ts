@@ -1,6 +1,6 @@
 /** The editor's face of the shard service: starting and stopping it, its view, and the history of a shard. */
 import * as vscode from 'vscode';
-import { startShards, stopShards } from '../../tools/control/shard-service';
+import { startShards, stopShards } from '../../tools/lib/client/shard-service';
 import type { Host } from '../host';
 import { registerShardHistory } from './history';
 import { registerShardView } from './view';

@@ -2,10 +2,10 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import * as vscode from 'vscode';
 import { counted } from '../../media/panel/format';
+import { messageOf } from '../../router/base/errors';
 import type { Peer } from '../../router/peer/peer';
-import { messageOf } from '../../router/protocol/errors';
 import { livingNode } from '../../router/protocol/table';
-import { SHARDS, type ShardSummary, watchShards } from '../../tools/control/services/shards';
+import { SHARDS, type ShardSummary, watchShards } from '../../tools/lib/contracts/shards';
 import { card } from '../card';
 import { setContext } from '../context-keys';
 import type { Host } from '../host';

@@ -1,9 +1,9 @@
 /** The Broadcasts view: the latest events of the bus, newest first. A filter searches the whole stream. */
 import * as vscode from 'vscode';
 import { counted } from '../../media/panel/format';
-import type { Dispose } from '../../router/peer/signal';
+import type { Dispose } from '../../router/base/signal';
 import type { BusEvent } from '../../router/protocol/events';
-import { Status } from '../../tools/transcript/status';
+import { Status } from '../../tools/lib/transcript/status';
 import { card } from '../card';
 import { setContext } from '../context-keys';
 import type { Host } from '../host';

@@ -1,10 +1,10 @@
 /** What can be done with one capability: see it in full, and try it. */
 import * as vscode from 'vscode';
 import * as z from 'zod';
+import { LogosError, toFailure } from '../../router/base/errors';
+import { within } from '../../router/base/signal';
 import { parseJson } from '../../router/journal/lines';
 import type { Peer } from '../../router/peer/peer';
-import { within } from '../../router/peer/signal';
-import { LogosError, toFailure } from '../../router/protocol/errors';
 import { type Capability, JsonObject } from '../../router/protocol/node';
 import { type BusNode, type Supply, supplies } from '../../router/protocol/table';
 import type { Host } from '../host';

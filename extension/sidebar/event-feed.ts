@@ -1,8 +1,8 @@
 /** Follows the workspace's event stream on disk, so a view has its history, and stays right while the router is down. */
 import { statSync } from 'node:fs';
+import type { Dispose } from '../../router/base/signal';
 import { type Following, follow } from '../../router/journal/follow';
 import { parseJson } from '../../router/journal/lines';
-import type { Dispose } from '../../router/peer/signal';
 import { BusEvent } from '../../router/protocol/events';
 import { statePaths } from '../../router/protocol/state-dir';
 import type { Host } from '../host';

@@ -1,10 +1,10 @@
 /** What can be done with one process of the bus: restart it, stop it, and read its log. */
 import { existsSync } from 'node:fs';
 import * as vscode from 'vscode';
-import { LogosError } from '../../router/protocol/errors';
+import { LogosError } from '../../router/base/errors';
 import { statePaths } from '../../router/protocol/state-dir';
 import { dependents } from '../../router/protocol/table';
-import { restartProgram, stopProgram } from '../../tools/control/services/supervisor';
+import { restartProgram, stopProgram } from '../../tools/lib/contracts/supervisor';
 import type { Host } from '../host';
 import { bullets } from '../wording';
 import type { Row } from './tree';

@@ -1,12 +1,12 @@
 /** The Receipts view: every claim that the bus has refused, with repeats grouped, and the ways to put it right. */
 import * as vscode from 'vscode';
-import type { Dispose } from '../../router/peer/signal';
-import { LogosError } from '../../router/protocol/errors';
+import { LogosError } from '../../router/base/errors';
+import type { Dispose } from '../../router/base/signal';
 import type { RejectionReceipt } from '../../router/protocol/events';
 import type { Party } from '../../router/protocol/node';
 import { livingNode, supplies, type Table } from '../../router/protocol/table';
 import { isAlive } from '../../router/supervisor/processes';
-import { isMountNode } from '../../tools/control/mounts/names';
+import { isMountNode } from '../../tools/lib/config/servers/names';
 import { card } from '../card';
 import type { Host } from '../host';
 import { themeIcon } from '../sessions/appearance';

@@ -2,11 +2,11 @@
 import * as vscode from 'vscode';
 import { counted } from '../../media/panel/format';
 import { pidOf } from '../../router/supervisor/processes';
-import { harnessId } from '../../tools/control/services/session';
-import { otherWorkspaces } from '../../tools/control/sessions/attach';
-import { bytesOf } from '../../tools/control/sessions/disk';
-import type { SessionSummary } from '../../tools/control/sessions/list';
-import { canResume, canStop, isBusy } from '../../tools/transcript/status';
+import { harnessId } from '../../tools/lib/contracts/session';
+import { otherWorkspaces } from '../../tools/lib/sessions/attach';
+import { bytesOf } from '../../tools/lib/sessions/disk';
+import type { SessionSummary } from '../../tools/lib/sessions/list';
+import { canResume, canStop, isBusy } from '../../tools/lib/transcript/status';
 import { card } from '../card';
 import { setContext } from '../context-keys';
 import type { Host } from '../host';

@@ -1,10 +1,10 @@
 /** Keeps a chart of the bus's recent past, from the event stream and from the transcripts of the latest sessions. */
 import type { Chart } from '../../media/timeline/chart';
+import type { Dispose } from '../../router/base/signal';
 import type { Following } from '../../router/journal/follow';
-import type { Dispose } from '../../router/peer/signal';
 import { ROUTER } from '../../router/protocol/node';
-import { sessionOfNode } from '../../tools/control/services/session';
-import { followSession } from '../../tools/control/sessions/load';
+import { sessionOfNode } from '../../tools/lib/contracts/session';
+import { followSession } from '../../tools/lib/sessions/load';
 import type { Host } from '../host';
 import { titleOf } from '../sessions/appearance';
 import { followEvents } from '../sidebar/event-feed';

@@ -2,8 +2,8 @@
 import type { CallSpan, Lane, Life, Mark } from '../../media/timeline/chart';
 import type { BusEvent, Departure } from '../../router/protocol/events';
 import { ROUTER } from '../../router/protocol/node';
-import type { Entry } from '../../tools/transcript/entries';
-import { callTitle } from '../../tools/transcript/wording';
+import type { Entry } from '../../tools/lib/transcript/entries';
+import { callTitle } from '../../tools/lib/transcript/wording';
 
 /** The latest this many of each thing are kept on a lane. */
 const KEPT = 300;

@@ -4,8 +4,8 @@ import * as vscode from 'vscode';
 import { Peer } from '../../router/peer/peer';
 import { implement } from '../../router/peer/tool';
 import { versionOf } from '../../router/supervisor/program';
-import type { Bus } from '../../tools/control/bus';
-import { BUFFERS_PREFIX, unsavedText } from '../../tools/control/services/editor';
+import type { Bus } from '../../tools/lib/client/bus';
+import { BUFFERS_PREFIX, unsavedText } from '../../tools/lib/contracts/editor';
 import { type Host, WINDOW_PORTS } from '../host';
 import { pathOf } from './documents';
 

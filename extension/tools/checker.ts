@@ -5,7 +5,7 @@
 import { basename, extname } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import * as vscode from 'vscode';
-import { Signal, within } from '../../router/peer/signal';
+import { Signal, within } from '../../router/base/signal';
 import { nameOf } from './documents';
 import type { Problem } from './problem';
 import { askTypeScript, isTypeScript } from './typescript';

@@ -3,7 +3,7 @@ import { randomUUID } from 'node:crypto';
 import * as vscode from 'vscode';
 import * as z from 'zod';
 import { implement, type Tool, tool } from '../../router/peer/tool';
-import { newProblems, watchProblems } from '../../tools/control/services/editor';
+import { newProblems, watchProblems } from '../../tools/lib/contracts/editor';
 import { type Checker, listedProblems } from './checker';
 import { isInWorkspace, isSource, openCurrent, openNamed, uriOf } from './documents';
 import { listProblems, newErrors, type Problem } from './problem';

@@ -2,9 +2,9 @@
 import { existsSync, readFileSync, statSync } from 'node:fs';
 import { join, relative, resolve } from 'node:path';
 import * as vscode from 'vscode';
-import { Signal } from '../../router/peer/signal';
-import { LogosError } from '../../router/protocol/errors';
-import { isInside, keyOf, realPath } from '../../tools/control/paths';
+import { LogosError } from '../../router/base/errors';
+import { Signal } from '../../router/base/signal';
+import { isInside, keyOf, realPath } from '../../tools/lib/workspace/paths';
 
 /** Language services give up on files beyond some such size. */
 const MAX_BYTES = 4 * 1024 * 1024;

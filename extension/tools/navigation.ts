@@ -1,8 +1,8 @@
 /** The editor's definitions and references, as tools. A model names a symbol and its line, since it miscounts columns. */
 import * as vscode from 'vscode';
 import * as z from 'zod';
+import { LogosError } from '../../router/base/errors';
 import { type Tool, tool } from '../../router/peer/tool';
-import { LogosError } from '../../router/protocol/errors';
 import { nameOf, openNamed } from './documents';
 import { askTypeScript, isInProject, isTypeScript } from './typescript';
 

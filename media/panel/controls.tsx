@@ -1,8 +1,8 @@
 /** The small parts that every view of the panel is made of. */
 import type { ComponentChildren, JSX } from 'preact';
 import { useEffect, useState } from 'preact/hooks';
-import type { Image } from '../../tools/transcript/messages';
-import type { Status } from '../../tools/transcript/status';
+import type { Image } from '../../tools/lib/transcript/messages';
+import type { Status } from '../../tools/lib/transcript/status';
 import { act, blobUrl } from './extension';
 import { printable } from './format';
 

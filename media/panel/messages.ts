@@ -1,8 +1,8 @@
 /** All that passes between the panel's webview and the extension. The extension parses what it receives. */
 import * as z from 'zod';
-import { Attachment, Settings, type Todo } from '../../tools/transcript/entries';
-import { Image, type Usage } from '../../tools/transcript/messages';
-import type { Status } from '../../tools/transcript/status';
+import { Attachment, Settings, type Todo } from '../../tools/lib/transcript/entries';
+import { Image, type Usage } from '../../tools/lib/transcript/messages';
+import type { Status } from '../../tools/lib/transcript/status';
 import type { Row, RowChange } from './rows';
 
 const Lines = z.object({ path: z.string(), line: z.int(), text: z.string() });

@@ -1,7 +1,7 @@
 /** A question for the person, answered in place; and, once it is, what they said. */
 import type { JSX } from 'preact';
 import { useLayoutEffect, useRef, useState } from 'preact/hooks';
-import { CHOICES } from '../../tools/transcript/wording';
+import { CHOICES } from '../../tools/lib/transcript/wording';
 import { Button, Icon } from './controls';
 import { act, useMessages } from './extension';
 import { printable } from './format';

@@ -1,6 +1,6 @@
 /** A transcript as the panel shows it: one row for each message, call and event. */
-import type { Question } from '../../tools/transcript/entries';
-import type { Image } from '../../tools/transcript/messages';
+import type { Question } from '../../tools/lib/transcript/entries';
+import type { Image } from '../../tools/lib/transcript/messages';
 
 interface Placed {
   id: string;

@@ -1,7 +1,7 @@
 /** Says why a session is not working, and offers the one thing that gets it going again. */
 import type { ComponentChildren, JSX } from 'preact';
 import { useState } from 'preact/hooks';
-import type { Status } from '../../tools/transcript/status';
+import type { Status } from '../../tools/lib/transcript/status';
 import { Button, Icon, useNow } from './controls';
 import { act, useMessages } from './extension';
 import { duration, printable } from './format';

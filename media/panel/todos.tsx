@@ -1,7 +1,7 @@
 /** The session's to-do list, folded to its active item. */
 import type { JSX } from 'preact';
 import { useState } from 'preact/hooks';
-import type { Todo } from '../../tools/transcript/entries';
+import type { Todo } from '../../tools/lib/transcript/entries';
 import { Icon } from './controls';
 import { printable } from './format';
 

@@ -4,9 +4,9 @@ import { existsSync, open, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { setImmediate as nextTurn } from 'node:timers/promises';
 import { promisify } from 'node:util';
-import { LogosError } from '../protocol/errors';
-import { rename } from './rename';
-import { ifPresent, makeFolder, replaceFile, syncedAside, syncFolder } from './stored';
+import { LogosError } from '../base/errors';
+import { rename } from '../base/rename';
+import { ifPresent, makeFolder, replaceFile, syncedAside, syncFolder } from '../base/stored';
 
 const WRITERS = 16;
 

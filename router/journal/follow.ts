@@ -1,6 +1,7 @@
 /** Follows a journal that another process writes. It wakes on file events, and sees only what is synced. */
+
+import { watchPath } from '../base/watch';
 import { type Position, readLines, START, type Visit } from './lines';
-import { watchPath } from './watch';
 
 interface FollowOptions {
   from?: Position;

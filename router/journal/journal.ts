@@ -14,10 +14,10 @@ import {
   writeSync,
 } from 'node:fs';
 import { dirname } from 'node:path';
-import { hasCode, LogosError } from '../protocol/errors';
+import { hasCode, LogosError } from '../base/errors';
+import { lock, type Unlock } from '../base/lock';
+import { DISK_FULL, isDiskFull, ROOM_RETRY_MS, replaceFile, syncFolder } from '../base/stored';
 import { type Position, readLines, START } from './lines';
-import { lock, type Unlock } from './lock';
-import { DISK_FULL, isDiskFull, ROOM_RETRY_MS, replaceFile, syncFolder } from './stored';
 
 interface JournalOptions {
   /** How long to wait for another writer to finish. */

@@ -1,7 +1,7 @@
 /** Reads a journal line by line in bounded memory, while its writer may still be appending. */
 import { type FileHandle, open } from 'node:fs/promises';
 import * as z from 'zod';
-import { explain, LogosError } from '../protocol/errors';
+import { explain, LogosError } from '../base/errors';
 import { hot } from '../protocol/hot';
 
 /** A place between two records: a byte offset, and the number of the line that it lies on. */

@@ -2,11 +2,11 @@
 import { randomUUID } from 'node:crypto';
 import { existsSync, readFileSync } from 'node:fs';
 import * as z from 'zod';
+import { LogosError } from '../base/errors';
+import { lock } from '../base/lock';
+import { refuseNewer, replaceFile } from '../base/stored';
 import { Journal } from '../journal/journal';
 import { Damage, parseJson, parseLine, readLines } from '../journal/lines';
-import { lock } from '../journal/lock';
-import { refuseNewer, replaceFile } from '../journal/stored';
-import { LogosError } from '../protocol/errors';
 import { Failure, Outcome, SessionRef } from '../protocol/frames';
 
 const Header = z.object({ type: z.literal('calls'), format: z.literal(1), id: z.string() });

@@ -3,7 +3,7 @@
  * under the same id, but only to the journal that may already hold it.
  */
 import { randomBytes } from 'node:crypto';
-import { hasCode, LogosError } from '../protocol/errors';
+import { hasCode, LogosError } from '../base/errors';
 import { type Outcome, type Progress, QUIESCE, type SessionRef, Stats } from '../protocol/frames';
 import { COMEBACK_MS } from '../protocol/limits';
 import { availability, type BusNode, type Supply, supplies, unmet } from '../protocol/table';

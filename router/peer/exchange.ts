@@ -1,5 +1,5 @@
 /** The calls under way on one link, seen from the caller. Pairs each answer with its own call (E1). */
-import { fromFailure, LogosError } from '../protocol/errors';
+import { fromFailure, LogosError } from '../base/errors';
 import type { Without } from '../protocol/events';
 import type { Frame, FrameOf, Outcome, Progress } from '../protocol/frames';
 import { MAX_CALLS_PER_LINK } from '../protocol/limits';

@@ -1,8 +1,8 @@
 /** One WebSocket that carries checked frames, and that closes by itself when the other end stops answering. */
 import type { Duplex } from 'node:stream';
 import { type RawData, WebSocket } from 'ws';
+import { explain, LogosError, messageOf } from '../base/errors';
 import { parseJson } from '../journal/lines';
-import { explain, LogosError, messageOf } from '../protocol/errors';
 import { Frame } from '../protocol/frames';
 import { hot } from '../protocol/hot';
 import { MAX_FRAME_BYTES, MISSED_PINGS, PING_MS } from '../protocol/limits';

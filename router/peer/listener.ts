@@ -2,7 +2,7 @@
 import { once } from 'node:events';
 import { createServer, type Server, STATUS_CODES } from 'node:http';
 import { WebSocketServer } from 'ws';
-import { LogosError } from '../protocol/errors';
+import { LogosError } from '../base/errors';
 import { MAX_FRAME_BYTES } from '../protocol/limits';
 import { Caller } from '../protocol/node';
 import { loopbackHosts, newToken, refusal } from './gate';

@@ -1,9 +1,11 @@
 /** A peer's link to the router. It keeps a copy of the table, and registers again with each router that it finds. */
+
+import { fromFailure, type LogosError } from '../base/errors';
+import { Signal } from '../base/signal';
+import { ifPresent } from '../base/stored';
+import { watchPath } from '../base/watch';
 import { parseLine, readLines } from '../journal/lines';
-import { ifPresent } from '../journal/stored';
-import { watchPath } from '../journal/watch';
 import { routerAddress } from '../protocol/address';
-import { fromFailure, type LogosError } from '../protocol/errors';
 import { BusEvent } from '../protocol/events';
 import type { Frame, FrameOf, Receipt, Vitals } from '../protocol/frames';
 import { PROTOCOL_VERSION } from '../protocol/limits';
@@ -13,7 +15,6 @@ import { applyEvent, type BusNode, emptyTable, type Table } from '../protocol/ta
 import { pidOf } from '../supervisor/processes';
 import { Exchange } from './exchange';
 import { dial, type Link, type LinkHandlers } from './link';
-import { Signal } from './signal';
 
 export interface RouterInfo {
   pid: number;

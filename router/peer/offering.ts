@@ -1,13 +1,14 @@
 /** What a peer holds in order to provide tools: a listener, a call journal and the locks of its stores. */
-import { lock } from '../journal/lock';
-import { LogosError } from '../protocol/errors';
+
+import { LogosError } from '../base/errors';
+import { lock } from '../base/lock';
+import type { Dispose } from '../base/signal';
 import { statePaths } from '../protocol/state-dir';
 import { CallJournal, callJournalId } from './call-journal';
 import { listen } from './listener';
 import type { Membership } from './membership';
 import { Once } from './once';
 import type { Provider } from './provider';
-import type { Dispose } from './signal';
 import { storeToken } from './tokens';
 import type { Tool } from './tool';
 

@@ -1,5 +1,5 @@
 /** Runs each journalled call once. The same id again attaches to the running call, or gets the stored outcome. */
-import { hasCode, LogosError, toFailure } from '../protocol/errors';
+import { hasCode, LogosError, toFailure } from '../base/errors';
 import type { CallFrame, Outcome } from '../protocol/frames';
 import type { Caller } from '../protocol/node';
 import { RunningCall } from './call';

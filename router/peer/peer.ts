@@ -1,7 +1,8 @@
 /** The one handle that every process on the bus holds: it provides, calls and observes. */
 import { randomUUID } from 'node:crypto';
 import type * as z from 'zod';
-import { LogosError } from '../protocol/errors';
+import { LogosError } from '../base/errors';
+import { type Dispose, Signal } from '../base/signal';
 import type { BusEvent, Rejection } from '../protocol/events';
 import type { Outcome, Stats, Vitals } from '../protocol/frames';
 import { COMEBACK_MS } from '../protocol/limits';
@@ -12,7 +13,6 @@ import { Membership, type RouterInfo } from './membership';
 import { Offering } from './offering';
 import { Provider } from './provider';
 import { Routes } from './routes';
-import { type Dispose, Signal } from './signal';
 import { Tenure } from './tenure';
 import type { Service, Tool } from './tool';
 

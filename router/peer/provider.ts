@@ -1,5 +1,6 @@
 /** The serving half of a peer: admits the calls that arrive on a link, and answers each exactly once. */
-import { LogosError, toFailure } from '../protocol/errors';
+import { LogosError, toFailure } from '../base/errors';
+import { Signal } from '../base/signal';
 import {
   type CallFrame,
   type Failure,
@@ -15,7 +16,6 @@ import type { Caller } from '../protocol/node';
 import { RunningCall, type Watcher } from './call';
 import { type Link, type LinkHandlers, unexpected } from './link';
 import type { Once } from './once';
-import { Signal } from './signal';
 import { outcomeUnknown, type Tool } from './tool';
 
 /** A call that has been received on a link and not yet answered. */

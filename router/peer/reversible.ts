@@ -4,8 +4,8 @@
  */
 import { isDeepStrictEqual } from 'node:util';
 import type * as z from 'zod';
+import { hasCode, LogosError } from '../base/errors';
 import { type KeyChange, type UndoPlan, UndoRequest } from '../protocol/anchor';
-import { hasCode, LogosError } from '../protocol/errors';
 import type { Outcome } from '../protocol/frames';
 import type { Call } from './call';
 import {

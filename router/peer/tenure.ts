@@ -1,5 +1,5 @@
 /** A peer's time on the bus: how it learns that it is admitted, and how it winds down once it has lost its names. */
-import { LogosError } from '../protocol/errors';
+import { LogosError } from '../base/errors';
 import type { Receipt } from '../protocol/frames';
 import { GRACE_MS } from '../protocol/limits';
 import { availability } from '../protocol/table';

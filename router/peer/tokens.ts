@@ -1,7 +1,7 @@
 /** The tokens of providers' listeners. They lie in owner-only files, never in the table or the event stream. */
 import { readdirSync, readFileSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
-import { replaceFile } from '../journal/stored';
+import { replaceFile } from '../base/stored';
 import { statePaths } from '../protocol/state-dir';
 import { isAlive } from '../supervisor/processes';
 

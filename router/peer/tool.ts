@@ -1,7 +1,7 @@
 /** How a capability is defined, and what each effect class does when its provider died in the middle of a call. */
 import * as z from 'zod';
+import { explain, hasCode, LogosError, messageOf } from '../base/errors';
 import type { Anchor } from '../protocol/anchor';
-import { explain, hasCode, LogosError, messageOf } from '../protocol/errors';
 import type { Outcome } from '../protocol/frames';
 import type { Capability, Effect, JsonObject } from '../protocol/node';
 import type { Call } from './call';

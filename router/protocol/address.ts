@@ -1,6 +1,6 @@
 /** How a process finds the router. */
 import * as z from 'zod';
-import { readStored } from '../journal/stored';
+import { readStored } from '../base/stored';
 import { statePaths } from './state-dir';
 
 export const RouterAddress = z.object({ format: z.literal(1), pid: z.int(), url: z.string(), token: z.string() });

@@ -1,6 +1,7 @@
 /** Checks the lines of an event stream, and rebuilds the table from them alone. */
+
+import { refuseNewer } from '../base/stored';
 import { Damage, parseLine } from '../journal/lines';
-import { refuseNewer } from '../journal/stored';
 import { BusEvent, EVENTS_FORMAT } from './events';
 import { applyEvent, livingNode, supplies, type Table } from './table';
 

@@ -1,7 +1,8 @@
 /** Carries calls over the router's own links, for nodes that have no listener or cannot dial one. It reads no payload. */
+
+import { LogosError, toFailure } from '../base/errors';
 import { Exchange } from '../peer/exchange';
 import type { Link } from '../peer/link';
-import { LogosError, toFailure } from '../protocol/errors';
 import type { Frame, FrameOf } from '../protocol/frames';
 import { CONGESTED_BYTES, MAX_CALLS_PER_LINK } from '../protocol/limits';
 import type { Caller } from '../protocol/node';

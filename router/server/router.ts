@@ -1,9 +1,10 @@
 /** The router: keeps the table, and shows each change to every node in one order (E3). */
-import { writeStored } from '../journal/stored';
+
+import { LogosError } from '../base/errors';
+import { writeStored } from '../base/stored';
 import { encode, type Link, type LinkHandlers, unexpected } from '../peer/link';
 import { listen, loopbackUrl } from '../peer/listener';
 import type { RouterAddress } from '../protocol/address';
-import { LogosError } from '../protocol/errors';
 import { EVENTS_FORMAT } from '../protocol/events';
 import type { Frame, FrameOf } from '../protocol/frames';
 import { MAX_CLAIM_BYTES, MAX_FRAME_BYTES, PROTOCOL_VERSION } from '../protocol/limits';

@@ -1,9 +1,9 @@
 /** The event stream as the router writes it: each change is numbered, synced, and only then announced. */
 import * as z from 'zod';
+import { LogosError } from '../base/errors';
+import { readStored, writeCache } from '../base/stored';
 import { Journal } from '../journal/journal';
 import { Damage, Position, readLines, START } from '../journal/lines';
-import { readStored, writeCache } from '../journal/stored';
-import { LogosError } from '../protocol/errors';
 import type { BusEvent, Change } from '../protocol/events';
 import { replayEvent } from '../protocol/replay';
 import { statePaths } from '../protocol/state-dir';

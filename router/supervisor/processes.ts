@@ -5,11 +5,11 @@
 import { type ChildProcess, spawn, spawnSync } from 'node:child_process';
 import { closeSync, existsSync, openSync, readFileSync, renameSync, rmSync, statSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
-import { isLocked, lock, type Unlock } from '../journal/lock';
-import { poll } from '../journal/poll';
-import { ifPresent, makeFolder, namesIn } from '../journal/stored';
-import { watchPath } from '../journal/watch';
-import { hasCode, ignoring } from '../protocol/errors';
+import { hasCode, ignoring } from '../base/errors';
+import { isLocked, lock, type Unlock } from '../base/lock';
+import { poll } from '../base/poll';
+import { ifPresent, makeFolder, namesIn } from '../base/stored';
+import { watchPath } from '../base/watch';
 import { fileName, statePaths } from '../protocol/state-dir';
 import { deferCertificates } from './certificates';
 

@@ -2,7 +2,7 @@
 import { existsSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import * as z from 'zod';
-import { hasCode, LogosError, messageOf } from '../protocol/errors';
+import { hasCode, LogosError, messageOf } from '../base/errors';
 import { statePaths } from '../protocol/state-dir';
 import { restoreCertificates } from './certificates';
 import { occupy, vacate } from './processes';

@@ -1,7 +1,7 @@
 /** Keeps programs running: starts them, adopts those that already run, and restarts them with back-off when they exit. */
 import type { ChildProcess } from 'node:child_process';
 import * as z from 'zod';
-import { Signal } from '../peer/signal';
+import { Signal } from '../base/signal';
 import { statePaths } from '../protocol/state-dir';
 import { endProcess, exited, isRunning, type Launch, lastWords, launch } from './processes';
 import { ALREADY_RUNNING } from './program';

@@ -2,8 +2,8 @@
 import { execSync } from 'node:child_process';
 import { appendFileSync, existsSync, readFileSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
-import { loadSession } from '../../tools/control/sessions/load';
-import { writeSnapshot } from '../../tools/control/sessions/snapshot';
+import { loadSession } from '../../tools/lib/sessions/load';
+import { writeSnapshot } from '../../tools/lib/sessions/snapshot';
 import install from '../editor/support/install';
 import { Editor } from '../editor/support/open-editor';
 import { Panel } from '../editor/support/panel';

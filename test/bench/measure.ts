@@ -2,7 +2,7 @@
 import { createRequire } from 'node:module';
 import { resolve } from 'node:path';
 import { livingNode } from '../../router/protocol/table';
-import type { Settings } from '../../tools/transcript/entries';
+import type { Settings } from '../../tools/lib/transcript/entries';
 import type { Sandbox } from '../support/sandbox';
 
 export interface Sample {

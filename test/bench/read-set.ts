@@ -1,6 +1,6 @@
 /** What a write costs, and what the read-set check adds to it. */
 import { join } from 'node:path';
-import { replaceFile } from '../../router/journal/stored';
+import { replaceFile } from '../../router/base/stored';
 import { inSandbox } from '../chaos/scenario';
 import { alternate, type Benchmark, timed } from './measure';
 

@@ -3,7 +3,7 @@ import { mkdirSync, readdirSync, statSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import * as z from 'zod';
 import { tool } from '../../router/peer/tool';
-import { scriptedModel } from '../../tools/control/services/scripted';
+import { scriptedModel } from '../../tools/lib/contracts/scripted';
 import { inSandbox } from '../chaos/scenario';
 import { codeServerIn } from '../editor/support/programs';
 import type { Sandbox } from '../support/sandbox';

@@ -2,9 +2,9 @@
 import { readFileSync, rmSync } from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { runningIds } from '../../router/supervisor/processes';
-import { endBus } from '../../tools/control/bus';
-import { scriptedModel } from '../../tools/control/services/scripted';
-import { steer } from '../../tools/control/sessions/steer';
+import { endBus } from '../../tools/lib/client/bus';
+import { scriptedModel } from '../../tools/lib/contracts/scripted';
+import { steer } from '../../tools/lib/sessions/steer';
 import { killAndTime } from '../chaos/kills';
 import { inSandbox } from '../chaos/scenario';
 import { eventually } from '../support/eventually';

@@ -3,7 +3,7 @@ import { isDeepStrictEqual } from 'node:util';
 import * as z from 'zod';
 import { tool } from '../../router/peer/tool';
 import { statePaths } from '../../router/protocol/state-dir';
-import { verifyFile } from '../../tools/control/verify';
+import { verifyFile } from '../../tools/lib/sessions/verify';
 import { startEcho } from '../support/echo';
 import { seeded } from '../support/random';
 import { eventually } from '../support/sandbox';

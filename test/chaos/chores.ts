@@ -2,7 +2,7 @@
  * The work that sessions do while they are killed, and the judge of it. A chore is a command that writes a line in a
  * ledger outside Logos, then an edit that adds a line to a file. Either would show if it ran twice.
  */
-import { verifyFile } from '../../tools/control/verify';
+import { verifyFile } from '../../tools/lib/sessions/verify';
 import { ledgerLines, ledgerOf } from '../support/echo';
 import { eventually, type Sandbox } from '../support/sandbox';
 import { call, type Script } from '../support/scripted-model';

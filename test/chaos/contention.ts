@@ -3,8 +3,8 @@
 import { closeSync, fstatSync, openSync, readdirSync, utimesSync, writeSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { rename } from '../../router/journal/rename';
-import { verifyFile } from '../../tools/control/verify';
+import { rename } from '../../router/base/rename';
+import { verifyFile } from '../../tools/lib/sessions/verify';
 import { copyOfBuild } from '../support/builds';
 import { seeded } from '../support/random';
 import type { Sandbox } from '../support/sandbox';

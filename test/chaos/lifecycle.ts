@@ -1,7 +1,7 @@
 /** The paper's scenarios for tools that come, go and change while sessions run. */
 import { readdirSync } from 'node:fs';
 import { supplies } from '../../router/protocol/table';
-import { undo } from '../../tools/control/sessions/undo';
+import { undo } from '../../tools/lib/sessions/undo';
 import { ledgerLines } from '../support/echo';
 import { startPart } from '../support/examples';
 import { mount, testServer } from '../support/mcp';

@@ -1,7 +1,7 @@
 /** Replies of many writes under random kills. Each edit adds a line, so one that is lost, repeated or out of order shows. */
 import { setTimeout as sleep } from 'node:timers/promises';
-import { undo } from '../../tools/control/sessions/undo';
-import { verifyFile } from '../../tools/control/verify';
+import { undo } from '../../tools/lib/sessions/undo';
+import { verifyFile } from '../../tools/lib/sessions/verify';
 import { seeded } from '../support/random';
 import { eventually } from '../support/sandbox';
 import { inSandbox, type Scenario } from './scenario';

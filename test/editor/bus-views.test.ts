@@ -1,10 +1,10 @@
 import { writeFileSync } from 'node:fs';
 import { expect, test } from 'vitest';
 import * as z from 'zod';
-import { makeFolder } from '../../router/journal/stored';
+import { makeFolder } from '../../router/base/stored';
 import { tool } from '../../router/peer/tool';
 import { statePaths } from '../../router/protocol/state-dir';
-import { startProgram } from '../../tools/control/services/supervisor';
+import { startProgram } from '../../tools/lib/contracts/supervisor';
 import { eventually } from '../support/sandbox';
 import { call } from '../support/scripted-model';
 import { useEditor } from './support/editor';

@@ -2,7 +2,7 @@ import { execFileSync } from 'node:child_process';
 import { join } from 'node:path';
 import { expect, onTestFinished, test } from 'vitest';
 import { supplies } from '../../router/protocol/table';
-import { unsavedPaths } from '../../tools/control/services/editor';
+import { unsavedPaths } from '../../tools/lib/contracts/editor';
 import { eventually } from '../support/sandbox';
 import { call } from '../support/scripted-model';
 import { useEditor } from './support/editor';

@@ -2,9 +2,9 @@ import { existsSync, mkdirSync, mkdtempSync, readFileSync, rmSync, symlinkSync }
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { afterAll, expect, test } from 'vitest';
-import { endBus } from '../../tools/control/bus';
-import { countTestRuns, sampleFolder } from '../../tools/control/tour/project';
-import { workspaceAt } from '../../tools/control/workspace';
+import { endBus } from '../../tools/lib/client/bus';
+import { countTestRuns, sampleFolder } from '../../tools/lib/tour/project';
+import { workspaceAt } from '../../tools/lib/workspace/workspace';
 import { EMPTY, useEditor } from './support/editor';
 import { onPath } from './support/programs';
 

@@ -3,7 +3,7 @@ import { EventEmitter, once } from 'node:events';
 import { appendFileSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import { sessionIds } from '../../tools/control/sessions/folder';
+import { sessionIds } from '../../tools/lib/sessions/folder';
 import { eventually } from '../support/sandbox';
 import { useEditor } from './support/editor';
 import { Panel } from './support/panel';

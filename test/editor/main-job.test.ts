@@ -4,7 +4,7 @@ import { expect, test } from 'vitest';
 import * as z from 'zod';
 import { tool } from '../../router/peer/tool';
 import { runningIds } from '../../router/supervisor/processes';
-import { sessionIds } from '../../tools/control/sessions/folder';
+import { sessionIds } from '../../tools/lib/sessions/folder';
 import { eventually } from '../support/sandbox';
 import { call } from '../support/scripted-model';
 import { useEditor } from './support/editor';

@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import type { Locator } from 'playwright-core';
 import { afterEach, expect, test } from 'vitest';
 import { putBlob } from '../../router/journal/blobs';
-import { listSessions } from '../../tools/control/sessions/list';
+import { listSessions } from '../../tools/lib/sessions/list';
 import { eventually } from '../support/sandbox';
 import { call } from '../support/scripted-model';
 import { TranscriptBuilder } from '../support/transcripts';

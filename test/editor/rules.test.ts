@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { addRule, readRules } from '../../tools/control/approval/rules';
+import { addRule, readRules } from '../../tools/lib/approval/rules';
 import { useEditor } from './support/editor';
 
 const editor = await useEditor();

@@ -1,6 +1,6 @@
 import { existsSync, readFileSync, writeFileSync } from 'node:fs';
 import { expect, test } from 'vitest';
-import { createSession, sessionIds } from '../../tools/control/sessions/folder';
+import { createSession, sessionIds } from '../../tools/lib/sessions/folder';
 import { eventually } from '../support/sandbox';
 import { call } from '../support/scripted-model';
 import { useEditor } from './support/editor';

@@ -3,8 +3,8 @@ import { randomBytes } from 'node:crypto';
 import { existsSync, mkdirSync, writeFileSync } from 'node:fs';
 import { join, resolve } from 'node:path';
 import spawn from 'cross-spawn';
-import { logosHome } from '../../tools/control/home';
-import { sampleFolder, writeTourProject } from '../../tools/control/tour/project';
+import { logosHome } from '../../tools/lib/config/home';
+import { sampleFolder, writeTourProject } from '../../tools/lib/tour/project';
 import { addressOf, CACHE, codeServerIn, findCodeServer, onPath, profileFlags } from './support/programs';
 
 const NO_EDITOR = `logos.vsix is built, but no editor was found to open it. Install one of these, and run "npm start" again:

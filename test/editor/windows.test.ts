@@ -3,8 +3,8 @@ import { mkdirSync, renameSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import manifest from '../../package.json';
-import { createSession, sessionIds } from '../../tools/control/sessions/folder';
-import { rootsOf, workspaceAt } from '../../tools/control/workspace';
+import { createSession, sessionIds } from '../../tools/lib/sessions/folder';
+import { rootsOf, workspaceAt } from '../../tools/lib/workspace/workspace';
 import { eventually } from '../support/sandbox';
 import { useEditor } from './support/editor';
 

@@ -2,7 +2,7 @@ import { execFileSync } from 'node:child_process';
 import { existsSync } from 'node:fs';
 import { delimiter, join } from 'node:path';
 import { describe, expect, onTestFinished, test, vi } from 'vitest';
-import { judge } from '../../tools/control/approval/policy';
+import { judge } from '../../tools/lib/approval/policy';
 import { eventually } from '../support/sandbox';
 import { call } from '../support/scripted-model';
 import { useSandbox } from '../support/use-sandbox';

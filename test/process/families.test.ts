@@ -1,6 +1,6 @@
 import { appendFileSync } from 'node:fs';
 import { expect, test } from 'vitest';
-import { createSession } from '../../tools/control/sessions/folder';
+import { createSession } from '../../tools/lib/sessions/folder';
 import { gate } from '../support/gates';
 import { eventually } from '../support/sandbox';
 import { call } from '../support/scripted-model';

@@ -1,7 +1,7 @@
 import { createServer } from 'node:http';
 import { gzipSync } from 'node:zlib';
 import { expect, test } from 'vitest';
-import { giveKeys } from '../../tools/control/services/model';
+import { giveKeys } from '../../tools/lib/contracts/model';
 import { listenOnLoopback } from '../support/loopback';
 import { call } from '../support/scripted-model';
 import { useSandbox } from '../support/use-sandbox';

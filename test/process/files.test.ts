@@ -12,9 +12,9 @@ import {
 } from 'node:fs';
 import { join } from 'node:path';
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
-import { lock } from '../../router/journal/lock';
-import { previewUndo, undo } from '../../tools/control/sessions/undo';
-import { rememberWorkspace } from '../../tools/control/workspace';
+import { lock } from '../../router/base/lock';
+import { previewUndo, undo } from '../../tools/lib/sessions/undo';
+import { rememberWorkspace } from '../../tools/lib/workspace/workspace';
 import { Sandbox } from '../support/sandbox';
 import { call } from '../support/scripted-model';
 

@@ -1,10 +1,10 @@
 import { readdirSync, statSync } from 'node:fs';
 import { expect, test } from 'vitest';
 import { statePaths } from '../../router/protocol/state-dir';
-import { bytesOf, deleteSessions } from '../../tools/control/sessions/disk';
-import { sessionIds } from '../../tools/control/sessions/folder';
-import { forkSession } from '../../tools/control/sessions/fork';
-import { findMention } from '../../tools/control/sessions/search';
+import { bytesOf, deleteSessions } from '../../tools/lib/sessions/disk';
+import { sessionIds } from '../../tools/lib/sessions/folder';
+import { forkSession } from '../../tools/lib/sessions/fork';
+import { findMention } from '../../tools/lib/sessions/search';
 import { eventually } from '../support/eventually';
 import { useSandbox } from '../support/use-sandbox';
 

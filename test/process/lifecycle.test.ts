@@ -1,7 +1,7 @@
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import { restartProgram } from '../../tools/control/services/supervisor';
+import { restartProgram } from '../../tools/lib/contracts/supervisor';
 import { adoption, changeInPlace, removal } from '../chaos/lifecycle';
 import { trial } from '../chaos/scenario';
 import { joined, launchPart, startPart } from '../support/examples';

@@ -4,7 +4,7 @@ import { expect, test } from 'vitest';
 import * as z from 'zod';
 import { tool } from '../../router/peer/tool';
 import { runningIds } from '../../router/supervisor/processes';
-import { createSession } from '../../tools/control/sessions/folder';
+import { createSession } from '../../tools/lib/sessions/folder';
 import { call } from '../support/scripted-model';
 import { useSandbox } from '../support/use-sandbox';
 

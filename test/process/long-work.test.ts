@@ -1,7 +1,7 @@
 import { expect, test } from 'vitest';
 import * as z from 'zod';
 import { tool } from '../../router/peer/tool';
-import { verifyFile } from '../../tools/control/verify';
+import { verifyFile } from '../../tools/lib/sessions/verify';
 import { gate } from '../support/gates';
 import { eventually } from '../support/sandbox';
 import { type ChatRequest, call } from '../support/scripted-model';

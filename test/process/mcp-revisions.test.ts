@@ -10,7 +10,7 @@ import { McpServer } from '@modelcontextprotocol/sdk/server/mcp.js';
 import { SSEServerTransport } from '@modelcontextprotocol/sdk/server/sse.js';
 import { createMcpHandler } from '@modelcontextprotocol/server';
 import { afterAll, expect, test } from 'vitest';
-import { giveKeys } from '../../tools/control/services/model';
+import { giveKeys } from '../../tools/lib/contracts/model';
 import { CLIENT_NAME } from '../../tools/mcp/identity';
 import { programPath } from '../support/echo';
 import { mount, testServer, textOf } from '../support/mcp';

@@ -2,7 +2,7 @@
 import fc from 'fast-check';
 import { afterAll, beforeEach, describe, expect, test } from 'vitest';
 import { putBlob } from '../../router/journal/blobs';
-import { askModel, giveKeys } from '../../tools/control/services/model';
+import { askModel, giveKeys } from '../../tools/lib/contracts/model';
 import { mockOllama } from '../support/mock-ollama';
 import {
   anthropic,

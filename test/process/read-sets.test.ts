@@ -3,11 +3,11 @@ import { join } from 'node:path';
 import { afterAll, beforeAll, beforeEach, describe, expect, onTestFinished, test } from 'vitest';
 import { implement } from '../../router/peer/tool';
 import { livingNode } from '../../router/protocol/table';
-import { deliveryOf } from '../../tools/control/deliveries';
-import { newProblems, unsavedPaths, unsavedText, watchProblems } from '../../tools/control/services/editor';
-import { readSetOf } from '../../tools/control/services/files';
-import { forkSession } from '../../tools/control/sessions/fork';
-import { undo } from '../../tools/control/sessions/undo';
+import { newProblems, unsavedPaths, unsavedText, watchProblems } from '../../tools/lib/contracts/editor';
+import { readSetOf } from '../../tools/lib/contracts/files';
+import { deliveryOf } from '../../tools/lib/sessions/deliveries';
+import { forkSession } from '../../tools/lib/sessions/fork';
+import { undo } from '../../tools/lib/sessions/undo';
 import { eventually, Sandbox } from '../support/sandbox';
 import { call, type Reply } from '../support/scripted-model';
 

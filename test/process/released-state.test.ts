@@ -2,10 +2,10 @@
 import { cpSync, existsSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
-import { forkSession } from '../../tools/control/sessions/fork';
-import { listSessions } from '../../tools/control/sessions/list';
-import { verifyFile } from '../../tools/control/verify';
-import { workspaceFile } from '../../tools/control/workspace';
+import { forkSession } from '../../tools/lib/sessions/fork';
+import { listSessions } from '../../tools/lib/sessions/list';
+import { verifyFile } from '../../tools/lib/sessions/verify';
+import { workspaceFile } from '../../tools/lib/workspace/workspace';
 import { mounts, receipts, serverVariables, textOf } from '../support/mcp';
 import { shardService } from '../support/shards';
 import { useSandbox } from '../support/use-sandbox';

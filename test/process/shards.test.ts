@@ -4,7 +4,7 @@ import { readFileSync, statSync, writeFileSync } from 'node:fs';
 import { createServer } from 'node:net';
 import { describe, expect, onTestFinished, test } from 'vitest';
 import { statePaths } from '../../router/protocol/state-dir';
-import { shardPaths } from '../../tools/control/shard-service';
+import { shardPaths } from '../../tools/lib/client/shard-service';
 import { eventually } from '../support/sandbox';
 import { call } from '../support/scripted-model';
 import { ShardClient, shardService } from '../support/shards';

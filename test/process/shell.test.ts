@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { rootCertificates } from 'node:tls';
 import { describe, expect, test } from 'vitest';
 import { isAlive, runningIds } from '../../router/supervisor/processes';
-import { endBus } from '../../tools/control/bus';
+import { endBus } from '../../tools/lib/client/bus';
 import { eventually } from '../support/sandbox';
 import { call } from '../support/scripted-model';
 import { useSandbox } from '../support/use-sandbox';

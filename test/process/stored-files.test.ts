@@ -4,7 +4,7 @@ import { join, relative, sep } from 'node:path';
 import picomatch from 'picomatch';
 import { expect, test } from 'vitest';
 import { runningIds } from '../../router/supervisor/processes';
-import { workspaceFile } from '../../tools/control/workspace';
+import { workspaceFile } from '../../tools/lib/workspace/workspace';
 import { heldCommand } from '../support/gates';
 import { call } from '../support/scripted-model';
 import { shardService } from '../support/shards';

@@ -1,7 +1,7 @@
 import { appendFileSync, readdirSync, readFileSync, renameSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import { listSessions } from '../../tools/control/sessions/list';
+import { listSessions } from '../../tools/lib/sessions/list';
 import { call } from '../support/scripted-model';
 import { TranscriptBuilder } from '../support/transcripts';
 import { midCommand, useSandbox } from '../support/use-sandbox';

@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { listSessions } from '../../tools/control/sessions/list';
+import { listSessions } from '../../tools/lib/sessions/list';
 import { ledgerLines } from '../support/echo';
 import { heldCommand } from '../support/gates';
 import { call } from '../support/scripted-model';

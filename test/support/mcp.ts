@@ -1,7 +1,7 @@
 /** MCP servers for tests, and the ways to put them on a sandbox's bus. */
 import { resolve } from 'node:path';
-import { settle } from '../../tools/control/mounts/client';
-import { addMount, listMounts } from '../../tools/control/services/mounts';
+import { settle } from '../../tools/lib/client/mounts';
+import { addMount, listMounts } from '../../tools/lib/contracts/mounts';
 import { ledgerOf, programPath } from './echo';
 import { eventually, type Sandbox } from './sandbox';
 

@@ -3,7 +3,7 @@ import { randomBytes } from 'node:crypto';
 import { rmSync } from 'node:fs';
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { shardPaths, startShards } from '../../tools/control/shard-service';
+import { shardPaths, startShards } from '../../tools/lib/client/shard-service';
 import type { Sandbox } from './sandbox';
 import { ShardClient } from './shards';
 

@@ -1,6 +1,6 @@
 /** The shard service of a sandbox, and a client that speaks to it as any S-Bus client would. */
 import { type Dispatcher, Pool } from 'undici';
-import { startShards } from '../../tools/control/shard-service';
+import { startShards } from '../../tools/lib/client/shard-service';
 import type { Sandbox } from './sandbox';
 
 interface Answer {

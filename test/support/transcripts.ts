@@ -1,13 +1,13 @@
 /** Writes valid transcripts without a harness, for tests of what reads them. */
 import { mkdirSync, writeFileSync } from 'node:fs';
 import { dirname } from 'node:path';
-import { sessionPaths } from '../../tools/control/sessions/folder';
-import { rememberWorkspace, type Workspace } from '../../tools/control/workspace';
-import { type Draft, Entry, TRANSCRIPT_FORMAT } from '../../tools/transcript/entries';
-import { apply } from '../../tools/transcript/fold';
-import { violation } from '../../tools/transcript/invariants';
-import { projectionDigest } from '../../tools/transcript/projection';
-import { initialState } from '../../tools/transcript/state';
+import { sessionPaths } from '../../tools/lib/sessions/folder';
+import { type Draft, Entry, TRANSCRIPT_FORMAT } from '../../tools/lib/transcript/entries';
+import { apply } from '../../tools/lib/transcript/fold';
+import { violation } from '../../tools/lib/transcript/invariants';
+import { projectionDigest } from '../../tools/lib/transcript/projection';
+import { initialState } from '../../tools/lib/transcript/state';
+import { rememberWorkspace, type Workspace } from '../../tools/lib/workspace/workspace';
 
 const usage = { input: 0, output: 0, cached: 0 };
 

@@ -4,12 +4,12 @@ import { tmpdir } from 'node:os';
 import { dirname, join } from 'node:path';
 import fc from 'fast-check';
 import { afterEach, beforeEach, describe, expect, test } from 'vitest';
-import { objectionTo } from '../../tools/control/approval/commands';
-import { judge } from '../../tools/control/approval/policy';
-import { addRule, readRules, removeRule } from '../../tools/control/approval/rules';
-import { looksSecret } from '../../tools/control/approval/secrets';
-import { stepsOf } from '../../tools/control/approval/shell-syntax';
-import { rememberWorkspace, workspaceAt } from '../../tools/control/workspace';
+import { objectionTo } from '../../tools/lib/approval/commands';
+import { judge } from '../../tools/lib/approval/policy';
+import { addRule, readRules, removeRule } from '../../tools/lib/approval/rules';
+import { looksSecret } from '../../tools/lib/approval/secrets';
+import { stepsOf } from '../../tools/lib/approval/shell-syntax';
+import { rememberWorkspace, workspaceAt } from '../../tools/lib/workspace/workspace';
 
 const posix = process.platform !== 'win32';
 let folder: string;

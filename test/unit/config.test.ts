@@ -1,6 +1,6 @@
 import { writeFileSync } from 'node:fs';
 import { expect, test } from 'vitest';
-import { configPath, readConfig } from '../../tools/control/config/config';
+import { configPath, readConfig } from '../../tools/lib/config/config';
 import { useFolder } from '../support/use-folder';
 
 function configOf(content: string | Buffer) {

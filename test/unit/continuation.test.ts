@@ -1,6 +1,6 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { SentRequests, withWholeRequests } from '../../tools/control/services/continuation';
+import { SentRequests, withWholeRequests } from '../../tools/lib/contracts/continuation';
 
 const STEPS = ['add', 'add', 'add', 'prune', 'compact', 'change system', 'change tools', 'restart provider'];
 

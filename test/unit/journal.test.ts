@@ -3,10 +3,10 @@ import { join } from 'node:path';
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import * as z from 'zod';
+import { readStored, writeCache } from '../../router/base/stored';
 import { follow } from '../../router/journal/follow';
 import { Journal } from '../../router/journal/journal';
 import { parseLine, readLines } from '../../router/journal/lines';
-import { readStored, writeCache } from '../../router/journal/stored';
 import { useFolder } from '../support/use-folder';
 
 async function recordsOf(path: string) {

@@ -3,9 +3,9 @@ import { expect, test, vi } from 'vitest';
 import { CheckedFile } from '../../extension/language/checked-file';
 import { TranscriptIndex } from '../../extension/language/transcript-index';
 import { listProblems, newErrors } from '../../extension/tools/problem';
-import { projectionDigest } from '../../tools/transcript/projection';
-import { replayLine } from '../../tools/transcript/replay';
-import { initialState } from '../../tools/transcript/state';
+import { projectionDigest } from '../../tools/lib/transcript/projection';
+import { replayLine } from '../../tools/lib/transcript/replay';
+import { initialState } from '../../tools/lib/transcript/state';
 
 /** A transcript whose turns each have this many rounds with one call. */
 function transcript(...turns: number[]) {

@@ -1,7 +1,7 @@
 import { closeSync, openSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test, vi } from 'vitest';
-import { isLocked, lock } from '../../router/journal/lock';
+import { isLocked, lock } from '../../router/base/lock';
 import { useFolder } from '../support/use-folder';
 
 test('one who waited while the holder removed the file still keeps others out', async () => {

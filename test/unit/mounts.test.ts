@@ -4,12 +4,12 @@ import { join } from 'node:path';
 import fc from 'fast-check';
 import { afterAll, expect, test } from 'vitest';
 import { Name, TOOL_NAME } from '../../router/protocol/node';
-import { readSource } from '../../tools/control/mounts/listings';
-import { mountId, rivalId, toolName } from '../../tools/control/mounts/names';
-import { plan } from '../../tools/control/mounts/plan';
-import { describeServer } from '../../tools/control/mounts/wording';
+import { mountId, rivalId, toolName } from '../../tools/lib/config/servers/names';
+import { describeServer } from '../../tools/lib/config/servers/wording';
 import { ServerLog } from '../../tools/mcp/log';
 import { fromMcpResult } from '../../tools/mcp/results';
+import { readSource } from '../../tools/supervisor/mounts/listings';
+import { plan } from '../../tools/supervisor/mounts/plan';
 import { example } from '../support/examples';
 
 const folder = mkdtempSync(join(tmpdir(), 'logos-'));

@@ -2,7 +2,7 @@ import dns from 'node:dns';
 import { once } from 'node:events';
 import { createServer } from 'node:http';
 import { expect, onTestFinished, test, vi } from 'vitest';
-import { dispatcherFor } from '../../tools/control/proxy';
+import { dispatcherFor } from '../../tools/lib/config/proxy';
 
 async function serverSaying(word: string) {
   const server = createServer((_, response) => response.setHeader('connection', 'close').end(word));

@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
 import { SessionChanges } from '../../extension/review/changes';
-import { UndoSelection } from '../../tools/transcript/undo';
+import { UndoSelection } from '../../tools/lib/transcript/undo';
 
 const file = (hash: string | null) => hash && { hash, executable: false };
 const change = (key: string, before: string | null, after: string | null) => ({

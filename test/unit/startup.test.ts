@@ -1,6 +1,6 @@
 import { expect, onTestFinished, test, vi } from 'vitest';
 import { occupy } from '../../router/supervisor/processes';
-import { awaitStartup } from '../../tools/control/startup';
+import { awaitStartup } from '../../tools/lib/client/startup';
 import { useFolder } from '../support/use-folder';
 
 test('a tool that is finishing its calls is told apart from one that did not start', async () => {

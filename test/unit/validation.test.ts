@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { validate } from '../../tools/transcript/validation';
+import { validate } from '../../tools/lib/transcript/validation';
 
 const versions = { api: 1, schema: 2, notes: 3 };
 const check = (seen: Record<string, number>) =>

@@ -1,8 +1,8 @@
 /** The workspace of the current folder, and its bus. */
 import { InvalidArgumentError } from 'commander';
-import { Bus, type BusOptions } from '../control/bus';
-import { logosHome } from '../control/home';
-import { locateWorkspace, type Workspace } from '../control/workspace';
+import { Bus, type BusOptions } from '../lib/client/bus';
+import { logosHome } from '../lib/config/home';
+import { locateWorkspace, type Workspace } from '../lib/workspace/workspace';
 import { warn } from './terminal';
 
 export const currentWorkspace = (): Workspace => locateWorkspace(process.cwd(), logosHome(process.env));

@@ -1,15 +1,15 @@
 /** Sends a command to a session, and follows the session until it rests or needs the person. */
 
 import { setTimeout as sleep } from 'node:timers/promises';
-import { hasCode, messageOf } from '../../router/protocol/errors';
-import type { Client } from '../control/bus';
-import { SESSION_VARIABLE } from '../control/environment';
-import type { Command } from '../control/services/session';
-import { familyQuestion } from '../control/sessions/family';
-import { type Loaded, loadSession } from '../control/sessions/load';
-import { steer } from '../control/sessions/steer';
-import { watchUntil } from '../control/sessions/watch';
-import type { Status } from '../transcript/status';
+import { hasCode, messageOf } from '../../router/base/errors';
+import type { Client } from '../lib/client/bus';
+import { SESSION_VARIABLE } from '../lib/config/environment';
+import type { Command } from '../lib/contracts/session';
+import { familyQuestion } from '../lib/sessions/family';
+import { type Loaded, loadSession } from '../lib/sessions/load';
+import { steer } from '../lib/sessions/steer';
+import { watchUntil } from '../lib/sessions/watch';
+import type { Status } from '../lib/transcript/status';
 import { askPerson, howToAnswer } from './questions';
 import { Renderer } from './render';
 import { Exit, isInteractive, printJson, warn } from './terminal';

@@ -1,7 +1,7 @@
-/** The `logos` command: a thin face of `tools/control` that works on the current folder's workspace. */
+/** The `logos` command: a thin front end to `tools/lib` that works on the current folder's workspace. */
 import { Command, CommanderError } from 'commander';
-import { isDiskFull } from '../../router/journal/stored';
-import { hasCode, messageOf } from '../../router/protocol/errors';
+import { hasCode, messageOf } from '../../router/base/errors';
+import { isDiskFull } from '../../router/base/stored';
 import { versionOf } from '../../router/supervisor/program';
 import { busCommands } from './commands/bus';
 import { demoCommand } from './commands/demo';

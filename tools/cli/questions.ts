@@ -1,7 +1,7 @@
 /** Puts a session's question to the person in a terminal, or tells them how to answer it later. */
-import type { Command } from '../control/services/session';
-import type { OpenQuestion } from '../transcript/state';
-import { CHOICES } from '../transcript/wording';
+import type { Command } from '../lib/contracts/session';
+import type { OpenQuestion } from '../lib/transcript/state';
+import { CHOICES } from '../lib/transcript/wording';
 import { isYes, print, prompt } from './terminal';
 
 export function howToAnswer(session: string, { kind }: Pick<OpenQuestion, 'kind'>): string {

@@ -1,7 +1,7 @@
 /** Prints the entries of a session for a person to read. */
-import type { Entry, EntryOf } from '../transcript/entries';
-import type { SessionState } from '../transcript/state';
-import { describeCall, replyText } from '../transcript/wording';
+import type { Entry, EntryOf } from '../lib/transcript/entries';
+import type { SessionState } from '../lib/transcript/state';
+import { describeCall, replyText } from '../lib/transcript/wording';
 import { type Style, uncoloured, write } from './terminal';
 
 const RESULT_LINES = 12;

@@ -1,9 +1,9 @@
 /** Which session last wrote each file. It is a cache, and serves only to say who made a change. */
 import { join } from 'node:path';
 import * as z from 'zod';
+import { overwriteCache, readStored } from '../../router/base/stored';
 import { hashOf } from '../../router/journal/blobs';
-import { overwriteCache, readStored } from '../../router/journal/stored';
-import type { Workspace } from '../control/workspace';
+import type { Workspace } from '../lib/workspace/workspace';
 import { removeOlder } from './expiry';
 
 const Written = z.object({ format: z.literal(1), session: z.string(), hash: z.string().nullable() });

@@ -1,16 +1,16 @@
 /** Compares what one session was shown with the files as they are now, unsaved changes in the editor included. */
 
 import { resolve } from 'node:path';
+import { hasCode } from '../../router/base/errors';
 import { hashOf } from '../../router/journal/blobs';
 import type { Peer } from '../../router/peer/peer';
-import { hasCode } from '../../router/protocol/errors';
-import { looksSecret } from '../control/approval/secrets';
-import { textOf, viewOf } from '../control/deliveries';
-import { keyOf } from '../control/paths';
-import { unsavedBuffers, unsavedPaths } from '../control/services/editor';
-import { settledStamp } from '../control/stamp';
-import type { Workspace } from '../control/workspace';
-import { contentKey, type FileRead, plainText, type View, wasReadAt } from '../transcript/read-set';
+import { looksSecret } from '../lib/approval/secrets';
+import { unsavedBuffers, unsavedPaths } from '../lib/contracts/editor';
+import { textOf, viewOf } from '../lib/sessions/deliveries';
+import { contentKey, type FileRead, plainText, type View, wasReadAt } from '../lib/transcript/read-set';
+import { keyOf } from '../lib/workspace/paths';
+import { settledStamp } from '../lib/workspace/stamp';
+import type { Workspace } from '../lib/workspace/workspace';
 import { lastAuthor } from './authors';
 import { load } from './disk';
 import { diffHead } from './lines';

@@ -1,6 +1,6 @@
 /** Publishes the files over which writes are refused again and again, so that the person can step in. */
 import type { Peer } from '../../router/peer/peer';
-import type { FilesState } from '../control/services/files';
+import type { FilesState } from '../lib/contracts/files';
 
 const REPEATED = 3;
 /** A file is forgotten once no write has been refused over it for this long. */

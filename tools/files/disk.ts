@@ -16,9 +16,9 @@ import {
   writeFileSync,
 } from 'node:fs';
 import { dirname, join } from 'node:path';
+import { hasCode, ignoring, LogosError } from '../../router/base/errors';
+import { syncedAside } from '../../router/base/stored';
 import { hashOf } from '../../router/journal/blobs';
-import { syncedAside } from '../../router/journal/stored';
-import { hasCode, ignoring, LogosError } from '../../router/protocol/errors';
 
 export const MAX_FILE_BYTES = 32 * 1024 * 1024;
 

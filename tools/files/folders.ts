@@ -1,9 +1,9 @@
 /** The folders that a new file needs. They go again with their last file, while a folder that the person made stays. */
 import { existsSync, mkdirSync, rmdirSync, rmSync } from 'node:fs';
 import { dirname, join } from 'node:path';
+import { LogosError } from '../../router/base/errors';
+import { syncFolder, writeCache } from '../../router/base/stored';
 import { hashOf } from '../../router/journal/blobs';
-import { syncFolder, writeCache } from '../../router/journal/stored';
-import { LogosError } from '../../router/protocol/errors';
 import { statsOf } from './disk';
 
 const markOf = (stateDir: string, folder: string): string => join(stateDir, 'folders', hashOf(folder).slice(0, 24));

@@ -2,16 +2,17 @@
  * Makes a group of writes as one step under the lock. They share one check of their author's read set, and their syncs
  * overlap. Each has its own anchor and its own outcome, so one that fails takes no other with it.
  */
+
+import { LogosError } from '../../router/base/errors';
+import { within } from '../../router/base/signal';
 import { carryOut, inTurn, keepsChanging, REPLANS } from '../../router/peer/reversible';
-import { within } from '../../router/peer/signal';
 import type { Intend } from '../../router/peer/tool';
-import { LogosError } from '../../router/protocol/errors';
 import type { Outcome } from '../../router/protocol/frames';
-import { keyOf } from '../control/paths';
-import { watchForErrors } from '../control/services/editor';
-import type { ToolOutput } from '../transcript/output';
-import type { FileRead } from '../transcript/read-set';
-import { isStale } from '../transcript/refusals';
+import { watchForErrors } from '../lib/contracts/editor';
+import type { ToolOutput } from '../lib/transcript/output';
+import type { FileRead } from '../lib/transcript/read-set';
+import { isStale } from '../lib/transcript/refusals';
+import { keyOf } from '../lib/workspace/paths';
 import { noteAuthor } from './authors';
 import { load } from './disk';
 import { requireUnowned } from './ownership';

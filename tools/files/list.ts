@@ -1,8 +1,8 @@
 /** The list_files tool. */
 import * as z from 'zod';
 import { type Tool, tool } from '../../router/peer/tool';
-import { shownName } from '../control/file-names';
-import type { Workspace } from '../control/workspace';
+import { shownName } from '../lib/workspace/file-names';
+import type { Workspace } from '../lib/workspace/workspace';
 import { budgetOf } from './budget';
 import { noteOn } from './names';
 import { keyFrom, ripgrep, scopeOf } from './ripgrep';

@@ -1,9 +1,10 @@
 /** The files process: `files.js STATE_DIR`. It is the single writer of a workspace's files. */
+
+import { Signal } from '../../router/base/signal';
 import type { Peer } from '../../router/peer/peer';
-import { Signal } from '../../router/peer/signal';
 import { runProgram } from '../../router/supervisor/program';
-import { joinBus } from '../control/program';
-import { workspaceOf } from '../control/workspace';
+import { joinBus } from '../lib/client/program';
+import { workspaceOf } from '../lib/workspace/workspace';
 import { forgetOldAuthors } from './authors';
 import { Contention } from './contention';
 import { listFiles } from './list';

@@ -1,5 +1,5 @@
 /** Finds the text that an edit replaces. It must match exactly; where it does not, the error says what is near. */
-import { LogosError } from '../../router/protocol/errors';
+import { LogosError } from '../../router/base/errors';
 import { requireFits } from './disk';
 import { countLines, linesOf } from './lines';
 import type { Replacement } from './text';

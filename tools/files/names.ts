@@ -2,9 +2,9 @@
 import { isUtf8 } from 'node:buffer';
 import { lstatSync, realpathSync } from 'node:fs';
 import { basename, dirname, resolve, sep } from 'node:path';
-import { ignoring, LogosError } from '../../router/protocol/errors';
-import { isUnicode, shownName } from '../control/file-names';
-import { realPath } from '../control/paths';
+import { ignoring, LogosError } from '../../router/base/errors';
+import { isUnicode, shownName } from '../lib/workspace/file-names';
+import { realPath } from '../lib/workspace/paths';
 
 /** What is left of a name that a listing has escaped, or that a command's output has garbled. */
 const GARBLED = /\uFFFD|\\(x[89a-f][0-9a-f]|[bfnrt"]|u00)/i;

@@ -1,10 +1,10 @@
 /** Tells a model what changed in its read set, in bounded space. A file whose diff does not fit leaves the read set. */
 import { resolve } from 'node:path';
 import { implement, type Tool } from '../../router/peer/tool';
-import { changesIn, type ReadSetEntry, readSetOf } from '../control/services/files';
-import { sessionPaths } from '../control/sessions/folder';
-import { loadSession } from '../control/sessions/load';
-import { type Delivery, type FileRead, latestReads } from '../transcript/read-set';
+import { changesIn, type ReadSetEntry, readSetOf } from '../lib/contracts/files';
+import { sessionPaths } from '../lib/sessions/folder';
+import { loadSession } from '../lib/sessions/load';
+import { type Delivery, type FileRead, latestReads } from '../lib/transcript/read-set';
 import { type Change, Comparison } from './comparison';
 import { linesOf } from './lines';
 import type { Parts } from './parts';

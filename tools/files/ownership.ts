@@ -1,13 +1,13 @@
 /** Keeps a session from writing the paths that another owns. */
 import { isAbsolute, normalize, sep } from 'node:path';
-import { LogosError } from '../../router/protocol/errors';
+import { LogosError } from '../../router/base/errors';
 import { isRunning } from '../../router/supervisor/processes';
-import { type Claim, ownedBy, postedClaims } from '../control/owners';
-import { keyOf } from '../control/paths';
-import type { Author } from '../control/services/files';
-import { harnessId } from '../control/services/session';
-import { loadSession } from '../control/sessions/load';
-import type { Workspace } from '../control/workspace';
+import type { Author } from '../lib/contracts/files';
+import { harnessId } from '../lib/contracts/session';
+import { loadSession } from '../lib/sessions/load';
+import { type Claim, ownedBy, postedClaims } from '../lib/sessions/owners';
+import { keyOf } from '../lib/workspace/paths';
+import type { Workspace } from '../lib/workspace/workspace';
 
 /** A session may write what it owns itself, and what the session that gave it its task owns. */
 export async function requireUnowned(

@@ -1,6 +1,6 @@
 /** What the tools of the files process share. */
 import type { Peer } from '../../router/peer/peer';
-import type { Workspace } from '../control/workspace';
+import type { Workspace } from '../lib/workspace/workspace';
 import type { Contention } from './contention';
 import type { FileStore } from './store';
 import type { Turns } from './turns';

@@ -1,12 +1,13 @@
 /** Turns what a tool proposes into an anchor and a result. It changes no file of the workspace. */
+
+import { LogosError } from '../../router/base/errors';
 import { hashOf, putBlobs } from '../../router/journal/blobs';
 import type { Call } from '../../router/peer/call';
 import type { KeyChange } from '../../router/protocol/anchor';
-import { LogosError } from '../../router/protocol/errors';
-import { keyOf } from '../control/paths';
-import { type FileState, fileState } from '../control/services/files';
-import type { ToolOutput } from '../transcript/output';
-import type { Delivery } from '../transcript/read-set';
+import { type FileState, fileState } from '../lib/contracts/files';
+import type { ToolOutput } from '../lib/transcript/output';
+import type { Delivery } from '../lib/transcript/read-set';
+import { keyOf } from '../lib/workspace/paths';
 import { type OnDisk, requireFits } from './disk';
 import type { Parts } from './parts';
 import type { Attempt } from './refusal';

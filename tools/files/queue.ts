@@ -5,9 +5,9 @@
 import { statSync } from 'node:fs';
 import { sep } from 'node:path';
 import { setImmediate as nextTurn } from 'node:timers/promises';
-import { LogosError } from '../../router/protocol/errors';
-import { keyOf } from '../control/paths';
-import { FOLLOWS } from '../control/services/files';
+import { LogosError } from '../../router/base/errors';
+import { FOLLOWS } from '../lib/contracts/files';
+import { keyOf } from '../lib/workspace/paths';
 import { type Write, writeGroup } from './group';
 import type { Parts } from './parts';
 import { ReadSet } from './read-set';

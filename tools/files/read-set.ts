@@ -1,8 +1,8 @@
 /** What the author of some writes had been shown. It takes in their results, as the author's transcript will. */
 import * as z from 'zod';
 import type { Call } from '../../router/peer/call';
-import { Author } from '../control/services/files';
-import type { Delivery, FileRead } from '../transcript/read-set';
+import { Author } from '../lib/contracts/files';
+import type { Delivery, FileRead } from '../lib/transcript/read-set';
 
 /** A read set can hold thousands of files, so its schema is compiled for the first write. */
 const MaybeAuthor = z.lazy(() => z.compile(Author.optional()));

@@ -1,13 +1,13 @@
 /** The read_file tool. It shows what the person sees, which may be an unsaved buffer, and records exactly what it showed. */
 import * as z from 'zod';
+import { LogosError } from '../../router/base/errors';
 import { type Tool, tool } from '../../router/peer/tool';
-import { LogosError } from '../../router/protocol/errors';
-import { viewOf } from '../control/deliveries';
-import { keyOf } from '../control/paths';
-import { unsavedBuffers } from '../control/services/editor';
-import { settledStamp } from '../control/stamp';
-import type { ToolOutput } from '../transcript/output';
-import { plainText } from '../transcript/read-set';
+import { unsavedBuffers } from '../lib/contracts/editor';
+import { viewOf } from '../lib/sessions/deliveries';
+import type { ToolOutput } from '../lib/transcript/output';
+import { plainText } from '../lib/transcript/read-set';
+import { keyOf } from '../lib/workspace/paths';
+import { settledStamp } from '../lib/workspace/stamp';
 import { budgetOf } from './budget';
 import { load, sizeText } from './disk';
 import { afterLines, countLines, linesOf } from './lines';

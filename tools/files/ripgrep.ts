@@ -3,11 +3,11 @@ import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { existsSync } from 'node:fs';
 import { join, relative, resolve, sep } from 'node:path';
-import { LogosError } from '../../router/protocol/errors';
-import { decodeNames } from '../control/file-names';
-import { RIPGREP } from '../control/native';
-import { keyOf } from '../control/paths';
-import { rootsOf, type Workspace } from '../control/workspace';
+import { LogosError } from '../../router/base/errors';
+import { decodeNames } from '../lib/workspace/file-names';
+import { RIPGREP } from '../lib/workspace/native';
+import { keyOf } from '../lib/workspace/paths';
+import { rootsOf, type Workspace } from '../lib/workspace/workspace';
 import { DRAFTS } from './disk';
 import { exactly } from './names';
 

@@ -1,16 +1,16 @@
 /** The workspace's files as a store of reversible state. Their contents are kept in the blobs of the calling session. */
 import type { Stats } from 'node:fs';
 import { dirname, join, resolve } from 'node:path';
+import { LogosError } from '../../router/base/errors';
+import { lock } from '../../router/base/lock';
 import { getBlob, putBlob } from '../../router/journal/blobs';
-import { lock } from '../../router/journal/lock';
 import type { Call } from '../../router/peer/call';
 import type { Peer } from '../../router/peer/peer';
 import type { Store } from '../../router/peer/reversible';
 import type { KeyChange } from '../../router/protocol/anchor';
-import { LogosError } from '../../router/protocol/errors';
-import { unsavedPaths } from '../control/services/editor';
-import { FILES_STORE, FileState, fileState, usualMode } from '../control/services/files';
-import type { Workspace } from '../control/workspace';
+import { unsavedPaths } from '../lib/contracts/editor';
+import { FILES_STORE, FileState, fileState, usualMode } from '../lib/contracts/files';
+import type { Workspace } from '../lib/workspace/workspace';
 import { clearDraft, load, remove, save, statsOf } from './disk';
 import { removeOlder } from './expiry';
 import { dropFolders, makeFolders } from './folders';

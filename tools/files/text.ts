@@ -1,8 +1,8 @@
 /** A file as text. The model sees it with no BOM and with "\n" line ends, and an edit keeps every other byte. */
 import { isUtf8 } from 'node:buffer';
+import { LogosError } from '../../router/base/errors';
 import { hashOf } from '../../router/journal/blobs';
-import { LogosError } from '../../router/protocol/errors';
-import { plainText } from '../transcript/read-set';
+import { plainText } from '../lib/transcript/read-set';
 import { hunksBetween, linesOf } from './lines';
 
 export interface TextFile {

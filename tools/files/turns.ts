@@ -2,13 +2,14 @@
  * Gives a refused writer its turn. While it prepares its next attempt, those who came later wait for the same files.
  * Everyone waits only for an older place in one line, so no two can wait for each other.
  */
+
+import { LogosError } from '../../router/base/errors';
+import { Signal } from '../../router/base/signal';
 import type { Call } from '../../router/peer/call';
 import type { Peer } from '../../router/peer/peer';
-import { Signal } from '../../router/peer/signal';
-import { LogosError } from '../../router/protocol/errors';
 import { livingNode } from '../../router/protocol/table';
-import { harnessId } from '../control/services/session';
-import { isBusy, Status } from '../transcript/status';
+import { harnessId } from '../lib/contracts/session';
+import { isBusy, Status } from '../lib/transcript/status';
 
 /** Time for one reply of a model. */
 const TURN_MS = 60_000;

@@ -2,9 +2,9 @@
 import { lstatSync } from 'node:fs';
 import { parse, resolve, sep } from 'node:path';
 import * as z from 'zod';
+import { LogosError } from '../../router/base/errors';
 import type { Tool } from '../../router/peer/tool';
-import { LogosError } from '../../router/protocol/errors';
-import { looksSecret } from '../control/approval/secrets';
+import { looksSecret } from '../lib/approval/secrets';
 import { type OnDisk, statsOf } from './disk';
 import { diffBody, diffHead } from './lines';
 import { replacementsFor } from './match';

@@ -1,7 +1,7 @@
 /** What every tool that changes files is made of: a proposal, which the session's queue checks and carries out. */
 import { writing } from '../../router/peer/reversible';
 import { parseInput, type Tool, type ToolSpec } from '../../router/peer/tool';
-import { FOLLOWS } from '../control/services/files';
+import { FOLLOWS } from '../lib/contracts/files';
 import type { Parts } from './parts';
 import type { Proposal, Target } from './plan';
 import { enqueue } from './queue';

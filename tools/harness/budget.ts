@@ -1,6 +1,6 @@
 /** How full the context is. The provider's own count is used as far as it goes, and the rest is estimated. */
-import type { Message } from '../transcript/messages';
-import type { SessionState } from '../transcript/state';
+import type { Message } from '../lib/transcript/messages';
+import type { SessionState } from '../lib/transcript/state';
 
 const DEFAULT_WINDOW = 128_000;
 export const CHARACTERS_PER_TOKEN = 3.5;

@@ -1,12 +1,12 @@
 /** Takes calls from the model's reply to their providers: judge each, record its dispatch, and send it. */
-import { hasCode, LogosError } from '../../router/protocol/errors';
+import { hasCode, LogosError } from '../../router/base/errors';
 import type { Capability } from '../../router/protocol/node';
 import { type Supply, supplies } from '../../router/protocol/table';
-import { judge, type Verdict } from '../control/approval/policy';
-import { FOLLOWS } from '../control/services/files';
-import { digestOf } from '../transcript/projection';
-import { notRun } from '../transcript/recovery';
-import type { OpenCall } from '../transcript/state';
+import { judge, type Verdict } from '../lib/approval/policy';
+import { FOLLOWS } from '../lib/contracts/files';
+import { digestOf } from '../lib/transcript/projection';
+import { notRun } from '../lib/transcript/recovery';
+import type { OpenCall } from '../lib/transcript/state';
 import type { LocalTool } from './local-tool';
 import { localTools } from './local-tools';
 import { asksIfRefused } from './reads';

@@ -1,9 +1,9 @@
 /** Turns the person's commands into entries. The loop sees them there, as it would after a replay. */
-import { LogosError } from '../../router/protocol/errors';
-import { addRule } from '../control/approval/rules';
-import { readConfigOrDefaults } from '../control/config/config';
-import type { Command } from '../control/services/session';
-import { selectUndo } from '../control/sessions/undo';
+import { LogosError } from '../../router/base/errors';
+import { addRule } from '../lib/approval/rules';
+import { readConfigOrDefaults } from '../lib/config/config';
+import type { Command } from '../lib/contracts/session';
+import { selectUndo } from '../lib/sessions/undo';
 import { approveIfNowAllowed } from './calls';
 import type { Session } from './session';
 

@@ -3,16 +3,16 @@
  * process dies, the same children go on, and each reports once.
  */
 import * as z from 'zod';
-import { messageOf } from '../../router/protocol/errors';
-import { NEEDS_PERSON } from '../control/services/model';
-import { childId } from '../control/sessions/family';
-import { createSession } from '../control/sessions/folder';
-import { loadSession } from '../control/sessions/load';
-import { steer } from '../control/sessions/steer';
-import { watchUntil } from '../control/sessions/watch';
-import type { OpenCall, SessionState } from '../transcript/state';
-import { isBusy, type Status, statusOf } from '../transcript/status';
-import { replyText } from '../transcript/wording';
+import { messageOf } from '../../router/base/errors';
+import { NEEDS_PERSON } from '../lib/contracts/model';
+import { childId } from '../lib/sessions/family';
+import { createSession } from '../lib/sessions/folder';
+import { loadSession } from '../lib/sessions/load';
+import { steer } from '../lib/sessions/steer';
+import { watchUntil } from '../lib/sessions/watch';
+import type { OpenCall, SessionState } from '../lib/transcript/state';
+import { isBusy, type Status, statusOf } from '../lib/transcript/status';
+import { replyText } from '../lib/transcript/wording';
 import { localTool } from './local-tool';
 import { fromOutput } from './results';
 import type { Session } from './session';

@@ -1,9 +1,9 @@
 /** Finds `AGENTS.md` (or `CLAUDE.md`): the person's own, the project's, and those of the folders that a session works in. */
 import { existsSync, readFileSync, realpathSync, statSync } from 'node:fs';
 import { dirname, join, relative, resolve, sep } from 'node:path';
-import { messageOf } from '../../router/protocol/errors';
-import { isInside } from '../control/paths';
-import { gitRootOf, rootsOf, type Workspace } from '../control/workspace';
+import { messageOf } from '../../router/base/errors';
+import { isInside } from '../lib/workspace/paths';
+import { gitRootOf, rootsOf, type Workspace } from '../lib/workspace/workspace';
 
 export interface Instructions {
   /** The path, as the person would write it. */

@@ -1,6 +1,6 @@
 /** Notices a runaway. Each count runs from the person's latest word. */
-import type { Config } from '../control/config/config';
-import type { Turn } from '../transcript/state';
+import type { Config } from '../lib/config/config';
+import type { Turn } from '../lib/transcript/state';
 
 /** The question to put to the person before another round, if there is one. */
 export function limitReached({ rounds, cost, tokens, repeats }: Turn, limits: Config['limits']): string | undefined {

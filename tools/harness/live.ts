@@ -1,8 +1,9 @@
 /** Sends one recorded request or dispatch, and records its live output in batches while it runs. */
+
+import { hasCode, LogosError } from '../../router/base/errors';
+import { within } from '../../router/base/signal';
 import { WAITING_CHANNEL } from '../../router/peer/call';
 import type { CallOptions } from '../../router/peer/calls';
-import { within } from '../../router/peer/signal';
-import { hasCode, LogosError } from '../../router/protocol/errors';
 import type { Outcome, Progress } from '../../router/protocol/frames';
 import type { Session } from './session';
 

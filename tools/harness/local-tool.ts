@@ -1,8 +1,8 @@
 /** A tool that the harness runs itself. It may be run again after a crash, so it must be safe to repeat. */
 import { type Awaitable, describe, parseInput, type ToolSpec } from '../../router/peer/tool';
-import type { DraftOf } from '../transcript/entries';
-import type { ToolSchema } from '../transcript/messages';
-import type { OpenCall } from '../transcript/state';
+import type { DraftOf } from '../lib/transcript/entries';
+import type { ToolSchema } from '../lib/transcript/messages';
+import type { OpenCall } from '../lib/transcript/state';
 import type { Session } from './session';
 import type { Surroundings } from './system-prompt';
 

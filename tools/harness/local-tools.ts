@@ -1,7 +1,7 @@
 /** The tools that belong to a session rather than to the bus. */
 import * as z from 'zod';
-import { LogosError } from '../../router/protocol/errors';
-import { Todo } from '../transcript/entries';
+import { LogosError } from '../../router/base/errors';
+import { Todo } from '../lib/transcript/entries';
 import { resultBudget } from './budget';
 import { delegate } from './delegate';
 import { type LocalTool, localTool } from './local-tool';

@@ -1,6 +1,6 @@
 /** The agent loop. It does whatever the transcript says comes next, until that is nothing. */
-import { messageOf } from '../../router/protocol/errors';
-import { nextStep } from '../transcript/recovery';
+import { messageOf } from '../../router/base/errors';
+import { nextStep } from '../lib/transcript/recovery';
 import { collectCalls, startCalls } from './calls';
 import { collectReply, prepareRequest } from './round';
 import type { Session } from './session';

@@ -2,15 +2,16 @@
  * The harness process: `harness.js STATE_DIR SESSION`. It replays its session, does nothing until it is given a
  * command, and exits as soon as the session rests.
  */
+
+import { LogosError } from '../../router/base/errors';
 import type { Call } from '../../router/peer/call';
 import type { Peer } from '../../router/peer/peer';
 import { implement } from '../../router/peer/tool';
-import { LogosError } from '../../router/protocol/errors';
 import { crash, runProgram } from '../../router/supervisor/program';
-import { joinBus } from '../control/program';
-import { type Command, harnessId, steering } from '../control/services/session';
-import { workspaceOf } from '../control/workspace';
-import { nextStep } from '../transcript/recovery';
+import { joinBus } from '../lib/client/program';
+import { type Command, harnessId, steering } from '../lib/contracts/session';
+import { nextStep } from '../lib/transcript/recovery';
+import { workspaceOf } from '../lib/workspace/workspace';
 import { obey } from './commands';
 import { drive } from './loop';
 import { postOwnership } from './ownership';

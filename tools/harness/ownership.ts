@@ -1,5 +1,5 @@
 /** Keeps the session's claim on its paths posted for as long as its turn is open. */
-import { ownedBy, postClaim } from '../control/owners';
+import { ownedBy, postClaim } from '../lib/sessions/owners';
 import type { Session } from './session';
 
 export function postOwnership(session: Session): void {

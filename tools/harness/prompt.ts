@@ -1,8 +1,8 @@
 /** Keeps what the model is told up to date: the system prompt, the tool list, and the instructions of nested folders. */
 import { availability, supplies } from '../../router/protocol/table';
-import { rootsOf } from '../control/workspace';
-import type { ToolSchema } from '../transcript/messages';
-import { promptDigest } from '../transcript/projection';
+import type { ToolSchema } from '../lib/transcript/messages';
+import { promptDigest } from '../lib/transcript/projection';
+import { rootsOf } from '../lib/workspace/workspace';
 import { type Instructions, nestedInstructions, quote, standingInstructions } from './instructions';
 import { localTools } from './local-tools';
 import type { Session } from './session';

@@ -1,17 +1,17 @@
 /** The harness's part in read sets: what goes with a write, what becomes of a refusal, and the notice before a round. */
 import { resolve } from 'node:path';
 import * as z from 'zod';
-import { within } from '../../router/peer/signal';
-import { LogosError } from '../../router/protocol/errors';
+import { LogosError } from '../../router/base/errors';
+import { within } from '../../router/base/signal';
 import { supplies } from '../../router/protocol/table';
-import { unsavedPaths } from '../control/services/editor';
-import { type Author, changesIn } from '../control/services/files';
-import { settledStamp } from '../control/stamp';
-import type { DraftOf } from '../transcript/entries';
-import { type FileRead, latestReads, timesChanged, wasReadAt } from '../transcript/read-set';
-import { CONFIRM_WRITE, isStale } from '../transcript/refusals';
-import { isShardLabel } from '../transcript/shard-reads';
-import type { OpenCall, SessionState } from '../transcript/state';
+import { unsavedPaths } from '../lib/contracts/editor';
+import { type Author, changesIn } from '../lib/contracts/files';
+import type { DraftOf } from '../lib/transcript/entries';
+import { type FileRead, latestReads, timesChanged, wasReadAt } from '../lib/transcript/read-set';
+import { CONFIRM_WRITE, isStale } from '../lib/transcript/refusals';
+import { isShardLabel } from '../lib/transcript/shard-reads';
+import type { OpenCall, SessionState } from '../lib/transcript/state';
+import { settledStamp } from '../lib/workspace/stamp';
 import { resultBudget } from './budget';
 import { type LocalTool, localTool } from './local-tool';
 import type { Session } from './session';

@@ -1,9 +1,9 @@
 /** Finds the whole text of an earlier result or message. Only the lines that name it are parsed. */
 import { getBlob } from '../../router/journal/blobs';
 import { parseLine, readLines } from '../../router/journal/lines';
-import { Entry } from '../transcript/entries';
-import { apply } from '../transcript/fold';
-import { initialState } from '../transcript/state';
+import { Entry } from '../lib/transcript/entries';
+import { apply } from '../lib/transcript/fold';
+import { initialState } from '../lib/transcript/state';
 import type { Session } from './session';
 
 /** `id` is that of a call, as "c12", or the seq of a message, as "e34". */

@@ -1,11 +1,12 @@
 /** Turns what a tool returned, or threw, into a result entry of bounded size. */
+
+import { toFailure } from '../../router/base/errors';
 import { putBlob } from '../../router/journal/blobs';
 import { UndoPlan } from '../../router/protocol/anchor';
-import { toFailure } from '../../router/protocol/errors';
 import type { Outcome } from '../../router/protocol/frames';
-import type { DraftOf } from '../transcript/entries';
-import { type ToolOutput, toOutput } from '../transcript/output';
-import type { OpenCall } from '../transcript/state';
+import type { DraftOf } from '../lib/transcript/entries';
+import { type ToolOutput, toOutput } from '../lib/transcript/output';
+import type { OpenCall } from '../lib/transcript/state';
 import { resultBudget, shorten } from './budget';
 import type { Session } from './session';
 

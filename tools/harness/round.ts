@@ -1,21 +1,21 @@
 /** One exchange with the model: record the request, send it, and record the reply or the failure. */
 
+import { hasCode, LogosError, messageOf } from '../../router/base/errors';
 import { getBlob, putBlob } from '../../router/journal/blobs';
-import { hasCode, LogosError, messageOf } from '../../router/protocol/errors';
-import { NO_MODEL, readConfig } from '../control/config/config';
-import { awaitStartingServers } from '../control/mounts/client';
-import { askModel, ModelAnswer, type ModelRequest } from '../control/services/model';
-import { isScripted } from '../control/services/scripted';
-import type { DraftOf } from '../transcript/entries';
-import type { ReplyPart } from '../transcript/messages';
-import { projectionDigest } from '../transcript/projection';
-import type { OpenRequest } from '../transcript/state';
-import { replyText } from '../transcript/wording';
+import { awaitStartingServers } from '../lib/client/mounts';
+import { NO_MODEL, readConfig } from '../lib/config/config';
+import { askModel, ModelAnswer, type ModelRequest } from '../lib/contracts/model';
+import { isScripted } from '../lib/contracts/scripted';
+import type { DraftOf } from '../lib/transcript/entries';
+import type { ReplyPart } from '../lib/transcript/messages';
+import { projectionDigest } from '../lib/transcript/projection';
+import type { OpenRequest } from '../lib/transcript/state';
+import { replyText } from '../lib/transcript/wording';
+import { makeRoom } from './compaction';
 import { limitReached } from './limits';
 import { LiveCall } from './live';
 import { refreshPrompt } from './prompt';
 import { noticeChanges } from './reads';
-import { makeRoom } from './room';
 import type { Session } from './session';
 import { SUMMARISER, summaryMessage, summaryPrompt } from './summary';
 

@@ -1,14 +1,14 @@
 /** Sends calls whose dispatches are recorded, each with the context that its provider wants, and records what comes back. */
 import * as z from 'zod';
+import { hasCode, toFailure } from '../../router/base/errors';
 import { outcomeUnknown } from '../../router/peer/tool';
-import { hasCode, toFailure } from '../../router/protocol/errors';
 import { COMEBACK_MS } from '../../router/protocol/limits';
 import { type Supply, supplies } from '../../router/protocol/table';
-import { FOLLOWS } from '../control/services/files';
-import type { DraftOf } from '../transcript/entries';
-import { notRun } from '../transcript/recovery';
-import { shardsSeen } from '../transcript/shard-reads';
-import type { OpenCall } from '../transcript/state';
+import { FOLLOWS } from '../lib/contracts/files';
+import type { DraftOf } from '../lib/transcript/entries';
+import { notRun } from '../lib/transcript/recovery';
+import { shardsSeen } from '../lib/transcript/shard-reads';
+import type { OpenCall } from '../lib/transcript/state';
 import { resultBudget } from './budget';
 import { LiveCall } from './live';
 import { afterRefusal, readSetContext } from './reads';

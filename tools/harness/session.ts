@@ -1,25 +1,25 @@
 /** A session as its harness holds it: the one writer of its transcript, and the state folded from it. */
 import { setMaxListeners } from 'node:events';
 import { setTimeout as sleep } from 'node:timers/promises';
+import { LogosError } from '../../router/base/errors';
+import { Signal } from '../../router/base/signal';
+import { DISK_FULL, isDiskFull, ROOM_RETRY_MS } from '../../router/base/stored';
 import { Journal } from '../../router/journal/journal';
-import { DISK_FULL, isDiskFull, ROOM_RETRY_MS } from '../../router/journal/stored';
 import type { Peer } from '../../router/peer/peer';
-import { Signal } from '../../router/peer/signal';
-import { LogosError } from '../../router/protocol/errors';
 import type { SessionRef } from '../../router/protocol/frames';
 import { hot } from '../../router/protocol/hot';
-import type { Client } from '../control/bus';
-import { SentRequests } from '../control/services/continuation';
-import { NEEDS_PERSON } from '../control/services/model';
-import { existingSession, type SessionPaths } from '../control/sessions/folder';
-import { type Loaded, replaySession } from '../control/sessions/load';
-import { type Checkpoint, SNAPSHOT_EVERY_BYTES, writeSnapshot } from '../control/sessions/snapshot';
-import type { Workspace } from '../control/workspace';
-import { type Draft, Entry } from '../transcript/entries';
-import { apply } from '../transcript/fold';
-import { violation } from '../transcript/invariants';
-import type { Sent, SessionState } from '../transcript/state';
-import { type Status, statusOf } from '../transcript/status';
+import type { Client } from '../lib/client/bus';
+import { SentRequests } from '../lib/contracts/continuation';
+import { NEEDS_PERSON } from '../lib/contracts/model';
+import { existingSession, type SessionPaths } from '../lib/sessions/folder';
+import { type Loaded, replaySession } from '../lib/sessions/load';
+import { type Checkpoint, SNAPSHOT_EVERY_BYTES, writeSnapshot } from '../lib/sessions/snapshot';
+import { type Draft, Entry } from '../lib/transcript/entries';
+import { apply } from '../lib/transcript/fold';
+import { violation } from '../lib/transcript/invariants';
+import type { Sent, SessionState } from '../lib/transcript/state';
+import { type Status, statusOf } from '../lib/transcript/status';
+import type { Workspace } from '../lib/workspace/workspace';
 
 const MAX_REASON = 500;
 

@@ -3,9 +3,9 @@ import { existsSync, readdirSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { basename, dirname, join, resolve } from 'node:path';
 import * as z from 'zod';
-import { ignoring, LogosError } from '../../router/protocol/errors';
-import { isInside } from '../control/paths';
-import { rootsOf, type Workspace } from '../control/workspace';
+import { ignoring, LogosError } from '../../router/base/errors';
+import { isInside } from '../lib/workspace/paths';
+import { rootsOf, type Workspace } from '../lib/workspace/workspace';
 import { readMarkdown } from './instructions';
 import { localTool } from './local-tool';
 

@@ -1,5 +1,5 @@
 /** The system prompt. Nothing in it changes from round to round, so providers can cache it. */
-import type { Mode } from '../transcript/entries';
+import type { Mode } from '../lib/transcript/entries';
 import { type Instructions, quote } from './instructions';
 import type { Skill } from './skills';
 

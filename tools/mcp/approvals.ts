@@ -6,10 +6,10 @@ import { randomUUID } from 'node:crypto';
 import { isDeepStrictEqual } from 'node:util';
 import { type InputRequiredResult, inputRequired, inputResponse, type Server } from '@modelcontextprotocol/server';
 import Recent from 'quick-lru';
-import { LogosError } from '../../router/protocol/errors';
-import { judge, type Proposal } from '../control/approval/policy';
-import { readConfig } from '../control/config/config';
-import type { Workspace } from '../control/workspace';
+import { LogosError } from '../../router/base/errors';
+import { judge, type Proposal } from '../lib/approval/policy';
+import { readConfig } from '../lib/config/config';
+import type { Workspace } from '../lib/workspace/workspace';
 import { callerOf, type Extra } from './caller';
 
 /** The longest that a timer can wait. A person takes as long as they take. */

@@ -5,16 +5,16 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import Recent from 'quick-lru';
 import type { SessionRef } from '../../router/protocol/frames';
-import type { Author } from '../control/services/files';
-import type { ToolOutput } from '../transcript/output';
-import { noReads, noteDeliveries, noteRequest } from '../transcript/read-set';
+import type { Author } from '../lib/contracts/files';
+import type { ToolOutput } from '../lib/transcript/output';
+import { noReads, noteDeliveries, noteRequest } from '../lib/transcript/read-set';
 import {
   type ShardRead,
   type ShardReads,
   shardsSeen,
   withShardReads,
   withShardsShown,
-} from '../transcript/shard-reads';
+} from '../lib/transcript/shard-reads';
 import { OPEN_QUESTIONS } from './approvals';
 
 /** By the names that a provider asks for them as context. */

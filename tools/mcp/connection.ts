@@ -8,10 +8,10 @@ import {
   type Tool,
 } from '@modelcontextprotocol/client';
 import * as z from 'zod';
-import { Signal } from '../../router/peer/signal';
-import { hasCode, LogosError, messageOf } from '../../router/protocol/errors';
-import type { Launch } from '../control/mounts/entry';
-import { quote } from '../control/mounts/wording';
+import { hasCode, LogosError, messageOf } from '../../router/base/errors';
+import { Signal } from '../../router/base/signal';
+import type { Launch } from '../lib/config/servers/entry';
+import { quote } from '../lib/config/servers/wording';
 import { isAnswer, isClosed, isLate, isUnreachable, statusOf } from './errors';
 import { handshake } from './handshake';
 import type { ServerLog } from './log';

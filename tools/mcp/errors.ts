@@ -1,6 +1,6 @@
 /** What the errors of the MCP client show about a request: whether it arrived, and whether it was answered. */
 import { ProtocolError, SdkError, SdkErrorCode, SdkHttpError, SseError } from '@modelcontextprotocol/client';
-import { hasCode } from '../../router/protocol/errors';
+import { hasCode } from '../../router/base/errors';
 
 export const isLate = (error: unknown): boolean =>
   error instanceof SdkError && error.code === SdkErrorCode.RequestTimeout;

@@ -6,18 +6,18 @@ import type {
   Tool as McpTool,
   Server,
 } from '@modelcontextprotocol/server';
+import { LogosError } from '../../router/base/errors';
 import type { Peer } from '../../router/peer/peer';
-import { LogosError } from '../../router/protocol/errors';
 import type { Progress } from '../../router/protocol/frames';
 import { COMEBACK_MS } from '../../router/protocol/limits';
 import type { Capability } from '../../router/protocol/node';
 import { availability, supplies } from '../../router/protocol/table';
-import { withoutSecrets } from '../control/environment';
-import { joinAsCaller } from '../control/guest';
-import { logosHome } from '../control/home';
-import { awaitStartingServers } from '../control/mounts/client';
-import { locateWorkspace, type Workspace } from '../control/workspace';
-import { toOutput } from '../transcript/output';
+import { joinAsCaller } from '../lib/client/guest';
+import { awaitStartingServers } from '../lib/client/mounts';
+import { withoutSecrets } from '../lib/config/environment';
+import { logosHome } from '../lib/config/home';
+import { toOutput } from '../lib/transcript/output';
+import { locateWorkspace, type Workspace } from '../lib/workspace/workspace';
 import { Approvals } from './approvals';
 import type { Extra } from './caller';
 import { ClientReads } from './client-reads';

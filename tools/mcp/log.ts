@@ -2,8 +2,8 @@
 import { ftruncateSync } from 'node:fs';
 import type { Readable, Stream } from 'node:stream';
 import { stripVTControlCharacters } from 'node:util';
-import { messageOf } from '../../router/protocol/errors';
-import { masked } from '../control/masking';
+import { messageOf } from '../../router/base/errors';
+import { masked } from '../lib/approval/masking';
 
 const MAX_LOG_CHARACTERS = 4 * 1024 * 1024;
 const MAX_LINE = 16 * 1024;

@@ -1,11 +1,11 @@
 /** The node of one MCP server: `mcp.js STATE_DIR ID`. It ends when its server does, and the supervisor starts both anew. */
 import { setTimeout as sleep } from 'node:timers/promises';
-import { LogosError } from '../../router/protocol/errors';
+import { LogosError } from '../../router/base/errors';
 import { askedToEnd } from '../../router/supervisor/processes';
 import { crash, runProgram } from '../../router/supervisor/program';
-import { LAUNCH_VARIABLE, Launch } from '../control/mounts/entry';
-import { joinBus } from '../control/program';
-import { workspaceOf } from '../control/workspace';
+import { joinBus } from '../lib/client/program';
+import { LAUNCH_VARIABLE, Launch } from '../lib/config/servers/entry';
+import { workspaceOf } from '../lib/workspace/workspace';
 import { Connection } from './connection';
 import { ServerLog } from './log';
 import { offer } from './offer';

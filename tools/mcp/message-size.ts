@@ -1,5 +1,5 @@
 /** The bound on one MCP message, either way. The SDK bounds what it reads from a pipe, but not what comes over HTTP. */
-import { LogosError } from '../../router/protocol/errors';
+import { LogosError } from '../../router/base/errors';
 
 /** Room for a large screenshot that is sent twice. On its way to the model a result takes several times its size. */
 export const MAX_MESSAGE_BYTES = 16 * 1024 * 1024;

@@ -2,15 +2,15 @@
 import type { Progress } from '@modelcontextprotocol/client';
 import { ToolSchema } from '@modelcontextprotocol/core';
 import * as z from 'zod';
+import { explain, hasCode, LogosError, messageOf } from '../../router/base/errors';
 import type { Call } from '../../router/peer/call';
 import { outcomeUnknown, type Tool, tool } from '../../router/peer/tool';
-import { explain, hasCode, LogosError, messageOf } from '../../router/protocol/errors';
 import { MAX_CLAIM_BYTES } from '../../router/protocol/limits';
 import { JsonObject } from '../../router/protocol/node';
-import type { Launch } from '../control/mounts/entry';
-import { toolName } from '../control/mounts/names';
-import { quote } from '../control/mounts/wording';
-import type { ToolOutput } from '../transcript/output';
+import type { Launch } from '../lib/config/servers/entry';
+import { toolName } from '../lib/config/servers/names';
+import { quote } from '../lib/config/servers/wording';
+import type { ToolOutput } from '../lib/transcript/output';
 import type { Connection } from './connection';
 import { fromMcpResult } from './results';
 

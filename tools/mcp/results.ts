@@ -4,8 +4,8 @@ import type { CallToolResult } from '@modelcontextprotocol/client';
 import * as z from 'zod';
 import { parseJson } from '../../router/journal/lines';
 import { JsonObject } from '../../router/protocol/node';
-import { IMAGE_TYPES } from '../transcript/messages';
-import type { ToolOutput } from '../transcript/output';
+import { IMAGE_TYPES } from '../lib/transcript/messages';
+import type { ToolOutput } from '../lib/transcript/output';
 
 const base64 = z.string().regex(/^[A-Za-z\d+/=\s]*$/);
 

@@ -1,7 +1,7 @@
 /** `logos mcp`: serves the tools of the current folder's bus to an MCP client on standard input and output. */
 import { Server } from '@modelcontextprotocol/server';
 import { StdioServerTransport, serveStdio } from '@modelcontextprotocol/server/stdio';
-import { LogosError, messageOf } from '../../router/protocol/errors';
+import { LogosError, messageOf } from '../../router/base/errors';
 import { versionOf } from '../../router/supervisor/program';
 import { callerOf, type Extra } from './caller';
 import { Gateway } from './gateway';

@@ -1,13 +1,13 @@
 /** Takes a request from the name of its model to an answer. Whatever goes wrong on the way becomes a failure value. */
 import Recent from 'quick-lru';
+import { hasCode, ignoring, messageOf } from '../../router/base/errors';
 import { getBlob } from '../../router/journal/blobs';
 import type { Call } from '../../router/peer/call';
 import type { Peer } from '../../router/peer/peer';
-import { hasCode, ignoring, messageOf } from '../../router/protocol/errors';
-import { readConfig } from '../control/config/config';
-import { EDITOR, type Endpoint, isLoopback, resolveEndpoint, splitModelName } from '../control/config/endpoints';
-import type { ModelAnswer, ModelRequest } from '../control/services/model';
-import type { Image, Message } from '../transcript/messages';
+import { readConfig } from '../lib/config/config';
+import { EDITOR, type Endpoint, isLoopback, resolveEndpoint, splitModelName } from '../lib/config/endpoints';
+import type { ModelAnswer, ModelRequest } from '../lib/contracts/model';
+import type { Image, Message } from '../lib/transcript/messages';
 import { Concessions } from './concessions';
 import { askEditor, waitForWindow } from './editor';
 import { Endpoints, type Exchange } from './endpoints';

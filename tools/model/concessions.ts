@@ -2,7 +2,7 @@
  * Providers differ in what they accept, and often only their refusal tells. A concession is a change to the request
  * that answers one such refusal, so that it does not fail every later request of the session too.
  */
-import type { ModelRequest } from '../control/services/model';
+import type { ModelRequest } from '../lib/contracts/model';
 import type { Refusal } from './refusal';
 import { EAGER_INPUT } from './wordings';
 

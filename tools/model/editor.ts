@@ -1,9 +1,9 @@
 /** The editor's own models, which an open window serves over the bus. */
 import type { LanguageModelV3FunctionTool, LanguageModelV3Prompt } from '@ai-sdk/provider';
+import { hasCode, LogosError } from '../../router/base/errors';
 import type { Call } from '../../router/peer/call';
 import type { Peer } from '../../router/peer/peer';
-import { hasCode, LogosError } from '../../router/protocol/errors';
-import { askEditorModel, type ModelAnswer, NEEDS_PERSON } from '../control/services/model';
+import { askEditorModel, type ModelAnswer, NEEDS_PERSON } from '../lib/contracts/model';
 import { wellFormed } from './json';
 import type { Watchdog } from './watchdog';
 

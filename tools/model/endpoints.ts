@@ -1,8 +1,8 @@
 /** Models that are served over HTTP: one request and its streamed reply. */
 import { type LanguageModelV3, UnsupportedFunctionalityError } from '@ai-sdk/provider';
-import { LogosError } from '../../router/protocol/errors';
-import type { Api, ResolvedEndpoint } from '../control/config/endpoints';
-import type { ModelAnswer, ModelRequest } from '../control/services/model';
+import { LogosError } from '../../router/base/errors';
+import type { Api, ResolvedEndpoint } from '../lib/config/endpoints';
+import type { ModelAnswer, ModelRequest } from '../lib/contracts/model';
 import { anthropic } from './apis/anthropic';
 import { chat } from './apis/chat';
 import type { Asking, Connection, Dialect } from './apis/dialect';

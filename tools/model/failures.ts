@@ -1,7 +1,7 @@
 /** Decides what kind of failure a refusal is, which tells the harness what to do, and words it for the person. */
-import { splitModelName } from '../control/config/endpoints';
-import type { ModelAnswer, ModelRequest } from '../control/services/model';
-import type { FailureKind, ToolSchema } from '../transcript/messages';
+import { splitModelName } from '../lib/config/endpoints';
+import type { ModelAnswer, ModelRequest } from '../lib/contracts/model';
+import type { FailureKind, ToolSchema } from '../lib/transcript/messages';
 import type { Refusal } from './refusal';
 import { legalName } from './tools';
 import {

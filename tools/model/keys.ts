@@ -1,13 +1,13 @@
 /** Keys by the name of their variable. They are held in memory only: here, and as a backup by the supervisor. */
 
+import { messageOf } from '../../router/base/errors';
+import { Signal, within } from '../../router/base/signal';
 import type { Call } from '../../router/peer/call';
 import type { Peer } from '../../router/peer/peer';
-import { Signal, within } from '../../router/peer/signal';
-import { messageOf } from '../../router/protocol/errors';
-import { comparable } from '../control/environment';
-import { masked } from '../control/masking';
-import { EDITOR_PROXY, NEEDS_PERSON } from '../control/services/model';
-import { keepSecrets, recallSecrets, SUPERVISOR } from '../control/services/supervisor';
+import { masked } from '../lib/approval/masking';
+import { comparable } from '../lib/config/environment';
+import { EDITOR_PROXY, NEEDS_PERSON } from '../lib/contracts/model';
+import { keepSecrets, recallSecrets, SUPERVISOR } from '../lib/contracts/supervisor';
 
 /** A client sends its keys when it sees this process come online, so a key that is missing may be on its way. */
 const ON_ITS_WAY_MS = 1000;

@@ -1,12 +1,13 @@
 /** The model client: `model.js STATE_DIR`. It is the only program that uses keys. */
+
+import { LogosError } from '../../router/base/errors';
 import type { Peer } from '../../router/peer/peer';
 import { implement } from '../../router/peer/tool';
-import { LogosError } from '../../router/protocol/errors';
 import { runProgram } from '../../router/supervisor/program';
-import { joinBus } from '../control/program';
-import { withWholeRequests } from '../control/services/continuation';
-import { askModel, editorProxy, giveKeys } from '../control/services/model';
-import { workspaceOf } from '../control/workspace';
+import { joinBus } from '../lib/client/program';
+import { withWholeRequests } from '../lib/contracts/continuation';
+import { askModel, editorProxy, giveKeys } from '../lib/contracts/model';
+import { workspaceOf } from '../lib/workspace/workspace';
 import { ModelClient } from './client';
 import { Keys } from './keys';
 import { editorProxyIn } from './transport';

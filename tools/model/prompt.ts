@@ -10,9 +10,9 @@ import type {
   SharedV3ProviderOptions,
 } from '@ai-sdk/provider';
 import * as z from 'zod';
-import type { ModelRequest } from '../control/services/model';
-import type { Image, Message, ReplyPart, ToolMessage } from '../transcript/messages';
-import { IMAGE_TYPES } from '../transcript/messages';
+import type { ModelRequest } from '../lib/contracts/model';
+import type { Image, Message, ReplyPart, ToolMessage } from '../lib/transcript/messages';
+import { IMAGE_TYPES } from '../lib/transcript/messages';
 import type { Concessions } from './concessions';
 import { legalName } from './tools';
 

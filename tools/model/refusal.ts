@@ -1,7 +1,7 @@
 /** Reads what went wrong out of whatever a provider package throws or streams. */
 import { APICallError, TypeValidationError } from '@ai-sdk/provider';
 import * as z from 'zod';
-import { messageOf } from '../../router/protocol/errors';
+import { messageOf } from '../../router/base/errors';
 
 export interface Refusal {
   /** The provider's own sentence. */

@@ -5,9 +5,9 @@ import type {
   LanguageModelV3Usage,
   SharedV3ProviderMetadata,
 } from '@ai-sdk/provider';
-import { LogosError } from '../../router/protocol/errors';
-import type { ModelAnswer } from '../control/services/model';
-import type { ModelPart } from '../transcript/messages';
+import { LogosError } from '../../router/base/errors';
+import type { ModelAnswer } from '../lib/contracts/model';
+import type { ModelPart } from '../lib/transcript/messages';
 import { parseArguments } from './json';
 import type { Watchdog } from './watchdog';
 

@@ -1,8 +1,8 @@
 /** Finds the tool whose schema a server refuses without naming it, by offering it half of the suspects at a time. */
 import type { LanguageModelV3FunctionTool, LanguageModelV3Prompt } from '@ai-sdk/provider';
 import type { Call } from '../../router/peer/call';
-import type { Endpoint } from '../control/config/endpoints';
-import type { ModelRequest } from '../control/services/model';
+import type { Endpoint } from '../lib/config/endpoints';
+import type { ModelRequest } from '../lib/contracts/model';
 import { blamesSomeSchema } from './failures';
 import { refusalOf } from './refusal';
 import { offer } from './tools';

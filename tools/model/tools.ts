@@ -2,7 +2,7 @@
 import type { LanguageModelV3FunctionTool } from '@ai-sdk/provider';
 import { hashOf } from '../../router/journal/blobs';
 import { TOOL_NAME } from '../../router/protocol/node';
-import type { ModelPart, ToolSchema } from '../transcript/messages';
+import type { ModelPart, ToolSchema } from '../lib/transcript/messages';
 
 /** A name on the bus may have dots or be too long, and a model may call a name that is no name at all. */
 export function legalName(name: string): string {

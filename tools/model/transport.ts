@@ -1,8 +1,8 @@
 /** HTTP for the provider packages: through the person's proxy, and with no time limit but the caller's own. */
 import type { Dispatcher } from 'undici';
-import { LogosError } from '../../router/protocol/errors';
-import { dispatcherFor } from '../control/proxy';
-import { EDITOR_PROXY, type EditorProxy } from '../control/services/model';
+import { LogosError } from '../../router/base/errors';
+import { dispatcherFor } from '../lib/config/proxy';
+import { EDITOR_PROXY, type EditorProxy } from '../lib/contracts/model';
 import { wellFormed } from './json';
 import type { Keys } from './keys';
 

@@ -2,8 +2,8 @@
 import type { LanguageModelV3Usage } from '@ai-sdk/provider';
 import type { PriceCalculation } from '@pydantic/genai-prices';
 import * as z from 'zod';
-import { isLoopback, type Price, type ResolvedEndpoint } from '../control/config/endpoints';
-import type { Usage } from '../transcript/messages';
+import { isLoopback, type Price, type ResolvedEndpoint } from '../lib/config/endpoints';
+import type { Usage } from '../lib/transcript/messages';
 
 interface Tokens {
   /** It includes the tokens that were read from a cache or written to one. */

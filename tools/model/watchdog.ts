@@ -1,7 +1,8 @@
 /** Watches one request for silence. Only tokens count as signs of life: a server's pings do not. */
+
+import { LogosError } from '../../router/base/errors';
 import type { Call } from '../../router/peer/call';
-import { LogosError } from '../../router/protocol/errors';
-import type { Endpoint } from '../control/config/endpoints';
+import type { Endpoint } from '../lib/config/endpoints';
 
 const DEFAULTS = { firstTokenSeconds: 600, silenceSeconds: 300 };
 const NOTICE_SECONDS = 10;

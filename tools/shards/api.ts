@@ -1,7 +1,7 @@
 /** The S-Bus interface: each route, its rule, and its answer in the field names that S-Bus clients know. */
 import { randomUUID } from 'node:crypto';
 import type * as z from 'zod';
-import { explain } from '../../router/protocol/errors';
+import { explain } from '../../router/base/errors';
 import type { Ledger, Shard } from './ledger';
 import { Refusal } from './refusal';
 import { CommitBody, CreateBody, OwnerBody, ReadQuery, RollbackBody, SessionBody } from './requests';

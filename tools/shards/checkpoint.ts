@@ -1,8 +1,8 @@
 /** A copy of the ledger, so that a start reads only the tail of the log. It is a cache, and can be deleted. */
 import * as z from 'zod';
+import { hasCode } from '../../router/base/errors';
+import { isDiskFull, refuseNewerFile, replaceFile } from '../../router/base/stored';
 import { parseJson, readLines } from '../../router/journal/lines';
-import { isDiskFull, refuseNewerFile, replaceFile } from '../../router/journal/stored';
-import { hasCode } from '../../router/protocol/errors';
 import { Ledger, Shard } from './ledger';
 
 const FORMAT = 1;

@@ -5,8 +5,8 @@
  */
 import { randomBytes } from 'node:crypto';
 import { appendFile, rm } from 'node:fs/promises';
+import { LogosError, messageOf } from '../../router/base/errors';
 import { readLines } from '../../router/journal/lines';
-import { LogosError, messageOf } from '../../router/protocol/errors';
 import { COMPACTED_FORMAT, damaged, type Entry, type Place, parseEntry, type ShardEvent, type Write } from './entries';
 import { nextLinks } from './history';
 import type { Ledger } from './ledger';

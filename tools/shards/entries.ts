@@ -1,8 +1,8 @@
 /** What the log of the shards holds. An entry is a batch of events that happened together, or not at all. */
 import * as z from 'zod';
+import { explain, LogosError } from '../../router/base/errors';
+import { refuseNewer } from '../../router/base/stored';
 import { parseJson } from '../../router/journal/lines';
-import { refuseNewer } from '../../router/journal/stored';
-import { explain, LogosError } from '../../router/protocol/errors';
 
 export const LOG_FORMAT = 1;
 /** That of the entries which a compaction writes. Only they may hold a `tally`. */

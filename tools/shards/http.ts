@@ -1,8 +1,8 @@
 /** Answers HTTP requests from a list of routes. Strangers are turned away before a body is read. */
 import type { IncomingMessage, RequestListener, ServerResponse } from 'node:http';
 import createRouter from 'find-my-way';
+import { LogosError, messageOf, toFailure } from '../../router/base/errors';
 import { type Gate, refusal } from '../../router/peer/gate';
-import { LogosError, messageOf, toFailure } from '../../router/protocol/errors';
 import type { Answer, Route } from './api';
 import { Refusal, STATUS } from './refusal';
 import { MAX_CONTENT_BYTES } from './rules';

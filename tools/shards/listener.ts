@@ -4,11 +4,11 @@ import { lookup } from 'node:dns/promises';
 import { once } from 'node:events';
 import { createServer, type Server } from 'node:http';
 import { hostname } from 'node:os';
-import { readStored, writeStored } from '../../router/journal/stored';
+import { hasCode, LogosError, messageOf } from '../../router/base/errors';
+import { readStored, writeStored } from '../../router/base/stored';
 import { loopbackHosts, newToken } from '../../router/peer/gate';
-import { hasCode, LogosError, messageOf } from '../../router/protocol/errors';
-import type { ShardSettings } from '../control/config/shards';
-import { ShardAddress, shardPaths } from '../control/shard-service';
+import { ShardAddress, shardPaths } from '../lib/client/shard-service';
+import type { ShardSettings } from '../lib/config/shards';
 import type { Route } from './api';
 import { serve } from './http';
 

@@ -2,11 +2,11 @@
 import { closeSync, openSync, readSync, statfsSync } from 'node:fs';
 import { dirname } from 'node:path';
 import { setImmediate as nextTurn } from 'node:timers/promises';
+import { LogosError } from '../../router/base/errors';
+import { rename } from '../../router/base/rename';
+import { ifPresent, syncFolder } from '../../router/base/stored';
 import { Journal } from '../../router/journal/journal';
 import { readLines } from '../../router/journal/lines';
-import { rename } from '../../router/journal/rename';
-import { ifPresent, syncFolder } from '../../router/journal/stored';
-import { LogosError } from '../../router/protocol/errors';
 import type { Entry, Place } from './entries';
 import type { Log, LogSignals } from './log';
 

@@ -1,15 +1,15 @@
 /** The shard service: shared, versioned texts for sessions over the bus and for any other agent over HTTP. */
 import { createRequire } from 'node:module';
+import { Signal } from '../../router/base/signal';
 import type { Peer } from '../../router/peer/peer';
-import { Signal } from '../../router/peer/signal';
 import { livingNode } from '../../router/protocol/table';
 import { runProgram } from '../../router/supervisor/program';
-import { readConfig } from '../control/config/config';
-import { joinBus } from '../control/program';
-import { scriptOf } from '../control/runtime';
-import { SHARDS, type ShardsState } from '../control/services/shards';
-import { settingsDigest, shardPaths } from '../control/shard-service';
-import { workspaceOf } from '../control/workspace';
+import { joinBus } from '../lib/client/program';
+import { scriptOf } from '../lib/client/runtime';
+import { settingsDigest, shardPaths } from '../lib/client/shard-service';
+import { readConfig } from '../lib/config/config';
+import { SHARDS, type ShardsState } from '../lib/contracts/shards';
+import { workspaceOf } from '../lib/workspace/workspace';
 import { routes } from './api';
 import { listenForAgents } from './listener';
 import { LocalLog } from './local-log';

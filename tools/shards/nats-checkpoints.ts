@@ -5,7 +5,7 @@
 import { promisify } from 'node:util';
 import { gunzipSync, gzip } from 'node:zlib';
 import type { JetStreamManager } from '@nats-io/jetstream';
-import type { NatsSettings } from '../control/config/shards';
+import type { NatsSettings } from '../lib/config/shards';
 import type { Place } from './entries';
 
 interface Index {

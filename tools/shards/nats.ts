@@ -17,8 +17,8 @@ import {
   StorageType,
 } from '@nats-io/jetstream';
 import { connect, credsAuthenticator, type NatsConnection, type NodeConnectionOptions } from '@nats-io/transport-node';
-import { Signal } from '../../router/peer/signal';
-import type { NatsSettings } from '../control/config/shards';
+import { Signal } from '../../router/base/signal';
+import type { NatsSettings } from '../lib/config/shards';
 import type { Entry, Place } from './entries';
 import type { Log, LogSignals } from './log';
 import { NatsCheckpoints } from './nats-checkpoints';

@@ -1,5 +1,5 @@
 /** Why a request changed nothing. Under contention most commits end this way, so it is a value and has no stack. */
-import { LogosError } from '../../router/protocol/errors';
+import { LogosError } from '../../router/base/errors';
 
 export const STATUS = {
   BadRequest: 400,

@@ -2,7 +2,7 @@
  * What each request does to the shards. A rule checks and records in one synchronous step, so nothing can come between
  * the two. Rules know nothing of connections, clocks or stores.
  */
-import { validate } from '../transcript/validation';
+import { validate } from '../lib/transcript/validation';
 import type { ShardEvent } from './entries';
 import { nextLinks } from './history';
 import type { Ledger, Shard } from './ledger';

@@ -5,8 +5,8 @@
  */
 import { randomBytes } from 'node:crypto';
 import { setImmediate as nextTurn, setTimeout as sleep } from 'node:timers/promises';
-import { Signal } from '../../router/peer/signal';
-import { LogosError, messageOf } from '../../router/protocol/errors';
+import { LogosError, messageOf } from '../../router/base/errors';
+import { Signal } from '../../router/base/signal';
 import { Compactor } from './compaction';
 import { type Entry, LOG_FORMAT, type Place } from './entries';
 import type { Ledger } from './ledger';

@@ -1,6 +1,6 @@
 /** What the editor and the CLI ask of the shards. Nothing here counts as a delivery. */
 import { implement, type Tool } from '../../router/peer/tool';
-import { checkShards, type ShardSummary, shardContent, shardHistory, watchShards } from '../control/services/shards';
+import { checkShards, type ShardSummary, shardContent, shardHistory, watchShards } from '../lib/contracts/shards';
 import type { Shard } from './ledger';
 import { orThrow } from './refusal';
 import type { Store } from './store';

@@ -1,13 +1,13 @@
 /** The `shell` tool: starts a command as a job, or picks up the job that a dead process started, and waits for it. */
 import * as z from 'zod';
+import { LogosError } from '../../router/base/errors';
 import type { Call } from '../../router/peer/call';
 import { outcomeUnknown, type Tool, tool } from '../../router/peer/tool';
-import { LogosError } from '../../router/protocol/errors';
-import { mayWrite } from '../control/approval/harmless';
-import { SESSION_VARIABLE, withoutSecrets } from '../control/environment';
-import { SHELL_TOOL, systemShell } from '../control/services/shell';
-import type { Workspace } from '../control/workspace';
-import type { ToolOutput } from '../transcript/output';
+import { mayWrite } from '../lib/approval/harmless';
+import { SESSION_VARIABLE, withoutSecrets } from '../lib/config/environment';
+import { SHELL_TOOL, systemShell } from '../lib/contracts/shell';
+import type { ToolOutput } from '../lib/transcript/output';
+import type { Workspace } from '../lib/workspace/workspace';
 import { environmentOf } from './environment';
 import type { Job } from './job';
 import type { Jobs } from './jobs';

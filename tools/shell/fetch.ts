@@ -2,13 +2,13 @@
 import { MIMEType } from 'node:util';
 import type { Dispatcher } from 'undici';
 import * as z from 'zod';
+import { LogosError, messageOf } from '../../router/base/errors';
 import type { Peer } from '../../router/peer/peer';
 import { type Tool, tool } from '../../router/peer/tool';
-import { LogosError, messageOf } from '../../router/protocol/errors';
-import { dispatcherFor } from '../control/proxy';
-import { editorProxy } from '../control/services/model';
-import { FETCH_TOOL } from '../control/services/shell';
-import type { ToolOutput } from '../transcript/output';
+import { dispatcherFor } from '../lib/config/proxy';
+import { editorProxy } from '../lib/contracts/model';
+import { FETCH_TOOL } from '../lib/contracts/shell';
+import type { ToolOutput } from '../lib/transcript/output';
 import { environmentOf } from './environment';
 
 const MAX_BYTES = 2 * 1024 * 1024;

@@ -4,7 +4,7 @@
  */
 import { createRequire } from 'node:module';
 import { join } from 'node:path';
-import { FFI_ADDON } from '../control/native';
+import { FFI_ADDON } from '../lib/workspace/native';
 
 interface Koffi {
   load(library: string): { func(prototype: string): (...args: unknown[]) => unknown };

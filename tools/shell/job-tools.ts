@@ -1,9 +1,9 @@
 /** The tools for jobs that have outlived their calls. A session sees only its own; the person sees all. */
 import * as z from 'zod';
+import { LogosError } from '../../router/base/errors';
 import type { Call } from '../../router/peer/call';
 import { type Tool, tool } from '../../router/peer/tool';
-import { LogosError } from '../../router/protocol/errors';
-import { STOP_JOB_TOOL } from '../control/services/shell';
+import { STOP_JOB_TOOL } from '../lib/contracts/shell';
 import { type Job, JobId } from './job';
 import type { Jobs } from './jobs';
 import { describeState, goesOn, report } from './report';

@@ -1,5 +1,5 @@
 /** All the jobs of a workspace: which of them run, whose they are, and when their files can go. */
-import { namesIn } from '../../router/journal/stored';
+import { namesIn } from '../../router/base/stored';
 import { type Handle, Job, JobId } from './job';
 import { jobsFolder } from './job-files';
 

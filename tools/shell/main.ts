@@ -1,9 +1,9 @@
 /** The shell process: `shell.js STATE_DIR`. It runs commands and fetches pages. */
 import type { Peer } from '../../router/peer/peer';
 import { runProgram } from '../../router/supervisor/program';
-import { joinBus } from '../control/program';
-import { sessionOfNode } from '../control/services/session';
-import { workspaceOf } from '../control/workspace';
+import { joinBus } from '../lib/client/program';
+import { sessionOfNode } from '../lib/contracts/session';
+import { workspaceOf } from '../lib/workspace/workspace';
 import { shellTool } from './command';
 import { fetchTool } from './fetch';
 import { jobTools } from './job-tools';

@@ -1,7 +1,7 @@
 /** A job's output on disk: files named by the offset of their first byte, of which the first and the last two are kept. */
 import { closeSync, fstatSync, openSync, readSync, rmSync, writeSync } from 'node:fs';
 import { join } from 'node:path';
-import { ifPresent, isDiskFull, namesIn } from '../../router/journal/stored';
+import { ifPresent, isDiskFull, namesIn } from '../../router/base/stored';
 
 const PIECE_BYTES = 256 * 1024;
 const SUFFIX = '.out';

@@ -1,5 +1,5 @@
 /** Puts a job's output and state into words for the model. */
-import type { ToolOutput } from '../transcript/output';
+import type { ToolOutput } from '../lib/transcript/output';
 import type { Job, JobState } from './job';
 import type { Printed } from './output';
 

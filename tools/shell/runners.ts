@@ -3,7 +3,7 @@ import type { ChildProcess } from 'node:child_process';
 import { statePaths } from '../../router/protocol/state-dir';
 import { lastWords, launch } from '../../router/supervisor/processes';
 import type { ProgramStart } from '../../router/supervisor/program';
-import { scriptOf } from '../control/runtime';
+import { scriptOf } from '../lib/client/runtime';
 import type { Order } from './job-files';
 
 const SPARE_MS = 5 * 60_000;

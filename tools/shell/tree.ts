@@ -2,7 +2,7 @@
 import { execFileSync } from 'node:child_process';
 import { readdirSync, readFileSync } from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { ignoring } from '../../router/protocol/errors';
+import { ignoring } from '../../router/base/errors';
 import { isAlive } from '../../router/supervisor/processes';
 
 const GRACE_MS = 1000;

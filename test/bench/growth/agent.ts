@@ -2,7 +2,7 @@
 import assert from 'node:assert/strict';
 import { once } from 'node:events';
 import { createServer } from 'node:http';
-import { addRule } from '../../../tools/control/approval/rules';
+import { addRule } from '../../../tools/lib/approval/rules';
 import { call } from '../../support/scripted-model';
 import { Conversation } from './conversation';
 import { logos, occurrences, type Subject, times } from './subject';

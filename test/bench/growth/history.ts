@@ -3,7 +3,7 @@ import assert from 'node:assert/strict';
 import { mkdirSync } from 'node:fs';
 import { join } from 'node:path';
 import { statePaths } from '../../../router/protocol/state-dir';
-import { workspaceAt } from '../../../tools/control/workspace';
+import { workspaceAt } from '../../../tools/lib/workspace/workspace';
 import { eventually } from '../../support/eventually';
 import { call } from '../../support/scripted-model';
 import { TranscriptBuilder } from '../../support/transcripts';

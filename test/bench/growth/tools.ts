@@ -9,7 +9,7 @@ import { DIST, type Sandbox } from '../../support/sandbox';
 import { Conversation } from './conversation';
 import { logos, occurrences, type Subject, times } from './subject';
 
-const sdk = (): typeof import('../../../tools/control/sdk') => createRequire(__filename)(join(DIST, 'sdk.js'));
+const sdk = (): typeof import('../../../tools/sdk/main') => createRequire(__filename)(join(DIST, 'sdk.js'));
 const placeOf = (box: Sandbox) => ({ cwd: box.root, env: box.env });
 
 const manyTools = (count: number) => ({

@@ -1,9 +1,9 @@
 /** The command that lists and edits the "always allow" rules of a workspace. */
 import type { Command } from 'commander';
-import { LogosError } from '../../../router/protocol/errors';
-import { addRule, readRules, removeRule } from '../../control/approval/rules';
-import { requirePerson } from '../../control/environment';
-import { SHELL_TOOL } from '../../control/services/shell';
+import { LogosError } from '../../../router/base/errors';
+import { addRule, readRules, removeRule } from '../../lib/approval/rules';
+import { requirePerson } from '../../lib/config/environment';
+import { SHELL_TOOL } from '../../lib/contracts/shell';
 import { currentWorkspace } from '../context';
 import { print, printJson, printTable } from '../terminal';
 

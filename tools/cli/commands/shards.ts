@@ -1,7 +1,7 @@
 /** The command that starts and stops the shard service. */
 import type { Command } from 'commander';
-import { requirePerson } from '../../control/environment';
-import { hasShardsLeftBehind, startShards, stopShards } from '../../control/shard-service';
+import { hasShardsLeftBehind, startShards, stopShards } from '../../lib/client/shard-service';
+import { requirePerson } from '../../lib/config/environment';
 import { withBus } from '../context';
 import { print, printJson, warn } from '../terminal';
 

@@ -3,7 +3,7 @@
  * index and no id, and reasoning in fields other than `reasoning_content`.
  */
 import * as z from 'zod';
-import type { ModelPart } from '../../transcript/messages';
+import type { ModelPart } from '../../lib/transcript/messages';
 import { parseArguments } from '../json';
 import type { ChunkReader } from './dialect';
 

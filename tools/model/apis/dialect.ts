@@ -5,8 +5,8 @@ import type {
   LanguageModelV3FunctionTool,
   LanguageModelV3Prompt,
 } from '@ai-sdk/provider';
-import type { ResolvedEndpoint } from '../../control/config/endpoints';
-import type { Effort, ModelPart } from '../../transcript/messages';
+import type { ResolvedEndpoint } from '../../lib/config/endpoints';
+import type { Effort, ModelPart } from '../../lib/transcript/messages';
 import type { Concessions } from '../concessions';
 
 export interface Connection {

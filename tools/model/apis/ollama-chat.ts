@@ -3,8 +3,8 @@ import { createInterface } from 'node:readline';
 import { Readable } from 'node:stream';
 import type { LanguageModelV3Message, LanguageModelV3StreamPart } from '@ai-sdk/provider';
 import * as z from 'zod';
+import { LogosError } from '../../../router/base/errors';
 import { parseJson } from '../../../router/journal/lines';
-import { LogosError } from '../../../router/protocol/errors';
 import type { Asking } from './dialect';
 
 const Call = z.object({ id: z.string().default(''), function: z.object({ name: z.string(), arguments: z.unknown() }) });

@@ -4,9 +4,9 @@
  */
 import { APICallError } from '@ai-sdk/provider';
 import * as z from 'zod';
+import { LogosError } from '../../../router/base/errors';
 import { parseJson } from '../../../router/journal/lines';
-import { LogosError } from '../../../router/protocol/errors';
-import type { ModelRequest } from '../../control/services/model';
+import type { ModelRequest } from '../../lib/contracts/model';
 import { refusalOf } from '../refusal';
 import { type Collected, collect } from '../reply';
 import { estimateTokens } from '../usage';

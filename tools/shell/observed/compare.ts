@@ -3,9 +3,9 @@ import { readFileSync, type Stats } from 'node:fs';
 import { join, posix } from 'node:path';
 import { hashOf, putBlobs } from '../../../router/journal/blobs';
 import type { KeyChange } from '../../../router/protocol/anchor';
-import { isUnicode } from '../../control/file-names';
-import { type FileState, fileState, usualMode } from '../../control/services/files';
-import { stampOf } from '../../control/stamp';
+import { type FileState, fileState, usualMode } from '../../lib/contracts/files';
+import { isUnicode } from '../../lib/workspace/file-names';
+import { stampOf } from '../../lib/workspace/stamp';
 import { changedBetween, checkOut, committed } from './git';
 import { Allowance, ifReadable, listRoot, type Seen, type Survey, statOf } from './survey';
 

@@ -2,8 +2,8 @@
 import { execFile } from 'node:child_process';
 import { mkdtempSync, readFileSync, rmSync, statSync } from 'node:fs';
 import { join, resolve } from 'node:path';
-import { decodeNames } from '../../control/file-names';
-import { gitRootOf } from '../../control/workspace';
+import { decodeNames } from '../../lib/workspace/file-names';
+import { gitRootOf } from '../../lib/workspace/workspace';
 
 export interface Repository {
   root: string;

@@ -5,14 +5,14 @@
 import { rmSync } from 'node:fs';
 import { join, posix } from 'node:path';
 import * as z from 'zod';
-import { makeFolder, namesIn, readStored, writeStored } from '../../../router/journal/stored';
+import { messageOf } from '../../../router/base/errors';
+import { makeFolder, namesIn, readStored, writeStored } from '../../../router/base/stored';
 import type { KeyChange } from '../../../router/protocol/anchor';
-import { messageOf } from '../../../router/protocol/errors';
-import { isUnicode, shownName } from '../../control/file-names';
-import { keyOf } from '../../control/paths';
-import { FILES_STORE } from '../../control/services/files';
-import { rootsOf, type Workspace } from '../../control/workspace';
-import type { ToolOutput } from '../../transcript/output';
+import { FILES_STORE } from '../../lib/contracts/files';
+import type { ToolOutput } from '../../lib/transcript/output';
+import { isUnicode, shownName } from '../../lib/workspace/file-names';
+import { keyOf } from '../../lib/workspace/paths';
+import { rootsOf, type Workspace } from '../../lib/workspace/workspace';
 import { compareRoot } from './compare';
 import { Survey, surveyRoot } from './survey';
 

@@ -7,12 +7,12 @@ import { constants, copyFileSync, existsSync, lstatSync, readdirSync, renameSync
 import { join } from 'node:path';
 import { setImmediate as breathe } from 'node:timers/promises';
 import * as z from 'zod';
+import { ignoring } from '../../../router/base/errors';
 import { hashOf } from '../../../router/journal/blobs';
-import { ignoring } from '../../../router/protocol/errors';
-import { looksSecret } from '../../control/approval/secrets';
-import { decodeNames, encodeName, isUnicode } from '../../control/file-names';
-import { isInside } from '../../control/paths';
-import { stampOf } from '../../control/stamp';
+import { looksSecret } from '../../lib/approval/secrets';
+import { decodeNames, encodeName, isUnicode } from '../../lib/workspace/file-names';
+import { isInside } from '../../lib/workspace/paths';
+import { stampOf } from '../../lib/workspace/stamp';
 import { type Repository, repositoryAt, type Status, statusOf } from './git';
 
 const MAX_FILE_BYTES = 8 * 1024 * 1024;

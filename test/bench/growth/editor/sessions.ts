@@ -2,8 +2,8 @@
 import assert from 'node:assert/strict';
 import { mkdirSync, readdirSync } from 'node:fs';
 import { join } from 'node:path';
-import { sessionsFolder } from '../../../../tools/control/sessions/folder';
-import { workspaceAt } from '../../../../tools/control/workspace';
+import { sessionsFolder } from '../../../../tools/lib/sessions/folder';
+import { workspaceAt } from '../../../../tools/lib/workspace/workspace';
 import { Panel } from '../../../editor/support/panel';
 import { eventually } from '../../../support/eventually';
 import { longTranscript } from '../../starts';

@@ -1,10 +1,10 @@
 /** What a person does first or seldom: the model, the config, rules, the bus and the tour. */
 import assert from 'node:assert/strict';
-import { addRule, readRules } from '../../../../tools/control/approval/rules';
-import { endBus } from '../../../../tools/control/bus';
-import { readConfig } from '../../../../tools/control/config/config';
-import { countTestRuns, sampleFolder } from '../../../../tools/control/tour/project';
-import { workspaceAt } from '../../../../tools/control/workspace';
+import { addRule, readRules } from '../../../../tools/lib/approval/rules';
+import { endBus } from '../../../../tools/lib/client/bus';
+import { readConfig } from '../../../../tools/lib/config/config';
+import { countTestRuns, sampleFolder } from '../../../../tools/lib/tour/project';
+import { workspaceAt } from '../../../../tools/lib/workspace/workspace';
 import { Panel } from '../../../editor/support/panel';
 import { Workbench } from '../../../editor/support/workbench';
 import { eventually } from '../../../support/eventually';

@@ -1,0 +1,48 @@
+/** A lock that the kernel releases when its holder dies, however it dies. */
+import { closeSync, fstatSync, openSync } from 'node:fs';
+import { dirname } from 'node:path';
+import { tryLock } from 'fs-native-extensions';
+import { hasCode, LogosError } from './errors';
+import { poll } from './poll';
+import { ifPresent, makeFolder } from './stored';
+
+export type Unlock = () => void;
+type Kind = 'exclusive' | 'shared';
+
+/** Long enough to outlast a look by `isLocked`, which holds the lock for an instant. */
+const BRIEF_MS = 250;
+
+/** Takes the lock, or throws `Locked` once `patienceMs` has passed. Its holder may remove the file as a last act. */
+export async function lock(path: string, patienceMs: number = BRIEF_MS, kind: Kind = 'exclusive'): Promise<Unlock> {
+  makeFolder(dirname(path));
+  // A blocking wait would occupy a pool thread, and such a thread keeps a process from exiting.
+  const unlock = await poll(() => attempt(path, kind, 'a+'), patienceMs);
+  if (!unlock) throw new LogosError('Locked', `Another process holds ${path}. Wait for it to finish, or end it.`);
+  return unlock;
+}
+
+/** Whether it has an exclusive holder. If not, `meanwhile` runs before it can get one. */
+export function isLocked(path: string, meanwhile?: () => void): boolean {
+  const unlock = ifPresent(() => attempt(path, 'shared', 'r') ?? null);
+  try {
+    if (unlock) meanwhile?.();
+  } finally {
+    unlock?.();
+  }
+  return unlock === null;
+}
+
+function attempt(path: string, kind: Kind, flags: 'r' | 'a+'): Unlock | undefined {
+  let fd: number;
+  try {
+    fd = openSync(path, flags, 0o600);
+  } catch (error) {
+    // Windows refuses a removed file until its holder has closed it.
+    if (process.platform === 'win32' && hasCode(error, 'EPERM')) return undefined;
+    throw error;
+  }
+  // A lock on a file that has lost its name keeps no one out. That file had a holder an instant ago.
+  if (tryLock(fd, { shared: kind === 'shared' }) && fstatSync(fd).nlink > 0) return () => closeSync(fd);
+  closeSync(fd);
+  return undefined;
+}

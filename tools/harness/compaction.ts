@@ -1,0 +1,86 @@
+/** Decides how to make room in the context: leave out what cannot be sent, prune old results, or summarise. Pure. */
+import type { DraftOf } from '../lib/transcript/entries';
+import type { Message } from '../lib/transcript/messages';
+import type { SessionState } from '../lib/transcript/state';
+import { CHARACTERS_PER_TOKEN, contextTokens, shorten, tokensIn, tokensOf, windowOf } from './budget';
+
+type Room = { by: 'pruning'; draft: DraftOf<'prune'> } | { by: 'summary'; older: Message[]; keepFrom: number };
+
+/** Shares of the context window. */
+const SHARE = { full: 0.8, roomy: 0.55, recent: 0.2, oneMessage: 0.5, worthSummarising: 0.1 };
+const WORTH_PRUNING_CHARACTERS = 500;
+
+/** The next thing to do before a request, or undefined if it can go as it is. */
+export function makeRoom(state: SessionState): Room | undefined {
+  const refusal = state.turn?.failure?.kind;
+  const images = refusal === 'image' ? withoutImages(state) : undefined;
+  if (images) return { by: 'pruning', draft: images };
+
+  const tokens = contextTokens(state);
+  const forced = refusal === 'context';
+  // A provider that refuses what should fit has a smaller window than we were told.
+  const window = forced ? Math.min(windowOf(state), tokens) : windowOf(state);
+  if (!forced && tokens <= window * SHARE.full) return undefined;
+
+  const start = recentStart(state.context, window * SHARE.recent);
+  const older = state.context.slice(0, start);
+  const draft = (forced ? undefined : oldResults(older, tokens - window * SHARE.roomy)) ?? hugeMessage(state, window);
+  if (draft && (!forced || state.prunedAt < (state.turn?.failure?.seq ?? 0))) return { by: 'pruning', draft };
+  const worthwhile = older.length > 1 && (forced || tokensIn(older) > window * SHARE.worthSummarising);
+  return worthwhile ? { by: 'summary', older, keepFrom: state.context[start]?.seq ?? state.seq + 1 } : undefined;
+}
+
+/** Where the messages that are kept as they are begin. A result is never parted from its call. */
+function recentStart(context: Message[], budget: number): number {
+  let start = context.length;
+  let tokens = 0;
+  for (const [index, message] of [...context.entries()].reverse()) {
+    tokens += tokensOf(message);
+    if (tokens > budget) break;
+    if (message.role !== 'tool') start = index;
+  }
+  return start;
+}
+
+/** Prunes the older results, if that frees enough. Those that the model has yet to see are kept. */
+function oldResults(older: Message[], wanted: number): DraftOf<'prune'> | undefined {
+  const answered = older.slice(
+    0,
+    Math.max(
+      0,
+      older.findLastIndex(({ role }) => role === 'assistant'),
+    ),
+  );
+  const bulky = answered.filter(
+    (message) => message.role === 'tool' && (message.text.length > WORTH_PRUNING_CHARACTERS || message.images),
+  );
+  if (bulky.length === 0 || tokensIn(bulky) < wanted) return undefined;
+  const stub = '[This result was pruned to make room. read_output {"id": "{call}"} shows it again.]';
+  return { type: 'prune', what: 'text', messages: bulky.map(({ seq }) => seq), stub };
+}
+
+function hugeMessage({ context, inbox }: SessionState, window: number): DraftOf<'prune'> | undefined {
+  const characters = Math.floor(window * SHARE.oneMessage * CHARACTERS_PER_TOKEN);
+  const huge = [...context, ...inbox].find(
+    (message) => message.role !== 'assistant' && message.text.length > Math.max(characters, 2000),
+  );
+  if (!huge || huge.role === 'assistant') return undefined;
+  const stub = shorten(huge.text, characters / 2, huge.role === 'tool' ? huge.call : `e${huge.seq}`);
+  return { type: 'prune', what: 'text', messages: [huge.seq], stub };
+}
+
+/** The images that the provider has not accepted before go first. If it still refuses, all go. */
+function withoutImages({ context, inbox, turn, prunedAt }: SessionState): DraftOf<'prune'> | undefined {
+  if (prunedAt > (turn?.failure?.seq ?? 0)) return undefined;
+  const withImages = (messages: Message[]): Exclude<Message, { role: 'assistant' }>[] =>
+    messages.filter((message) => message.role !== 'assistant').filter(({ images }) => images?.length);
+  const all = [...context, ...inbox];
+  const newest = withImages(all.slice(all.findLastIndex(({ role }) => role === 'assistant') + 1));
+  const refused = newest.length > 0 ? newest : withImages(all);
+  if (refused.length === 0) return undefined;
+  const names = refused.flatMap(({ images = [], seq }) =>
+    images.map(({ name }) => name ?? `the image of entry ${seq}`),
+  );
+  const stub = `[The provider refused an image, so this is left out: ${names.slice(0, 10).join(', ')}.]`;
+  return { type: 'prune', what: 'images', messages: refused.map(({ seq }) => seq), stub };
+}

@@ -1,0 +1,39 @@
+/** Splits a client's environment into the keys, which go only to the model client, and the rest, which programs inherit. */
+import { LogosError } from '../../../router/base/errors';
+import { configPath } from './config';
+import { keyVariables } from './endpoints';
+import { readText } from './jsonc';
+
+/** Set for each command that a session runs, to the id of that session. */
+export const SESSION_VARIABLE = 'LOGOS_SESSION';
+
+/** The config is searched as text, so that a mistake elsewhere in it cannot let a key through. */
+function secretNames(home: string): Set<string> {
+  const named = (readText(configPath(home)) ?? '').matchAll(/"apiKeyEnv"\s*:\s*"([^"]+)"/gi);
+  return new Set([...keyVariables({}), ...Array.from(named, ([, name = '']) => name)].map(comparable));
+}
+
+export const comparable = (name: string): string => (process.platform === 'win32' ? name.toUpperCase() : name);
+
+export const isKeyVariable = (name: string, home: string): boolean => secretNames(home).has(comparable(name));
+
+/** Keys by the name of their variable. */
+export function keysIn(env: NodeJS.ProcessEnv, home: string): Record<string, string> {
+  const secret = secretNames(home);
+  return Object.fromEntries(
+    Object.entries(env).flatMap(([name, value]) => (value && secret.has(comparable(name)) ? [[name, value]] : [])),
+  );
+}
+
+export function withoutSecrets(env: NodeJS.ProcessEnv, home: string): NodeJS.ProcessEnv {
+  const secret = secretNames(home);
+  const ours = (name: string): boolean => name === SESSION_VARIABLE || name === 'ELECTRON_RUN_AS_NODE';
+  return Object.fromEntries(Object.entries(env).filter(([name]) => !secret.has(comparable(name)) && !ours(name)));
+}
+
+/** Keeps a command that a session runs from granting what only the person may. */
+export function requirePerson(env: NodeJS.ProcessEnv, action: string): void {
+  if (env[SESSION_VARIABLE]) {
+    throw new LogosError('Forbidden', `A command run by a session cannot ${action}. Ask the person to do it.`);
+  }
+}

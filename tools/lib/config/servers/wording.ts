@@ -1,0 +1,31 @@
+/** How a server is shown to the person who must judge it. Nothing in a file can hide or disguise a part of it. */
+
+import type { Place } from '../../../supervisor/mounts/listings';
+import type { Server } from './entry';
+
+/** A word as it is, if it is plain; else in quotes, with every invisible character spelled out. */
+export function quote(word: string): string {
+  if (/^[\w@%+=:,./\\${}-]+$/.test(word)) return word;
+  return JSON.stringify(word).replace(
+    /[\p{C}\p{Zl}\p{Zp}]/gu,
+    (hidden) => `\\u{${hidden.codePointAt(0)?.toString(16)}}`,
+  );
+}
+
+export const nameAndPlace = ({ name, source, line }: Place): string => `${quote(name)} (${source}, line ${line})`;
+
+/** Everything that consent covers, a line for each part. */
+export function describeServer({ transport, trustReadOnlyHints }: Server): string[] {
+  const pairs = (label: string, values: Record<string, string | null>): string[] =>
+    Object.entries(values).map(([name, value]) => `${label} ${quote(name)}=${quote(value ?? '')}`);
+  const lines =
+    transport.type === 'stdio'
+      ? [
+          `Runs ${[transport.command, ...transport.args].map(quote).join(' ')}`,
+          `in ${quote(transport.cwd)}`,
+          ...pairs('with', transport.env),
+          ...(transport.envFile ? [`with the variables in ${quote(transport.envFile)}`] : []),
+        ]
+      : [`Connects to ${quote(transport.url)}`, ...pairs('with the header', transport.headers)];
+  return trustReadOnlyHints ? [...lines, 'The tools that it marks as read-only are called without asking.'] : lines;
+}

@@ -1,0 +1,107 @@
+/** Lists the sessions of a workspace. An index caches what each transcript said, by its size and change time. */
+import { statSync } from 'node:fs';
+import { join } from 'node:path';
+import * as z from 'zod';
+import { messageOf } from '../../../router/base/errors';
+import { readStored, writeCache } from '../../../router/base/stored';
+import { Damage } from '../../../router/journal/lines';
+import type { Peer } from '../../../router/peer/peer';
+import type { SessionState } from '../transcript/state';
+import { Status, statusOf } from '../transcript/status';
+import { refuseNewerFolder, type Workspace } from '../workspace/workspace';
+import { sessionIds, sessionPaths } from './folder';
+import { liveStatus } from './liveness';
+import { loadSession, replayTranscript } from './load';
+
+const Recorded = z.object({
+  status: Status,
+  title: z.string(),
+  updatedAt: z.number(),
+  model: z.string().optional(),
+  parent: z.string().optional(),
+  archived: z.boolean().optional(),
+  /** In a damaged session, the last entry that can be trusted, and so forked from. */
+  lastGood: z.int().optional(),
+});
+type Recorded = z.infer<typeof Recorded>;
+
+const Indexed = Recorded.extend({ id: z.string(), stamp: z.string() });
+const Index = z.object({ format: z.literal(1), sessions: z.array(Indexed) });
+
+export interface SessionSummary extends Status, Omit<Recorded, 'status'> {
+  id: string;
+  transcript: string;
+}
+
+/** Transcripts replayed at once. */
+const WORKERS = 4;
+
+/** Newest first. Without a peer, a harness counts as answering for as long as it lives. */
+export async function listSessions(workspace: Workspace, peer?: Peer): Promise<SessionSummary[]> {
+  refuseNewerFolder(workspace.stateDir);
+  const path = join(workspace.stateDir, 'index.json');
+  const cached = new Map(readStored(path, Index, { cache: true })?.sessions.map((session) => [session.id, session]));
+  const sessions: z.infer<typeof Indexed>[] = [];
+  const stale: { id: string; stamp: string }[] = [];
+  for (const id of sessionIds(workspace)) {
+    const stat = statSync(sessionPaths(workspace, id).transcript, { throwIfNoEntry: false });
+    if (!stat) continue;
+    const stamp = `${stat.size} ${stat.ctimeMs}`;
+    const known = cached.get(id);
+    if (known?.stamp === stamp) sessions.push(known);
+    else stale.push({ id, stamp });
+  }
+
+  const changed = stale.length > 0 || sessions.length !== cached.size;
+  const work = async (): Promise<void> => {
+    for (let next = stale.pop(); next; next = stale.pop())
+      sessions.push({ ...next, ...(await read(workspace, next.id)) });
+  };
+  await Promise.all(Array.from({ length: WORKERS }, work));
+  if (changed) writeCache(path, { format: 1, sessions });
+  return sessions
+    .map(({ id, stamp: _, ...recorded }) => summarise(workspace, id, recorded, peer))
+    .sort((a, b) => b.updatedAt - a.updatedAt);
+}
+
+export async function describeSession(workspace: Workspace, id: string, peer?: Peer): Promise<SessionSummary> {
+  return summarise(workspace, id, await read(workspace, id), peer);
+}
+
+function summarise(workspace: Workspace, id: string, { status, ...rest }: Recorded, peer?: Peer): SessionSummary {
+  return {
+    id,
+    ...liveStatus(workspace, id, status, peer),
+    transcript: sessionPaths(workspace, id).transcript,
+    ...rest,
+  };
+}
+
+function recordedIn(state: SessionState): Recorded {
+  const { title = '', model, archived } = state.settings;
+  return {
+    status: statusOf(state),
+    title,
+    updatedAt: state.updatedAt,
+    model,
+    archived,
+    parent: state.header?.parent?.session,
+  };
+}
+
+/** One bad session never blocks the list: whatever is wrong with it becomes its status. */
+async function read(workspace: Workspace, id: string): Promise<Recorded> {
+  try {
+    return recordedIn((await loadSession(workspace, id)).state);
+  } catch (error) {
+    const status: Status = { state: 'damaged', reason: messageOf(error) };
+    let good: SessionState | undefined;
+    if (error instanceof Damage) {
+      const keep = (_: unknown, state: SessionState): void => {
+        good = state;
+      };
+      await replayTranscript(sessionPaths(workspace, id).transcript, keep).catch(() => undefined);
+    }
+    return good ? { ...recordedIn(good), status, lastGood: good.seq } : { status, title: '', updatedAt: 0 };
+  }
+}

@@ -1,0 +1,87 @@
+/** Reads sessions from disk. Any number of readers may do so while a harness writes. */
+import { type Following, follow } from '../../../router/journal/follow';
+import { Damage, type Position, readLines, type Visit } from '../../../router/journal/lines';
+import type { Entry } from '../transcript/entries';
+import { replayLine } from '../transcript/replay';
+import { initialState, type SessionState } from '../transcript/state';
+import type { Workspace } from '../workspace/workspace';
+import { existingSession } from './folder';
+import { type Checkpoint, readSnapshot, SNAPSHOT_EVERY_BYTES, writeSnapshot } from './snapshot';
+
+export interface Loaded {
+  state: SessionState;
+  end: Position;
+  /** The snapshot that the replay began at. */
+  checkpoint?: Checkpoint;
+}
+
+/** The latest state of a session. It throws `Damage` with the first bad line. */
+export async function loadSession(workspace: Workspace, id: string): Promise<Loaded> {
+  const loaded = await replaySession(workspace, id);
+  const { state, end, checkpoint } = loaded;
+  // A long replay is done once, whoever meets it first.
+  if (end.offset - (checkpoint?.end.offset ?? 0) > 2 * SNAPSHOT_EVERY_BYTES) {
+    await writeSnapshot(existingSession(workspace, id), state, end, checkpoint);
+  }
+  return loaded;
+}
+
+/** The same for the harness, which keeps the snapshot itself. */
+export async function replaySession(workspace: Workspace, id: string): Promise<Loaded> {
+  const paths = existingSession(workspace, id);
+  const snapshot = await readSnapshot(paths);
+  const state = snapshot?.state ?? initialState();
+  const end = await readLines(paths.transcript, (text, { line }) => replayLine(state, text, line), {
+    from: snapshot?.end,
+  });
+  if (!state.header) throw new Damage(1, 'I1: the "session" entry is missing');
+  return { state, end, checkpoint: snapshot && { end: snapshot.end, checksum: snapshot.checksum } };
+}
+
+/** Receives an entry, the state just after it, the place of its line, and that line. */
+export type EntryVisit = (entry: Entry, state: SessionState, start: Position, text: string) => void;
+
+/** Ends a replay early. */
+class Enough {}
+
+/** Replays a transcript from its first line, up to and including the entry `untilSeq` if that is given. */
+export async function replayTranscript(path: string, visit?: EntryVisit, untilSeq?: number): Promise<SessionState> {
+  const state = initialState();
+  const replay: Visit = (text, start) => {
+    const entry = replayLine(state, text, start.line);
+    visit?.(entry, state, start, text);
+    if (entry.seq === untilSeq) throw new Enough();
+  };
+  try {
+    await readLines(path, replay, { durable: true });
+  } catch (error) {
+    if (!(error instanceof Enough)) throw error;
+  }
+  return state;
+}
+
+export interface SessionFollower {
+  /** Where to begin. By default, at the first line. Its state is folded on in place. */
+  from?: Loaded;
+  entry?: EntryVisit;
+  caughtUp?(state: SessionState): void;
+  failed(error: unknown): void;
+}
+
+/** Follows a session live, and sees each entry only once it is durable. */
+export function followSession(
+  workspace: Workspace,
+  id: string,
+  { from, entry, caughtUp, failed }: SessionFollower,
+): Following {
+  const state = from?.state ?? initialState();
+  return follow(existingSession(workspace, id).transcript, {
+    from: from?.end,
+    visit(text, start) {
+      const replayed = replayLine(state, text, start.line);
+      entry?.(replayed, state, start, text);
+    },
+    caughtUp: () => caughtUp?.(state),
+    failed,
+  });
+}

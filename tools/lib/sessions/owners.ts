@@ -1,0 +1,28 @@
+/** Which sessions own paths. A harness posts its claim while its turn is open; its transcript has the last word. */
+import { rmSync } from 'node:fs';
+import { join } from 'node:path';
+import * as z from 'zod';
+import { namesIn, readStored, writeCache } from '../../../router/base/stored';
+import type { SessionState } from '../transcript/state';
+import type { Workspace } from '../workspace/workspace';
+
+const Claim = z.object({ format: z.literal(1), session: z.string(), owns: z.array(z.string()) });
+export type Claim = z.infer<typeof Claim>;
+
+const folderOf = ({ stateDir }: Workspace): string => join(stateDir, 'owners');
+
+export const ownedBy = ({ turn, settings }: SessionState): string[] | undefined =>
+  turn && settings.owns?.length ? settings.owns : undefined;
+
+export function postClaim(workspace: Workspace, session: string, owns: string[] | undefined): void {
+  const path = join(folderOf(workspace), `${session}.json`);
+  if (owns) writeCache(path, { format: 1, session, owns });
+  else rmSync(path, { force: true });
+}
+
+export function postedClaims(workspace: Workspace): Claim[] {
+  const folder = folderOf(workspace);
+  return namesIn(folder)
+    .filter((name) => name.endsWith('.json'))
+    .flatMap((name) => readStored(join(folder, name), Claim, { cache: true }) ?? []);
+}

@@ -1,0 +1,43 @@
+/** The richest form that a tool's result can take. A tool may also return a string, or any JSON. */
+import * as z from 'zod';
+import { Anchor } from '../../../router/protocol/anchor';
+import { Delivery } from './read-set';
+import { ShardRead } from './shard-reads';
+
+export const ToolOutput = z.strictObject({
+  /** What the model reads. */
+  text: z.string(),
+  isError: z.boolean().optional(),
+  /** Why it failed, for programs. */
+  code: z.string().optional(),
+  /** In base64. */
+  images: z.array(z.object({ data: z.string(), mediaType: z.string() })).optional(),
+  /** The files that `text` shows. */
+  delivered: z.array(Delivery).optional(),
+  /** The shards that `text` shows. */
+  shards: z.array(ShardRead).optional(),
+  /** Changes seen to happen during the call. Unlike an anchor, they may not be the call's own doing. */
+  observed: Anchor.optional(),
+  /** For the person, not the model. */
+  details: z
+    .looseObject({
+      /** A unified diff. */
+      diff: z.string().optional(),
+      /** Of a write that was refused as stale: what it would have written, and what had changed. */
+      targets: z.array(z.string()).optional(),
+      stale: z.array(z.object({ path: z.string(), by: z.string().optional() })).optional(),
+      exitCode: z.number().nullable().optional(),
+      /** Of a command: the job that it goes on as, and the changed files of which no copy is kept. */
+      job: z.string().optional(),
+      unrecorded: z.array(z.string()).optional(),
+      /** Of a command: which files it changed is not known. */
+      unobserved: z.boolean().optional(),
+    })
+    .optional(),
+});
+export type ToolOutput = z.infer<typeof ToolOutput>;
+
+export function toOutput(value: unknown): ToolOutput {
+  if (typeof value === 'string') return { text: value };
+  return ToolOutput.safeParse(value).data ?? { text: JSON.stringify(value) ?? 'Done.' };
+}

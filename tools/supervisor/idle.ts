@@ -1,0 +1,34 @@
+/** Ends a bus that no window, session or job has needed for a while. */
+import { lock } from '../../router/base/lock';
+import type { Peer } from '../../router/peer/peer';
+import { statePaths } from '../../router/protocol/state-dir';
+import { runningIds } from '../../router/supervisor/processes';
+import { readConfigOrDefaults } from '../lib/config/config';
+import { JOB_PREFIX } from '../lib/contracts/shell';
+import type { Workspace } from '../lib/workspace/workspace';
+
+/** A tool keeps the bus running by publishing `{ busy: true }`. */
+function isNeeded({ vitals, table }: Peer): boolean {
+  const inUse = table.nodes.some(
+    ({ role, state, presence }) => presence !== 'lost' && (role === 'harness' || state?.busy === true),
+  );
+  return inUse || vitals.observers > 0;
+}
+
+export function whenIdle(peer: Peer, { home, stateDir }: Workspace, end: () => void): void {
+  let timer: NodeJS.Timeout | undefined;
+  const expire = (): void => {
+    // A job is no node, so the bus hears nothing of it.
+    if (runningIds(stateDir).some((id) => id.startsWith(JOB_PREFIX))) timer?.refresh();
+    // Nor has it heard of a client that is on its way. One that comes later waits until this process has gone.
+    else lock(statePaths.useLock(stateDir), 0).then(end, () => timer?.refresh());
+  };
+  const look = (): void => {
+    if (isNeeded(peer)) {
+      clearTimeout(timer);
+      timer = undefined;
+    } else timer ??= setTimeout(expire, readConfigOrDefaults(home).idleMinutes * 60_000);
+  };
+  peer.changed.on(look);
+  look();
+}

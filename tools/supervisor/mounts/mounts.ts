@@ -1,0 +1,201 @@
+/** Makes the servers that run match the servers that are wanted, and files a receipt for each one that is refused. */
+
+import { Signal } from '../../../router/base/signal';
+import type { Peer } from '../../../router/peer/peer';
+import type { Rejection } from '../../../router/protocol/events';
+import { statePaths } from '../../../router/protocol/state-dir';
+import { type BusNode, livingNode } from '../../../router/protocol/table';
+import { comparable } from '../../lib/config/environment';
+import { LAUNCH_VARIABLE } from '../../lib/config/servers/entry';
+import { isMountNode } from '../../lib/config/servers/names';
+import { describeServer } from '../../lib/config/servers/wording';
+import { EDITOR_PROXY, type EditorProxy } from '../../lib/contracts/model';
+import { type Mount, MountState } from '../../lib/contracts/mounts';
+import type { Workspace } from '../../lib/workspace/workspace';
+import type { Programs } from '../programs';
+import { Catalogue } from './catalogue';
+import type { Decision } from './plan';
+
+const REASONS: Partial<Record<Decision['state'], Rejection['reason']>> = {
+  consent: 'consent',
+  input: 'consent',
+  conflict: 'conflict',
+  invalid: 'schema',
+};
+
+export class Mounts {
+  /** Fires when what `list` gives may have changed. */
+  readonly changed = new Signal();
+  readonly catalogue: Catalogue;
+  private decisions: Decision[] = [];
+  /** The launch that each kept node was given. */
+  private readonly kept = new Map<string, string>();
+  /** Why a kept node is not on the bus, once it has failed to get there. */
+  private readonly troubles = new Map<string, string>();
+  /** The instances that have been asked to go. */
+  private readonly outdated = new Set<string>();
+  private told = new Set<string>();
+  private peer: Peer | undefined;
+  private proxy: EditorProxy | undefined;
+
+  constructor(
+    workspace: Workspace,
+    private readonly programs: Programs,
+  ) {
+    this.catalogue = new Catalogue(workspace, () => this.reload());
+    programs.supervisor.changed.on(() => this.changed.emit());
+    programs.supervisor.crashed.on(({ id, error }) => {
+      this.noteTrouble(id, `${error} Its log is ${statePaths.log(workspace.stateDir, id)}.`);
+    });
+    this.reload();
+  }
+
+  /** Follows the bus, which tells of servers that have started and of those that an earlier supervisor left running. */
+  watch(peer: Peer): void {
+    this.peer = peer;
+    peer.onEvent((event) => {
+      if (event.type === 'online') this.troubles.delete(event.id);
+      if (event.type === 'rejected' && event.reason === 'conflict' && event.claimant.pid !== process.pid) {
+        this.noteTrouble(event.claimant.id, event.message);
+      }
+    });
+    peer.changed.on(() => this.look());
+    this.look();
+  }
+
+  reload(): void {
+    this.decisions = this.catalogue.read();
+    const wanted = new Map(this.decisions.flatMap((it) => (it.state === 'wanted' ? [[it.id, it.launch]] : [])));
+    for (const id of this.kept.keys()) {
+      if (wanted.has(id)) continue;
+      this.kept.delete(id);
+      this.seeOff(id, () => this.programs.stop(id));
+    }
+    for (const [id, launch] of wanted) {
+      const proxy = launch.server.transport.type === 'stdio' ? undefined : this.proxy;
+      const [before, now] = [this.kept.get(id), JSON.stringify({ ...launch, proxy })];
+      if (before === now) continue;
+      this.kept.set(id, now);
+      this.troubles.delete(id);
+      const program = { id, program: 'mcp', args: [id], env: { [LAUNCH_VARIABLE]: now } };
+      if (before === undefined) this.programs.keep(program);
+      else this.seeOff(id, () => this.programs.change(program));
+    }
+    this.look();
+  }
+
+  /** Finds the editor's proxy among the model client's keys. HTTP servers are started anew when it changes. */
+  followProxy(keys: Record<string, string>): void {
+    const [url, bypass] = [EDITOR_PROXY.url, EDITOR_PROXY.bypass].map((name) => keys[comparable(name)] || undefined);
+    if (url === this.proxy?.url && bypass === this.proxy?.bypass) return;
+    this.proxy = url || bypass ? { url, bypass } : undefined;
+    this.reload();
+  }
+
+  /** Gives a server that was stopped, or given up on, a new start. */
+  revive(id: string): void {
+    const state = this.list().find((mount) => mount.id === id)?.state;
+    if (state !== 'stopped' && state !== 'failing') return;
+    this.kept.delete(id);
+    this.reload();
+  }
+
+  list(): Mount[] {
+    return this.decisions.map((decision) => {
+      const { id, place, listing } = decision;
+      return {
+        id,
+        name: place.name,
+        source: place.source,
+        line: place.line,
+        listing: listing && { ...listing, description: describeServer(listing.server) },
+        ...this.status(decision),
+      };
+    });
+  }
+
+  starting(): string[] {
+    return this.decisions.filter((decision) => this.status(decision).state === 'starting').map(({ id }) => id);
+  }
+
+  /** Files a receipt, and returns it. */
+  refuse(claimant: string, reason: Rejection['reason'], message: string, holder?: string): Rejection {
+    const party = (id: string): Rejection['claimant'] => ({ id, pid: this.node(id)?.pid ?? process.pid });
+    const rejection = {
+      capability: holder ?? claimant,
+      claimant: { id: claimant, pid: process.pid },
+      holder: holder ? party(holder) : null,
+      reason,
+      message,
+    };
+    this.peer?.refuse(rejection);
+    return rejection;
+  }
+
+  private status(decision: Decision): Pick<Mount, 'state' | 'message'> {
+    const { id } = decision;
+    const node = this.node(id);
+    if (node && !this.outdated.has(node.instance) && fits(node, decision)) return { state: 'running' };
+    if (decision.state !== 'wanted') return { state: decision.state, message: decision.message };
+    const program = this.programs.supervisor.statuses().find((status) => status.id === id);
+    if (!program) return { state: 'stopped' };
+    const message = this.troubles.get(id) ?? (program.state === 'failed' ? 'It keeps being killed.' : undefined);
+    return message ? { state: 'failing', message } : { state: 'starting' };
+  }
+
+  private node(id: string): BusNode | undefined {
+    return this.peer && livingNode(this.peer.table, id);
+  }
+
+  private noteTrouble(id: string, message: string): void {
+    if (!this.kept.has(id)) return;
+    this.troubles.set(id, message);
+    this.changed.emit();
+  }
+
+  private seeOff(id: string, how: () => Promise<void>): void {
+    const node = this.node(id);
+    if (node) this.outdated.add(node.instance);
+    how().catch(console.error);
+  }
+
+  private look(): void {
+    const { peer } = this;
+    if (peer?.router) {
+      const nodes = peer.table.nodes.filter(({ id, presence }) => isMountNode(id) && presence === 'online');
+      for (const instance of this.outdated) {
+        if (!peer.table.nodes.some((node) => node.instance === instance)) this.outdated.delete(instance);
+      }
+      for (const node of nodes) {
+        const { id, instance } = node;
+        if (this.outdated.has(instance) || this.decisions.some((it) => it.id === id && fits(node, it))) continue;
+        this.seeOff(id, () => (this.kept.has(id) ? this.programs.restart(id) : this.programs.stop(id)));
+      }
+      this.fileReceipts();
+    } else {
+      // A request to go may have been lost with the router.
+      this.outdated.clear();
+    }
+    this.changed.emit();
+  }
+
+  /** A refusal is filed once, for as long as it stands. */
+  private fileReceipts(): void {
+    const standing = new Set<string>();
+    for (const decision of this.decisions) {
+      const reason = REASONS[decision.state];
+      const { state, message } = this.status(decision);
+      if (!reason || !message || state === 'running') continue;
+      const key = JSON.stringify([decision.id, state, decision.listing?.digest ?? message]);
+      standing.add(key);
+      if (this.told.has(key)) continue;
+      this.refuse(decision.id, reason, message, decision.state === 'conflict' ? decision.holder : undefined);
+    }
+    this.told = standing;
+  }
+}
+
+/** A node that outlived an earlier supervisor still has the inputs that this one lacks. */
+function fits(node: BusNode, { state, listing }: Decision): boolean {
+  return (state === 'wanted' || state === 'input') && MountState.safeParse(node.state).data?.digest === listing?.digest;
+}

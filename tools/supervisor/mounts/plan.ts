@@ -1,0 +1,87 @@
+/** Decides, for all that is listed, which servers run and why each of the others does not. Pure. */
+import { messageOf } from '../../../router/base/errors';
+import type { Choices } from '../../lib/config/servers/choices';
+import type { Launch } from '../../lib/config/servers/entry';
+import { mountId, rivalId } from '../../lib/config/servers/names';
+import { nameAndPlace, quote } from '../../lib/config/servers/wording';
+import type { Contents, Listing, Place } from './listings';
+import { resolveVariables, type Values } from './variables';
+
+export type Decision = { id: string; place: Place; listing?: Listing } & (
+  | { state: 'wanted'; launch: Launch }
+  | { state: 'consent' | 'declined' | 'input' | 'invalid'; message: string }
+  | { state: 'conflict'; message: string; holder: string }
+);
+
+interface Circumstances extends Pick<Choices, 'consent' | 'preferred'>, Omit<Values, 'inputs'> {
+  /** The values of inputs, by the digest of their listing. */
+  inputs: ReadonlyMap<string, Record<string, string>>;
+}
+
+/** Ids name files, and some file systems ignore case. */
+export const nameKey = (name: string): string => mountId(name).toLowerCase();
+
+/** `listings` are in their order of precedence. */
+export function plan({ listings, mistakes }: Contents, circumstances: Circumstances): Decision[] {
+  const { consent, preferred } = circumstances;
+  const trusted = new Set(listings.filter((listing) => listing.trusted).map(({ digest }) => digest));
+  const allowed = ({ digest }: Listing): boolean | undefined => consent[digest] ?? (trusted.has(digest) || undefined);
+  const rank = (listing: Listing): number => {
+    if (allowed(listing)) return preferred[nameKey(listing.name)] === listing.source ? 0 : 1;
+    return allowed(listing) === undefined ? 2 : 3;
+  };
+
+  const holders = new Map<string, Listing>();
+  const seen = new Set<string>();
+  const decisions: Decision[] = [];
+  for (const listing of listings.toSorted((a, b) => rank(a) - rank(b))) {
+    if (seen.has(listing.digest)) continue;
+    seen.add(listing.digest);
+    const holder = holders.get(nameKey(listing.name));
+    if (!holder) holders.set(nameKey(listing.name), listing);
+    const id = holder ? rivalId(listing.name, listing.source) : mountId(listing.name);
+    const about = { id, place: listing, listing };
+    const allow = consentCommand(id, listing);
+    const server = `The MCP server ${nameAndPlace(listing)}`;
+    if (allowed(listing) === false) {
+      decisions.push({ ...about, state: 'declined', message: `${server} is turned off. ${allow} turns it on.` });
+    } else if (holder) {
+      const message = `${server} has the name of another, ${nameAndPlace(holder)}. Rename one, or hand the name over with ${allow}.`;
+      decisions.push({ ...about, state: 'conflict', message, holder: mountId(holder.name) });
+    } else if (!allowed(listing)) {
+      const message = `${server} is new or has changed, and starts only with your consent. Run "Logos: Allow MCP Server", or ${allow}.`;
+      decisions.push({ ...about, state: 'consent', message });
+    } else decisions.push(prepare(id, listing, circumstances));
+  }
+  for (const place of mistakes) {
+    const message = place.name ? `The MCP server ${nameAndPlace(place)} cannot start: ${place.problem}` : place.problem;
+    decisions.push({ id: rivalId(place.name || 'file', place.source), place, state: 'invalid', message });
+  }
+  return decisions;
+}
+
+/** A name from a file could mean something to a shell, so any but a plain one is given by its id. */
+const consentCommand = (id: string, { name }: Place): string =>
+  `"logos consent ${id === `mcp:${name}` && /^\w/.test(name) ? name : id}"`;
+
+function prepare(id: string, listing: Listing, { env, isKey, ...circumstances }: Circumstances): Decision {
+  const { name, digest } = listing;
+  const about = { id, place: listing, listing };
+  const server = `The MCP server ${nameAndPlace(listing)}`;
+  const inputs = circumstances.inputs.get(digest) ?? {};
+  const missing = listing.inputs.filter((input) => !Object.hasOwn(inputs, input.id));
+  if (missing.length > 0) {
+    const ids = missing.map((input) => quote(input.id)).join(', ');
+    const message = `${server} waits for a value for ${ids}. Run "Logos: Allow MCP Server", or ${consentCommand(id, listing)}.`;
+    return { ...about, state: 'input', message };
+  }
+  try {
+    return {
+      ...about,
+      state: 'wanted',
+      launch: { name, digest, ...resolveVariables(listing.server, { env, isKey, inputs }) },
+    };
+  } catch (error) {
+    return { ...about, state: 'invalid', message: `${server} cannot start: ${messageOf(error)}` };
+  }
+}

@@ -1,0 +1,87 @@
+/** The supervisor's side of the `mounts.*` services. Each stores what the person decided before anything acts on it. */
+
+import { LogosError } from '../../../router/base/errors';
+import { implement, type Tool } from '../../../router/peer/tool';
+import { type Choices, changeChoices, choicesPath } from '../../lib/config/servers/choices';
+import { mountId, rivalId } from '../../lib/config/servers/names';
+import { nameAndPlace, quote } from '../../lib/config/servers/wording';
+import {
+  addMount,
+  decideMount,
+  followEditorFile,
+  giveInputs,
+  listMounts,
+  type Mount,
+} from '../../lib/contracts/mounts';
+import type { Workspace } from '../../lib/workspace/workspace';
+import { mountedListings } from './listings';
+import type { Mounts } from './mounts';
+import { nameKey } from './plan';
+
+export function mountServices(workspace: Workspace, mounts: Mounts): Tool[] {
+  const own = choicesPath(workspace);
+  const current = (): Mount[] => {
+    mounts.reload();
+    return mounts.list();
+  };
+  const choose = (change: (choices: Choices) => void, revived?: string): Mount[] => {
+    changeChoices(workspace, change);
+    mounts.reload();
+    if (revived) mounts.revive(mountId(revived));
+    return mounts.list();
+  };
+  const unmount = (choices: Choices, name: string): void => {
+    choices.mounted = choices.mounted.filter((other) => nameKey(other.name) !== nameKey(name));
+  };
+
+  return [
+    implement(listMounts, async ({ awaiting }, { signal }) => {
+      mounts.reload();
+      await mounts.changed.until(() => !awaiting || !mounts.starting().includes(awaiting), { abort: signal });
+      return mounts.list();
+    }),
+
+    implement(addMount, ({ name, entry, replace }) => {
+      const inUse = ({ id, state }: Mount): boolean =>
+        id.toLowerCase() === nameKey(name) && (state === 'running' || state === 'starting');
+      const holder = replace ? undefined : current().find(inUse);
+      if (holder) {
+        const held = holder.source === own ? `an earlier "logos mount"` : nameAndPlace(holder);
+        const message = `The name ${quote(name)} is held by ${holder.id}, from ${held}. Choose another name, or add --replace.`;
+        throw new LogosError('Rejected', message, mounts.refuse(rivalId(name, own), 'conflict', message, holder.id));
+      }
+      return choose((choices) => {
+        unmount(choices, name);
+        choices.mounted.push({ name, entry });
+        choices.preferred[nameKey(name)] = own;
+        for (const { digest } of mountedListings(workspace, { mounted: [{ name, entry }] }))
+          delete choices.consent[digest];
+      }, name);
+    }),
+
+    implement(decideMount, ({ digest, allow }) => {
+      const mount = current().find(({ listing }) => listing?.digest === digest);
+      if (!mount)
+        throw new LogosError('Changed', 'The server has changed since it was shown to you. Look at it again.');
+      return choose(
+        (choices) => {
+          if (allow) choices.preferred[nameKey(mount.name)] = mount.source;
+          if (mount.source !== own) choices.consent[digest] = allow;
+          else if (!allow) unmount(choices, mount.name);
+        },
+        allow ? mount.name : undefined,
+      );
+    }),
+
+    implement(giveInputs, ({ digest, values }) => {
+      mounts.catalogue.inputs.set(digest, values);
+      return current();
+    }),
+
+    implement(followEditorFile, ({ path }) =>
+      choose((choices) => {
+        choices.editorFile = path;
+      }),
+    ),
+  ];
+}

@@ -1,0 +1,99 @@
+/** The programs that a bus keeps running: the router, the built-in tools, and those that the person has added. */
+import { join } from 'node:path';
+import * as z from 'zod';
+import { LogosError } from '../../router/base/errors';
+import { readStored, writeStored } from '../../router/base/stored';
+import type { Peer } from '../../router/peer/peer';
+import { ROUTER } from '../../router/protocol/node';
+import { livingNode } from '../../router/protocol/table';
+import type { ProgramStart } from '../../router/supervisor/program';
+import { type Program, Supervisor } from '../../router/supervisor/supervisor';
+import { scriptOf } from '../lib/client/runtime';
+import { BUILT_IN, ProgramSpec } from '../lib/contracts/supervisor';
+import { updatePrograms } from './updates';
+
+const Added = z.object({ format: z.literal(1), programs: z.array(ProgramSpec) });
+
+/** `env` adds to the environment of the program. It is held only in memory. */
+type Kept = ProgramSpec & Pick<Program, 'env'>;
+
+export class Programs {
+  readonly supervisor: Supervisor;
+  private readonly specs = new Map<string, Kept>();
+  private added: ProgramSpec[];
+  private peer: Peer | undefined;
+
+  constructor(private readonly start: ProgramStart) {
+    this.supervisor = new Supervisor(start.stateDir, process.env, start.args);
+    for (const id of [ROUTER, ...BUILT_IN]) this.keep({ id, program: id, args: [] });
+    this.added = readStored(this.addedPath, Added)?.programs ?? [];
+    for (const spec of this.added) this.keep(spec);
+  }
+
+  /** Keeps a program running for as long as this supervisor lives. */
+  keep(spec: Kept): void {
+    this.specs.set(spec.id, spec);
+    this.supervisor.keep({ ...spec, script: scriptOf(this.start.runtime, spec.program) });
+  }
+
+  /** Keeps a program running, in later buses too. */
+  add(spec: ProgramSpec): void {
+    if (!BUILT_IN.includes(spec.id)) this.store([...this.added.filter(({ id }) => id !== spec.id), spec]);
+    this.keep(spec);
+  }
+
+  async stop(id: string): Promise<void> {
+    if (id === ROUTER) throw new LogosError('Forbidden', 'The router stops only with the bus. Run "logos down".');
+    if (this.added.some((spec) => spec.id === id)) this.store(this.added.filter((spec) => spec.id !== id));
+    const going = this.seeOut(id);
+    this.supervisor.forget(id);
+    await going;
+  }
+
+  async restart(id: string): Promise<void> {
+    const spec = this.specs.get(id);
+    if (!spec) throw new LogosError('NoProvider', `Logos did not start ${id}, so it cannot restart it.`);
+    await this.change(spec);
+  }
+
+  /** Lets a program finish its calls, and starts this in its place. Its callers wait meanwhile. */
+  async change(spec: Kept): Promise<void> {
+    const going = this.seeOut(spec.id, spec.id);
+    this.keep(spec);
+    await going;
+  }
+
+  /** Follows the bus, whose events tell of the exits of adopted processes and of hung ones. */
+  watch(peer: Peer): void {
+    const { supervisor, start } = this;
+    this.peer = peer;
+    peer.onHung(({ id, pid }) => void supervisor.replace(id, pid));
+    peer.onEvent((event) => {
+      if (event.type !== 'offline' || event.reason === 'hung') return;
+      // One that left on purpose exits when its last call is done, however long that takes.
+      void supervisor.check(event.id, event.reason === 'lost' ? undefined : Number.POSITIVE_INFINITY);
+    });
+    const look = (): void => {
+      if (peer.router) supervisor.serving(ROUTER);
+      else void supervisor.check(ROUTER);
+      for (const { id, presence } of peer.table.nodes) if (presence === 'online') supervisor.serving(id);
+    };
+    peer.changed.on(look);
+    look();
+    updatePrograms(peer, supervisor, start.version);
+  }
+
+  private get addedPath(): string {
+    return join(this.start.stateDir, 'programs.json');
+  }
+
+  private store(programs: ProgramSpec[]): void {
+    writeStored(this.addedPath, { format: 1, programs });
+    this.added = programs;
+  }
+
+  private async seeOut(id: string, successor?: string): Promise<void> {
+    if (this.peer && livingNode(this.peer.table, id)) this.peer.dismiss(id, successor);
+    else await this.supervisor.interrupt(id);
+  }
+}
