@@ -9,7 +9,7 @@ import * as vscode from 'vscode';
 import { LogosError } from '../../router/base/errors';
 import { TOOL_NAME } from '../../router/protocol/node';
 import { supplies } from '../../router/protocol/table';
-import { withoutSecrets } from '../../tools/lib/config/environment';
+import { withoutKeys } from '../../tools/lib/config/environment';
 import { type Host, plain } from '../host';
 import { starter } from './starter';
 
@@ -31,7 +31,7 @@ export function registerTools(host: Host): void {
     const log = output;
     const child = spawn(process.execPath, [document.fileName], {
       cwd: workspace.root,
-      env: { ...withoutSecrets(env, host.home), ELECTRON_RUN_AS_NODE: '1', LOGOS_SDK: join(runtime, 'sdk.js') },
+      env: { ...withoutKeys(env, host.home), ELECTRON_RUN_AS_NODE: '1', LOGOS_SDK: join(runtime, 'sdk.js') },
       stdio: ['ignore', 'pipe', 'pipe'],
       windowsHide: true,
     });

@@ -1,5 +1,5 @@
 /** Masks secrets in text that leaves Logos: the keys that it knows, and whatever has the shape of one. */
-import { masked } from '../../tools/lib/approval/masking';
+import { maskValues } from '../../tools/lib/approval/masking';
 
 const MASK = '[masked]';
 const SHORTEST_KEY = 6;
@@ -19,5 +19,5 @@ const SHAPES = [
 
 export function maskSecrets(text: string, keys: string[]): string {
   const known = keys.filter(({ length }) => length >= SHORTEST_KEY);
-  return SHAPES.reduce((rest, shape) => rest.replace(shape, `$1${MASK}`), masked(text, known, MASK));
+  return SHAPES.reduce((rest, shape) => rest.replace(shape, `$1${MASK}`), maskValues(text, known, MASK));
 }

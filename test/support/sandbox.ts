@@ -9,7 +9,7 @@ import { Peer, type PeerOptions } from '../../router/peer/peer';
 import { statePaths } from '../../router/protocol/state-dir';
 import { endProcess, pidOf, runningIds } from '../../router/supervisor/processes';
 import { Bus, endBus } from '../../tools/lib/client/bus';
-import { withoutSecrets } from '../../tools/lib/config/environment';
+import { withoutKeys } from '../../tools/lib/config/environment';
 import type { Command } from '../../tools/lib/contracts/session';
 import { createSession, sessionPaths } from '../../tools/lib/sessions/folder';
 import { describeSession } from '../../tools/lib/sessions/list';
@@ -53,7 +53,7 @@ export class Sandbox {
   private constructor({ env, runtime = DIST }: SandboxOptions) {
     mkdirSync(this.root);
     mkdirSync(this.home, { mode: 0o700 });
-    this.env = { ...withoutSecrets(process.env, this.home), LOGOS_HOME: this.home, ...env };
+    this.env = { ...withoutKeys(process.env, this.home), LOGOS_HOME: this.home, ...env };
     this.runtime = runtime;
     this.workspace = workspaceAt(this.root, this.home);
   }

@@ -14,7 +14,7 @@ import type { Capability } from '../../router/protocol/node';
 import { availability, supplies } from '../../router/protocol/table';
 import { joinAsCaller } from '../lib/client/guest';
 import { awaitStartingServers } from '../lib/client/mounts';
-import { withoutSecrets } from '../lib/config/environment';
+import { withoutKeys } from '../lib/config/environment';
 import { logosHome } from '../lib/config/home';
 import { toOutput } from '../lib/transcript/output';
 import { locateWorkspace, type Workspace } from '../lib/workspace/workspace';
@@ -105,7 +105,7 @@ export class Gateway {
       extra.notify({ method: 'notifications/progress', params }).catch(console.error);
     };
     const parts: Record<string, () => unknown> = {
-      environment: () => withoutSecrets(process.env, this.workspace.home),
+      environment: () => withoutKeys(process.env, this.workspace.home),
       readSet: () => shown.readSet,
       shardReads: () => shown.shardReads,
     };

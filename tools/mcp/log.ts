@@ -3,7 +3,7 @@ import { ftruncateSync } from 'node:fs';
 import type { Readable, Stream } from 'node:stream';
 import { stripVTControlCharacters } from 'node:util';
 import { messageOf } from '../../router/base/errors';
-import { masked } from '../lib/approval/masking';
+import { maskValues } from '../lib/approval/masking';
 
 const MAX_LOG_CHARACTERS = 4 * 1024 * 1024;
 const MAX_LINE = 16 * 1024;
@@ -21,7 +21,7 @@ export class ServerLog {
   }
 
   mask(text: string): string {
-    return masked(text, this.secrets, '***');
+    return maskValues(text, this.secrets, '***');
   }
 
   /** Takes whole lines, so that no secret is split between two chunks. */

@@ -5,7 +5,7 @@ import { SSEClientTransport, StreamableHTTPClientTransport, type Transport } fro
 import { StdioClientTransport } from '@modelcontextprotocol/client/stdio';
 import { LogosError } from '../../router/base/errors';
 import { isAlive, killWindowsTree } from '../../router/supervisor/processes';
-import { comparable, SESSION_VARIABLE, withoutSecrets } from '../lib/config/environment';
+import { canonicalEnvName, SESSION_VARIABLE, withoutKeys } from '../lib/config/environment';
 import { readText } from '../lib/config/jsonc';
 import { dispatcherFor } from '../lib/config/proxy';
 import type { Launch, Server } from '../lib/config/servers/entry';
@@ -68,9 +68,11 @@ function environment({ env, envFile }: Stdio, { id, home }: Surroundings): Recor
   if (text === undefined)
     throw new LogosError('BadConfig', `${envFile} does not exist. Create it, or correct "envFile".`);
   // A server has no more of the person's rights than a session's command has.
-  const all = { ...withoutSecrets({ ...process.env, ...parseEnv(text) }, home), ...env, [SESSION_VARIABLE]: id };
+  const all = { ...withoutKeys({ ...process.env, ...parseEnv(text) }, home), ...env, [SESSION_VARIABLE]: id };
   return Object.fromEntries(
-    Object.entries(all).flatMap(([name, value]) => (typeof value === 'string' ? [[comparable(name), value]] : [])),
+    Object.entries(all).flatMap(([name, value]) =>
+      typeof value === 'string' ? [[canonicalEnvName(name), value]] : [],
+    ),
   );
 }
 

@@ -4,8 +4,8 @@ import { messageOf } from '../../router/base/errors';
 import { Signal, within } from '../../router/base/signal';
 import type { Call } from '../../router/peer/call';
 import type { Peer } from '../../router/peer/peer';
-import { masked } from '../lib/approval/masking';
-import { comparable } from '../lib/config/environment';
+import { maskValues } from '../lib/approval/masking';
+import { canonicalEnvName } from '../lib/config/environment';
 import { EDITOR_PROXY, NEEDS_PERSON } from '../lib/contracts/model';
 import { keepSecrets, recallSecrets, SUPERVISOR } from '../lib/contracts/supervisor';
 
@@ -31,14 +31,14 @@ export class Keys {
   }
 
   get(name: string): string | undefined {
-    return this.held.get(comparable(name)) || undefined;
+    return this.held.get(canonicalEnvName(name)) || undefined;
   }
 
   /** Resolves once the keys would outlive this process. */
   async give(keys: Record<string, string>): Promise<void> {
-    const news = Object.entries(keys).filter(([name, key]) => this.held.get(comparable(name)) !== key.trim());
+    const news = Object.entries(keys).filter(([name, key]) => this.held.get(canonicalEnvName(name)) !== key.trim());
     if (news.length === 0) return;
-    for (const [name, key] of news) this.held.set(comparable(name), key.trim());
+    for (const [name, key] of news) this.held.set(canonicalEnvName(name), key.trim());
     this.changed.emit();
     await within(this.backUp(), FOR_SUPERVISOR);
   }
@@ -61,9 +61,9 @@ export class Keys {
   /** For words that came from elsewhere: some servers quote the key that they refuse. */
   readonly redact = (text: string): string => {
     const secrets = [...this.held].flatMap(([name, key]) =>
-      key && name !== comparable(EDITOR_PROXY.bypass) ? key : [],
+      key && name !== canonicalEnvName(EDITOR_PROXY.bypass) ? key : [],
     );
-    return masked(text, secrets, '[key]');
+    return maskValues(text, secrets, '[key]');
   };
 
   private backUp(): Promise<void> {

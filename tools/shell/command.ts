@@ -4,7 +4,7 @@ import { LogosError } from '../../router/base/errors';
 import type { Call } from '../../router/peer/call';
 import { outcomeUnknown, type Tool, tool } from '../../router/peer/tool';
 import { mayWrite } from '../lib/approval/harmless';
-import { SESSION_VARIABLE, withoutSecrets } from '../lib/config/environment';
+import { SESSION_VARIABLE, withoutKeys } from '../lib/config/environment';
 import { SHELL_TOOL, systemShell } from '../lib/contracts/shell';
 import type { ToolOutput } from '../lib/transcript/output';
 import type { Workspace } from '../lib/workspace/workspace';
@@ -49,7 +49,7 @@ export function shellTool(workspace: Workspace, jobs: Jobs, runners: Runners): T
     if (call.session && mayWrite(command, shell.posix)) await observer.before(job.id);
     if (call.signal.aborted) throw new LogosError('Cancelled', 'The command was stopped before it began.');
     const env = {
-      ...withoutSecrets(environmentOf(call), workspace.home),
+      ...withoutKeys(environmentOf(call), workspace.home),
       [SESSION_VARIABLE]: call.session?.id ?? 'none',
     };
     job.permit();

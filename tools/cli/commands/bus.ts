@@ -12,7 +12,7 @@ import { versionOf } from '../../../router/supervisor/program';
 import { type Bus, endBus } from '../../lib/client/bus';
 import { isNewer } from '../../lib/client/runtime';
 import { readConfig } from '../../lib/config/config';
-import { requirePerson, withoutSecrets } from '../../lib/config/environment';
+import { requirePerson, withoutKeys } from '../../lib/config/environment';
 import { ToolOutput } from '../../lib/transcript/output';
 import type { Workspace } from '../../lib/workspace/workspace';
 import { mayCarryCalls } from '../../supervisor/updates';
@@ -122,7 +122,7 @@ async function call({ peer, env, workspace }: Bus, name: string, args: unknown):
   const { capability } = await peer.find(name);
   requirePerson(env, 'call capabilities past its own approvals');
   const context = capability.context?.includes('environment')
-    ? { environment: withoutSecrets(env, workspace.home) }
+    ? { environment: withoutKeys(env, workspace.home) }
     : undefined;
   const interrupted = new AbortController();
   process.once('SIGINT', () => interrupted.abort());

@@ -12,7 +12,7 @@ import { scriptOf } from '../../lib/client/runtime';
 import { requirePerson } from '../../lib/config/environment';
 import type { Input } from '../../lib/config/servers/entry';
 import { mountId } from '../../lib/config/servers/names';
-import { nameAndPlace, quote } from '../../lib/config/servers/wording';
+import { nameAndSource, quote } from '../../lib/config/servers/wording';
 import { addMount, decideMount, listMounts, type Mount } from '../../lib/contracts/mounts';
 import { withBus } from '../context';
 import { confirm, Exit, isInteractive, literal, print, printJson, printTable, warn } from '../terminal';
@@ -138,7 +138,7 @@ async function consent(name: string): Promise<void> {
   requirePerson(process.env, 'allow an MCP server to start');
   await withBus(async ({ peer }) => {
     const found = named(await peer.request(listMounts, {}), name);
-    print([nameAndPlace(found), ...(found.listing?.description ?? [])].join('\n  '));
+    print([nameAndSource(found), ...(found.listing?.description ?? [])].join('\n  '));
     if (isInteractive() && !(await confirm('Allow it?'))) process.exitCode = Exit.failed;
     else report(peer, await start(peer, found));
   });

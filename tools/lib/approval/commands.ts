@@ -4,7 +4,7 @@ import { homedir } from 'node:os';
 import { basename, dirname } from 'node:path';
 import type { Workspace } from '../workspace/workspace';
 import { filesShownBy } from './dry-run';
-import { fileArguments, readingOf } from './harmless';
+import { asReadOnly, fileArguments } from './harmless';
 import { concern, pathFrom, placeOf } from './places';
 import { isDangerous, startsWith, usualPrefix } from './prefixes';
 import { looksSecret } from './secrets';
@@ -80,7 +80,7 @@ function objectionToStep(
   const program = step[0]?.value ?? '';
   const values = step[0]?.glob ? undefined : valuesOf(step, folders);
   const readWarning = values && pathWarning(workspace, valuesOf(fileArguments(step), folders) ?? [], folders, 'read');
-  const reading = values && !readWarning && readingOf(values, posix);
+  const reading = values && !readWarning && asReadOnly(values, posix);
   if (reading) {
     const shown = folders.map((folder) => filesShownBy(workspace, reading, folder));
     const secret = shown.flatMap((files) => files ?? []).find(looksSecret);

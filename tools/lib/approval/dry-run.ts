@@ -4,7 +4,7 @@ import { existsSync } from 'node:fs';
 import { dirname, join, parse } from 'node:path';
 import { hasCode } from '../../../router/base/errors';
 import type { Workspace } from '../workspace/workspace';
-import type { Reading } from './harmless';
+import type { ReadOnlyCommand } from './harmless';
 import { placeOf } from './places';
 import { looksSecret } from './secrets';
 
@@ -16,7 +16,11 @@ const GIT_SETTINGS = ['-c', 'core.fsmonitor=false', '-c', 'diff.autoRefreshIndex
 const GIT_FORM = /^(-p|-w|-U\d*|--(\w*stat|name-status|summary|check|graph|oneline|(format|pretty|unified)=.*))$/;
 
 /** The files whose text a command would print beyond those that it names, or undefined if it needs a rule to run. */
-export function filesShownBy(workspace: Workspace, { name, args }: Reading, folder: string): string[] | undefined {
+export function filesShownBy(
+  workspace: Workspace,
+  { name, args }: ReadOnlyCommand,
+  folder: string,
+): string[] | undefined {
   const has = (option: RegExp): boolean => args.some((word) => option.test(word));
   if (name === 'rg' ? args[0] !== '--files' : name === 'grep' && has(/^-\w*r/))
     return listed(name, ['-l', '--null', ...args], folder, [0, 1, 2]);

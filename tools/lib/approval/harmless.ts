@@ -45,14 +45,14 @@ const OPERANDS = new Map<string, (operands: string[]) => boolean>([
   ['git branch', ({ length }) => length === 0],
 ]);
 
-export interface Reading {
+export interface ReadOnlyCommand {
   /** The program, and for git its subcommand too. */
   name: string;
   args: string[];
 }
 
 /** Undefined unless the words are a command that only reads. What it reads is not looked at here. */
-export function readingOf([program = '', ...args]: string[], posix: boolean): Reading | undefined {
+export function asReadOnly([program = '', ...args]: string[], posix: boolean): ReadOnlyCommand | undefined {
   const git = program === 'git';
   if (git && args[0] === '--no-pager') args.shift();
   const name = git ? `git ${args.shift()}` : program;
@@ -65,7 +65,7 @@ export function readingOf([program = '', ...args]: string[], posix: boolean): Re
 }
 
 export function mayWrite(line: string, posix: boolean): boolean {
-  const reads = (words: string[]): boolean => words[0] === 'cd' || readingOf(words, posix) !== undefined;
+  const reads = (words: string[]): boolean => words[0] === 'cd' || asReadOnly(words, posix) !== undefined;
   return !stepsOf(line, posix)?.every((step) => reads(step.map(({ value }) => value)));
 }
 

@@ -4,7 +4,7 @@
 const SHORTEST = 4;
 
 /** The longest go first, since one secret may hold another. */
-export function masked(text: string, secrets: string[], mark: string): string {
+export function maskValues(text: string, secrets: string[], mark: string): string {
   const longestFirst = secrets.filter(({ length }) => length >= SHORTEST).sort((a, b) => b.length - a.length);
   return longestFirst.reduce((rest, secret) => rest.replaceAll(secret, mark), text);
 }

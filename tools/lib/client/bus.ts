@@ -8,7 +8,7 @@ import { statePaths } from '../../../router/protocol/state-dir';
 import { livingNode } from '../../../router/protocol/table';
 import { endProcess, isRunning, pidOf, runningIds } from '../../../router/supervisor/processes';
 import { versionOf } from '../../../router/supervisor/program';
-import { keysIn, withoutSecrets } from '../config/environment';
+import { keysIn, withoutKeys } from '../config/environment';
 import { giveKeys } from '../contracts/model';
 import { sessionOfNode } from '../contracts/session';
 import { BUILT_IN, SUPERVISOR, startProgram } from '../contracts/supervisor';
@@ -62,7 +62,7 @@ export class Bus implements Client {
     const bus = new Bus(peer, options);
     const stops = [
       release,
-      guardSupervisor(peer, workspace.stateDir, withoutSecrets(env, workspace.home)),
+      guardSupervisor(peer, workspace.stateDir, withoutKeys(env, workspace.home)),
       peer.onEvent((event) => {
         if (event.type === 'online' && event.id === 'model') bus.sendKeys().catch(() => undefined);
       }),
@@ -130,7 +130,7 @@ export class Bus implements Client {
 function wake({ workspace, runtime, env }: BusOptions): void {
   rememberWorkspace(workspace);
   wantBus(workspace, runtime);
-  ensureSupervisor(workspace.stateDir, withoutSecrets(env, workspace.home));
+  ensureSupervisor(workspace.stateDir, withoutKeys(env, workspace.home));
 }
 
 async function wakeAndConnect(options: BusOptions): Promise<Peer> {

@@ -10,25 +10,27 @@ export const SESSION_VARIABLE = 'LOGOS_SESSION';
 /** The config is searched as text, so that a mistake elsewhere in it cannot let a key through. */
 function secretNames(home: string): Set<string> {
   const named = (readText(configPath(home)) ?? '').matchAll(/"apiKeyEnv"\s*:\s*"([^"]+)"/gi);
-  return new Set([...keyVariables({}), ...Array.from(named, ([, name = '']) => name)].map(comparable));
+  return new Set([...keyVariables({}), ...Array.from(named, ([, name = '']) => name)].map(canonicalEnvName));
 }
 
-export const comparable = (name: string): string => (process.platform === 'win32' ? name.toUpperCase() : name);
+export const canonicalEnvName = (name: string): string => (process.platform === 'win32' ? name.toUpperCase() : name);
 
-export const isKeyVariable = (name: string, home: string): boolean => secretNames(home).has(comparable(name));
+export const isKeyVariable = (name: string, home: string): boolean => secretNames(home).has(canonicalEnvName(name));
 
 /** Keys by the name of their variable. */
 export function keysIn(env: NodeJS.ProcessEnv, home: string): Record<string, string> {
   const secret = secretNames(home);
   return Object.fromEntries(
-    Object.entries(env).flatMap(([name, value]) => (value && secret.has(comparable(name)) ? [[name, value]] : [])),
+    Object.entries(env).flatMap(([name, value]) =>
+      value && secret.has(canonicalEnvName(name)) ? [[name, value]] : [],
+    ),
   );
 }
 
-export function withoutSecrets(env: NodeJS.ProcessEnv, home: string): NodeJS.ProcessEnv {
+export function withoutKeys(env: NodeJS.ProcessEnv, home: string): NodeJS.ProcessEnv {
   const secret = secretNames(home);
   const ours = (name: string): boolean => name === SESSION_VARIABLE || name === 'ELECTRON_RUN_AS_NODE';
-  return Object.fromEntries(Object.entries(env).filter(([name]) => !secret.has(comparable(name)) && !ours(name)));
+  return Object.fromEntries(Object.entries(env).filter(([name]) => !secret.has(canonicalEnvName(name)) && !ours(name)));
 }
 
 /** Keeps a command that a session runs from granting what only the person may. */

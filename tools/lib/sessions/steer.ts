@@ -7,7 +7,7 @@ import { endProcess, lastWords, launch, pidOf } from '../../../router/supervisor
 import { ALREADY_RUNNING } from '../../../router/supervisor/program';
 import type { Client } from '../client/bus';
 import { scriptOf, wantedBuild } from '../client/runtime';
-import { withoutSecrets } from '../config/environment';
+import { withoutKeys } from '../config/environment';
 import { type Command, harnessId, steering } from '../contracts/session';
 import { existingSession } from './folder';
 
@@ -110,7 +110,7 @@ class Harness {
       this.starting = undefined;
       this.crashed = code !== null && code !== 0 && code !== ALREADY_RUNNING;
     };
-    const child = launch({ stateDir, id, script, args: [this.session], env: withoutSecrets(env, home), log: this.log });
+    const child = launch({ stateDir, id, script, args: [this.session], env: withoutKeys(env, home), log: this.log });
     this.starting = child.on('exit', ended).on('error', () => ended(1)).pid;
     return this.starting ?? 0;
   }

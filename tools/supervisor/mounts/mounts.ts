@@ -5,7 +5,7 @@ import type { Peer } from '../../../router/peer/peer';
 import type { Rejection } from '../../../router/protocol/events';
 import { statePaths } from '../../../router/protocol/state-dir';
 import { type BusNode, livingNode } from '../../../router/protocol/table';
-import { comparable } from '../../lib/config/environment';
+import { canonicalEnvName } from '../../lib/config/environment';
 import { LAUNCH_VARIABLE } from '../../lib/config/servers/entry';
 import { isMountNode } from '../../lib/config/servers/names';
 import { describeServer } from '../../lib/config/servers/wording';
@@ -86,7 +86,9 @@ export class Mounts {
 
   /** Finds the editor's proxy among the model client's keys. HTTP servers are started anew when it changes. */
   followProxy(keys: Record<string, string>): void {
-    const [url, bypass] = [EDITOR_PROXY.url, EDITOR_PROXY.bypass].map((name) => keys[comparable(name)] || undefined);
+    const [url, bypass] = [EDITOR_PROXY.url, EDITOR_PROXY.bypass].map(
+      (name) => keys[canonicalEnvName(name)] || undefined,
+    );
     if (url === this.proxy?.url && bypass === this.proxy?.bypass) return;
     this.proxy = url || bypass ? { url, bypass } : undefined;
     this.reload();

@@ -3,7 +3,7 @@ import { messageOf } from '../../../router/base/errors';
 import type { Choices } from '../../lib/config/servers/choices';
 import type { Launch } from '../../lib/config/servers/entry';
 import { mountId, rivalId } from '../../lib/config/servers/names';
-import { nameAndPlace, quote } from '../../lib/config/servers/wording';
+import { nameAndSource, quote } from '../../lib/config/servers/wording';
 import type { Contents, Listing, Place } from './listings';
 import { resolveVariables, type Values } from './variables';
 
@@ -42,11 +42,11 @@ export function plan({ listings, mistakes }: Contents, circumstances: Circumstan
     const id = holder ? rivalId(listing.name, listing.source) : mountId(listing.name);
     const about = { id, place: listing, listing };
     const allow = consentCommand(id, listing);
-    const server = `The MCP server ${nameAndPlace(listing)}`;
+    const server = `The MCP server ${nameAndSource(listing)}`;
     if (allowed(listing) === false) {
       decisions.push({ ...about, state: 'declined', message: `${server} is turned off. ${allow} turns it on.` });
     } else if (holder) {
-      const message = `${server} has the name of another, ${nameAndPlace(holder)}. Rename one, or hand the name over with ${allow}.`;
+      const message = `${server} has the name of another, ${nameAndSource(holder)}. Rename one, or hand the name over with ${allow}.`;
       decisions.push({ ...about, state: 'conflict', message, holder: mountId(holder.name) });
     } else if (!allowed(listing)) {
       const message = `${server} is new or has changed, and starts only with your consent. Run "Logos: Allow MCP Server", or ${allow}.`;
@@ -54,7 +54,9 @@ export function plan({ listings, mistakes }: Contents, circumstances: Circumstan
     } else decisions.push(prepare(id, listing, circumstances));
   }
   for (const place of mistakes) {
-    const message = place.name ? `The MCP server ${nameAndPlace(place)} cannot start: ${place.problem}` : place.problem;
+    const message = place.name
+      ? `The MCP server ${nameAndSource(place)} cannot start: ${place.problem}`
+      : place.problem;
     decisions.push({ id: rivalId(place.name || 'file', place.source), place, state: 'invalid', message });
   }
   return decisions;
@@ -67,7 +69,7 @@ const consentCommand = (id: string, { name }: Place): string =>
 function prepare(id: string, listing: Listing, { env, isKey, ...circumstances }: Circumstances): Decision {
   const { name, digest } = listing;
   const about = { id, place: listing, listing };
-  const server = `The MCP server ${nameAndPlace(listing)}`;
+  const server = `The MCP server ${nameAndSource(listing)}`;
   const inputs = circumstances.inputs.get(digest) ?? {};
   const missing = listing.inputs.filter((input) => !Object.hasOwn(inputs, input.id));
   if (missing.length > 0) {

@@ -2,9 +2,9 @@
 
 import { LogosError } from '../../../router/base/errors';
 import { implement, type Tool } from '../../../router/peer/tool';
-import { type Choices, changeChoices, choicesPath } from '../../lib/config/servers/choices';
+import { type Choices, choicesPath, updateChoices } from '../../lib/config/servers/choices';
 import { mountId, rivalId } from '../../lib/config/servers/names';
-import { nameAndPlace, quote } from '../../lib/config/servers/wording';
+import { nameAndSource, quote } from '../../lib/config/servers/wording';
 import {
   addMount,
   decideMount,
@@ -25,7 +25,7 @@ export function mountServices(workspace: Workspace, mounts: Mounts): Tool[] {
     return mounts.list();
   };
   const choose = (change: (choices: Choices) => void, revived?: string): Mount[] => {
-    changeChoices(workspace, change);
+    updateChoices(workspace, change);
     mounts.reload();
     if (revived) mounts.revive(mountId(revived));
     return mounts.list();
@@ -46,7 +46,7 @@ export function mountServices(workspace: Workspace, mounts: Mounts): Tool[] {
         id.toLowerCase() === nameKey(name) && (state === 'running' || state === 'starting');
       const holder = replace ? undefined : current().find(inUse);
       if (holder) {
-        const held = holder.source === own ? `an earlier "logos mount"` : nameAndPlace(holder);
+        const held = holder.source === own ? `an earlier "logos mount"` : nameAndSource(holder);
         const message = `The name ${quote(name)} is held by ${holder.id}, from ${held}. Choose another name, or add --replace.`;
         throw new LogosError('Rejected', message, mounts.refuse(rivalId(name, own), 'conflict', message, holder.id));
       }

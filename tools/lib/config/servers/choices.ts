@@ -24,7 +24,7 @@ export function readChoices(workspace: Workspace): Choices {
   return readStored(choicesPath(workspace), Choices) ?? { format: 1, consent: {}, preferred: {}, mounted: [] };
 }
 
-export function changeChoices(workspace: Workspace, change: (choices: Choices) => void): void {
+export function updateChoices(workspace: Workspace, change: (choices: Choices) => void): void {
   const choices = readChoices(workspace);
   const before = JSON.stringify(choices);
   change(choices);

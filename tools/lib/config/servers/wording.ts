@@ -12,7 +12,7 @@ export function quote(word: string): string {
   );
 }
 
-export const nameAndPlace = ({ name, source, line }: Place): string => `${quote(name)} (${source}, line ${line})`;
+export const nameAndSource = ({ name, source, line }: Place): string => `${quote(name)} (${source}, line ${line})`;
 
 /** Everything that consent covers, a line for each part. */
 export function describeServer({ transport, trustReadOnlyHints }: Server): string[] {
