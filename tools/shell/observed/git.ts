@@ -1,8 +1,7 @@
 /** What a git repository knows about the files in a root. Nothing here writes to the repository or runs its hooks. */
-import { execFile } from 'node:child_process';
 import { mkdtempSync, readFileSync, rmSync, statSync } from 'node:fs';
 import { join, resolve } from 'node:path';
-import { decodeNames } from '../../lib/workspace/file-names';
+import { type GitOptions, nulSeparated, git as runGit } from '../../lib/workspace/git';
 import { gitRootOf } from '../../lib/workspace/workspace';
 
 export interface Repository {
@@ -30,48 +29,16 @@ interface Committed {
   entry: string;
 }
 
-const SETTINGS = [
-  'core.fsmonitor=false',
-  'core.splitIndex=false',
-  'core.hooksPath=/dev/null',
-  'core.sparseCheckout=false',
-];
-const PATIENCE_MS = 5000;
+const OPTIONS = ['--literal-pathspecs', '-c', 'core.splitIndex=false', '-c', 'core.sparseCheckout=false'];
 /** A small repository is slow only by chance. A large one would hold up every command, so it gets little time. */
-const LARGE = { indexBytes: 1024 * 1024, patienceMs: 250 };
+const LARGE = { indexBytes: 1024 * 1024, timeoutMs: 250 };
 /** So many paths of the usual greatest length fit on a command line in Windows. */
 const NAMED_PATHS = 100;
 /** How many fields come before the path in each kind of status line. */
 const FIELDS: Record<string, number> = { '1': 8, u: 10, '?': 1, '!': 1 };
 
-interface More {
-  input?: string;
-  index?: string;
-  timeout?: number;
-}
-
-function git(folder: string, args: string[], more: More = {}): Promise<string> {
-  const inherited = Object.entries(process.env).filter(([name]) => !/^GIT_(DIR|WORK_TREE|INDEX_FILE)$/.test(name));
-  const env = { ...Object.fromEntries(inherited), GIT_INDEX_FILE: more.index, GIT_NO_LAZY_FETCH: '1' };
-  // Not as the working folder, where Windows would look for git itself first.
-  const all = [
-    '-C',
-    folder,
-    '--no-optional-locks',
-    '--literal-pathspecs',
-    ...SETTINGS.flatMap((setting) => ['-c', setting]),
-    ...args,
-  ];
-  const options = { env, timeout: more.timeout ?? PATIENCE_MS, maxBuffer: 2 ** 27, windowsHide: true };
-  return new Promise((resolve, reject) => {
-    const child = execFile('git', all, { ...options, encoding: 'buffer' }, (error, output) =>
-      error ? reject(error) : resolve(decodeNames(output)),
-    );
-    child.stdin?.on('error', () => undefined).end(more.input);
-  });
-}
-
-const records = (output: string): string[] => output.split('\0').slice(0, -1);
+const git = (folder: string, args: string[], options?: GitOptions): Promise<string> =>
+  runGit(folder, [...OPTIONS, ...args], options);
 
 /** Undefined if there is no git, or if no repository looks after the root. */
 export async function repositoryAt(root: string): Promise<Repository | undefined> {
@@ -90,7 +57,9 @@ export async function statusOf({ root, prefix, large }: Repository, hurried: boo
   const format = ['--porcelain=v2', '-z', '--branch', '--no-ahead-behind', '--no-renames', '--ignore-submodules'];
   const status: Status = { head: undefined, dirty: [], unseen: [] };
   const args = ['status', ...format, '-uall', '--ignored=matching', ...(prefix ? ['.'] : [])];
-  for (const line of records(await git(root, args, { timeout: large && hurried ? LARGE.patienceMs : undefined }))) {
+  for (const line of nulSeparated(
+    await git(root, args, { timeoutMs: large && hurried ? LARGE.timeoutMs : undefined }),
+  )) {
     status.head ??= /^# branch\.oid (\w+)$/.exec(line)?.[1];
     const fields = FIELDS[line.charAt(0)];
     if (fields === undefined) continue;
@@ -109,7 +78,7 @@ export async function changedBetween(
   const names = ['-r', '-z', '--name-only'];
   const either = from ?? to;
   if (from === to || !either) return [];
-  return records(
+  return nulSeparated(
     await git(root, from && to ? ['diff-tree', ...names, '--relative', from, to] : ['ls-tree', ...names, either]),
   );
 }
@@ -120,7 +89,7 @@ export async function committed({ root, prefix }: Repository, head: string, path
   const found: Committed[] = [];
   for (let start = 0; start < paths.length; start += NAMED_PATHS) {
     const named = paths.slice(start, start + NAMED_PATHS);
-    for (const line of records(await git(root, ['ls-tree', '-r', '-z', '-l', head, '--', ...named]))) {
+    for (const line of nulSeparated(await git(root, ['ls-tree', '-r', '-z', '-l', head, '--', ...named]))) {
       const [mode = '', , object, size] = line.slice(0, line.indexOf('\t')).split(/ +/);
       const path = line.slice(line.indexOf('\t') + 1);
       const kind = { executable: mode === '100755', regular: mode.startsWith('100') };

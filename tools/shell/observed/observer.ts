@@ -11,6 +11,7 @@ import type { KeyChange } from '../../../router/protocol/anchor';
 import { FILES_STORE } from '../../lib/contracts/files';
 import type { ToolOutput } from '../../lib/transcript/output';
 import { isUnicode, shownName } from '../../lib/workspace/file-names';
+import { gitTimedOut } from '../../lib/workspace/git';
 import { keyOf } from '../../lib/workspace/paths';
 import { rootsOf, type Workspace } from '../../lib/workspace/workspace';
 import { compareRoot } from './compare';
@@ -109,7 +110,7 @@ export class Observer {
   }
 
   private failed(job: string, error: unknown): void {
-    if (error instanceof Error && 'killed' in error && error.killed) {
+    if (gitTimedOut(error)) {
       this.restsUntil = Date.now() + this.restMs;
       this.restMs = Math.min(2 * this.restMs, REST_MS.longest);
     }
