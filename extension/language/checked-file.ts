@@ -7,7 +7,7 @@ import type {
   TextDocumentContentChangeEvent,
 } from 'vscode-languageserver';
 import { messageOf } from '../../router/base/errors';
-import { Damage, parseJson } from '../../router/journal/lines';
+import { DamagedLine, parseJson } from '../../router/journal/lines';
 
 /** What is known of one kind of journal. Lines count from 0. */
 export interface Index {
@@ -83,6 +83,6 @@ export class CheckedFile<Kind extends Index = Index> {
 }
 
 function diagnosticOf(error: unknown, line: number): Diagnostic {
-  const message = error instanceof Damage ? error.problem : messageOf(error);
+  const message = error instanceof DamagedLine ? error.problem : messageOf(error);
   return { range: linesRange(line), severity: ERROR, source: 'logos', message };
 }

@@ -5,7 +5,7 @@ import { counted } from '../../media/panel/format';
 import { LogosError, messageOf } from '../../router/base/errors';
 import { statePaths } from '../../router/protocol/state-dir';
 import { livingNode } from '../../router/protocol/table';
-import { allow, settle } from '../../tools/lib/client/mounts';
+import { allowMount, awaitMount } from '../../tools/lib/client/mounts';
 import { choicesPath } from '../../tools/lib/config/servers/choices';
 import { mountId } from '../../tools/lib/config/servers/names';
 import { quote } from '../../tools/lib/config/servers/wording';
@@ -71,8 +71,8 @@ export async function startServer(host: Host, mount: Mount, given?: Record<strin
   const progress = { location: vscode.ProgressLocation.Notification, title: plain(`Starting ${quote(mount.name)}`) };
   attended.add(id);
   try {
-    await allow(peer, mount, values);
-    await vscode.window.withProgress(progress, () => settle(peer, mount));
+    await allowMount(peer, mount, values);
+    await vscode.window.withProgress(progress, () => awaitMount(peer, mount));
     const tools = livingNode(peer.table, id)?.provides.length ?? 0;
     const message = `The MCP server ${quote(mount.name)} is on the bus, with ${counted(tools, 'tool')}.`;
     void vscode.window.showInformationMessage(plain(message));

@@ -1,7 +1,7 @@
 /** Follows the state of a session, for all that its panel shows besides rows. Rows never wait for it. */
 import type { Overview } from '../../media/panel/messages';
 import { messageOf } from '../../router/base/errors';
-import type { Following } from '../../router/journal/follow';
+import type { Follower } from '../../router/journal/follow';
 import { describeSession } from '../../tools/lib/sessions/list';
 import { liveStatus } from '../../tools/lib/sessions/liveness';
 import { loadSession } from '../../tools/lib/sessions/load';
@@ -18,7 +18,7 @@ type Listener = (overview: Overview, commands: string[]) => void;
 export function watchOverview(host: Host, session: string, listener: Listener): () => void {
   const { workspace } = host;
   let stopped = false;
-  let watching: Following | undefined;
+  let watching: Follower | undefined;
 
   async function damaged(error: unknown): Promise<void> {
     const { title, model, parent, lastGood } = await describeSession(workspace, session);

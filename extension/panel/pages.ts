@@ -5,7 +5,7 @@
 import { stat } from 'node:fs/promises';
 import type { Page, PageRequest, Spot, ToWebview } from '../../media/panel/messages';
 import { inOrder, type Row, type RowChange } from '../../media/panel/rows';
-import { type Following, follow } from '../../router/journal/follow';
+import { type Follower, follow } from '../../router/journal/follow';
 import { RowFold } from './row-fold';
 import { linesBetween, locate, roundAfter, roundBefore } from './seek';
 
@@ -14,7 +14,7 @@ const PAGE_ROUNDS = 24;
 export class Pages {
   /** The last round, as far as its changes have been posted. */
   private live = { round: 0, rows: new Map<string, Row>() };
-  private following: Following | undefined;
+  private following: Follower | undefined;
   private stopped = false;
   private readonly opened: Promise<void>;
 

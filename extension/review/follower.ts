@@ -1,5 +1,5 @@
 /** Keeps a session's changes current. After a pause it reads on from where it stopped. */
-import { type Following, follow } from '../../router/journal/follow';
+import { type Follower, follow } from '../../router/journal/follow';
 import { parseLine, START } from '../../router/journal/lines';
 import { existingSession } from '../../tools/lib/sessions/folder';
 import { Entry } from '../../tools/lib/transcript/entries';
@@ -8,7 +8,7 @@ import { SessionChanges } from './changes';
 
 export class ChangeFollower {
   readonly changes = new SessionChanges();
-  private following: Following | undefined;
+  private following: Follower | undefined;
   private position = START;
   private seq = 0;
 

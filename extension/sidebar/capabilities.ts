@@ -5,7 +5,7 @@ import type { Peer } from '../../router/peer/peer';
 import { type Capability, ROUTER } from '../../router/protocol/node';
 import { availability, type BusNode, dependents, livingNode, type Table, unmet } from '../../router/protocol/table';
 import type { ProgramStatus } from '../../router/supervisor/supervisor';
-import { wantedBuild } from '../../tools/lib/client/runtime';
+import { currentBuild } from '../../tools/lib/client/runtime';
 import { isMountNode } from '../../tools/lib/config/servers/names';
 import { StartingMounts } from '../../tools/lib/contracts/mounts';
 import { BUILT_IN, SUPERVISOR, SupervisorState } from '../../tools/lib/contracts/supervisor';
@@ -39,7 +39,7 @@ const { Collapsed, None } = vscode.TreeItemCollapsibleState;
 
 /** `stopped` holds the providers that the person has stopped here, which stay listed so that they can be started. */
 export function capabilitiesView(host: Host, stopped: Set<string>): Tree {
-  const isUp = (): boolean => Boolean(host.bus && (host.bus.peer.router || wantedBuild(host.bus.workspace.stateDir)));
+  const isUp = (): boolean => Boolean(host.bus && (host.bus.peer.router || currentBuild(host.bus.workspace.stateDir)));
   const tree = new Tree(host, 'logos.capabilities', () => {
     setContext('bus', isUp() ? 'up' : 'down');
     return host.bus && isUp() ? rowsOf(host.bus.peer, stopped) : [];

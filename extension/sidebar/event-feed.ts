@@ -1,7 +1,7 @@
 /** Follows the workspace's event stream on disk, so a view has its history, and stays right while the router is down. */
 import { statSync } from 'node:fs';
 import type { Dispose } from '../../router/base/signal';
-import { type Following, follow } from '../../router/journal/follow';
+import { type Follower, follow } from '../../router/journal/follow';
 import { parseJson } from '../../router/journal/lines';
 import { BusEvent } from '../../router/protocol/events';
 import { statePaths } from '../../router/protocol/state-dir';
@@ -23,7 +23,7 @@ export function followEvents(
   { lastBytes = Number.POSITIVE_INFINITY, wants, reset, event, caughtUp }: Reader,
 ): Dispose {
   const path = statePaths.events(host.workspace.stateDir);
-  let following: Following | undefined;
+  let following: Follower | undefined;
   let file: bigint | undefined;
 
   /** The file comes with the first router, and is a new one if the person has moved it away. */

@@ -1,7 +1,7 @@
 /** Keeps a chart of the bus's recent past, from the event stream and from the transcripts of the latest sessions. */
 import type { Chart } from '../../media/timeline/chart';
 import type { Dispose } from '../../router/base/signal';
-import type { Following } from '../../router/journal/follow';
+import type { Follower } from '../../router/journal/follow';
 import { ROUTER } from '../../router/protocol/node';
 import { sessionOfNode } from '../../tools/lib/contracts/session';
 import { followSession } from '../../tools/lib/sessions/load';
@@ -16,7 +16,7 @@ const PROVIDERS = 40;
 
 export class History {
   private processes = new Processes();
-  private readonly sessions = new Map<string, { calls: Calls; following: Following }>();
+  private readonly sessions = new Map<string, { calls: Calls; following: Follower }>();
   private readonly stops: Dispose[];
 
   constructor(

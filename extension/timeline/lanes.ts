@@ -1,6 +1,6 @@
 /** Folds events into the lives of processes, and transcript entries into calls. Pure, and bounded in memory. */
 import type { CallSpan, Lane, Life, Mark } from '../../media/timeline/chart';
-import type { BusEvent, Departure } from '../../router/protocol/events';
+import type { BusEvent, OfflineReason } from '../../router/protocol/events';
 import { ROUTER } from '../../router/protocol/node';
 import type { Entry } from '../../tools/lib/transcript/entries';
 import { callTitle } from '../../tools/lib/transcript/wording';
@@ -9,7 +9,7 @@ import { callTitle } from '../../tools/lib/transcript/wording';
 const KEPT = 300;
 
 const NAME_CHARACTERS = 200;
-const DEATHS: Partial<Record<Departure, string>> = { lost: 'died', hung: 'hung' };
+const DEATHS: Partial<Record<OfflineReason, string>> = { lost: 'died', hung: 'hung' };
 
 function keep<T>(list: T[], item: T): void {
   if (list.push(item) > KEPT) list.shift();

@@ -10,22 +10,26 @@ export type Unlock = () => void;
 type Kind = 'exclusive' | 'shared';
 
 /** Long enough to outlast a look by `isLocked`, which holds the lock for an instant. */
-const BRIEF_MS = 250;
+const DEFAULT_TIMEOUT_MS = 250;
 
-/** Takes the lock, or throws `Locked` once `patienceMs` has passed. Its holder may remove the file as a last act. */
-export async function lock(path: string, patienceMs: number = BRIEF_MS, kind: Kind = 'exclusive'): Promise<Unlock> {
+/** Takes the lock, or throws `Locked` once `timeoutMs` has passed. Its holder may remove the file as a last act. */
+export async function lock(
+  path: string,
+  timeoutMs: number = DEFAULT_TIMEOUT_MS,
+  kind: Kind = 'exclusive',
+): Promise<Unlock> {
   makeFolder(dirname(path));
   // A blocking wait would occupy a pool thread, and such a thread keeps a process from exiting.
-  const unlock = await poll(() => attempt(path, kind, 'a+'), patienceMs);
+  const unlock = await poll(() => attempt(path, kind, 'a+'), timeoutMs);
   if (!unlock) throw new LogosError('Locked', `Another process holds ${path}. Wait for it to finish, or end it.`);
   return unlock;
 }
 
 /** Whether it has an exclusive holder. If not, `meanwhile` runs before it can get one. */
-export function isLocked(path: string, meanwhile?: () => void): boolean {
+export function isLocked(path: string, whileFree?: () => void): boolean {
   const unlock = ifPresent(() => attempt(path, 'shared', 'r') ?? null);
   try {
-    if (unlock) meanwhile?.();
+    if (unlock) whileFree?.();
   } finally {
     unlock?.();
   }

@@ -6,9 +6,9 @@ const MAX_PAUSE_MS = 25;
 /** Resolves with the first truthy value of `probe`, or with undefined once the time is up. */
 export async function poll<Found>(
   probe: () => Found | undefined | false,
-  withinMs: number,
+  timeoutMs: number,
 ): Promise<Found | undefined> {
-  const deadline = performance.now() + withinMs;
+  const deadline = performance.now() + timeoutMs;
   for (let pause = 1; ; pause = Math.min(pause * 2, MAX_PAUSE_MS)) {
     const found = probe();
     if (found) return found;

@@ -2,7 +2,7 @@
 import { renameSync } from 'node:fs';
 import { hasCode } from './errors';
 
-const PATIENCE_MS = process.platform === 'win32' ? 2000 : 0;
+const RETRY_FOR_MS = process.platform === 'win32' ? 2000 : 0;
 
 export function rename(from: string, to: string): void {
   for (let pause = 1, waited = 0; ; waited += pause, pause = Math.min(pause * 2, 50)) {
@@ -10,7 +10,7 @@ export function rename(from: string, to: string): void {
       renameSync(from, to);
       return;
     } catch (error) {
-      if (waited >= PATIENCE_MS || !hasCode(error, 'EPERM', 'EACCES', 'EBUSY')) throw error;
+      if (waited >= RETRY_FOR_MS || !hasCode(error, 'EPERM', 'EACCES', 'EBUSY')) throw error;
       Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, pause);
     }
   }

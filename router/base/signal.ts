@@ -3,7 +3,7 @@
 export type Dispose = () => void;
 
 /** When to stop waiting. */
-interface Patience {
+interface WaitOptions {
   abort?: AbortSignal;
   timeoutMs?: number;
 }
@@ -23,7 +23,7 @@ export class Signal<Value = void> {
   /** Resolves with the first truthy value of `probe`, or with undefined once `abort` fires or the time is up. */
   until<Found>(
     probe: () => Found | undefined | false,
-    { abort, timeoutMs }: Patience = {},
+    { abort, timeoutMs }: WaitOptions = {},
   ): Promise<Found | undefined> {
     return new Promise((resolve, reject) => {
       const stopWaiting = (): void => {
@@ -55,7 +55,7 @@ export class Signal<Value = void> {
 }
 
 /** Settles as `work` does, or with undefined once `abort` fires or the time is up. The work itself goes on. */
-export async function within<Result>(work: Promise<Result>, patience: Patience): Promise<Result | undefined> {
+export async function within<Result>(work: Promise<Result>, options: WaitOptions): Promise<Result | undefined> {
   const settling = new Signal();
   let settled = false;
   const settle = (): void => {
@@ -63,5 +63,5 @@ export async function within<Result>(work: Promise<Result>, patience: Patience):
     settling.emit();
   };
   work.then(settle, settle);
-  return (await settling.until(() => settled, patience)) ? work : undefined;
+  return (await settling.until(() => settled, options)) ? work : undefined;
 }

@@ -37,7 +37,7 @@ export function syncFolder(path: string): void {
 }
 
 /** Writes an open file, syncs it and closes it. The sync is on another thread, so that the syncs of many files overlap. */
-export async function syncedAside(fd: number, write?: (fd: number) => void): Promise<void> {
+export async function syncInBackground(fd: number, write?: (fd: number) => void): Promise<void> {
   try {
     write?.(fd);
     await promisify(fsync)(fd);
@@ -117,7 +117,7 @@ function ifWritable(write: () => void): void {
 export const isDiskFull = (error: unknown): boolean => hasCode(error, 'ENOSPC', 'EDQUOT', 'EFBIG');
 
 export const DISK_FULL = 'The disk is full. Logos goes on once there is room.';
-export const ROOM_RETRY_MS = 250;
+export const DISK_FULL_RETRY_MS = 250;
 
 export function refuseNewer(path: string, content: unknown, known: number): void {
   const format = typeof content === 'object' && content && 'format' in content && content.format;

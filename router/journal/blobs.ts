@@ -6,7 +6,7 @@ import { setImmediate as nextTurn } from 'node:timers/promises';
 import { promisify } from 'node:util';
 import { LogosError } from '../base/errors';
 import { rename } from '../base/rename';
-import { ifPresent, makeFolder, replaceFile, syncedAside, syncFolder } from '../base/stored';
+import { ifPresent, makeFolder, replaceFile, syncFolder, syncInBackground } from '../base/stored';
 
 const WRITERS = 16;
 
@@ -37,7 +37,7 @@ export async function putBlobs(folder: string, contents: Map<string, Uint8Array>
       if (existsSync(path)) continue;
       const draft = `${path}.${randomUUID()}.tmp`;
       try {
-        await syncedAside(await promisify(open)(draft, 'wx', 0o600), (fd) => writeFileSync(fd, content));
+        await syncInBackground(await promisify(open)(draft, 'wx', 0o600), (fd) => writeFileSync(fd, content));
         rename(draft, path);
       } catch (error) {
         rmSync(draft, { force: true });

@@ -12,13 +12,13 @@ interface FollowOptions {
   failed: (error: unknown) => void;
 }
 
-export interface Following {
+export interface Follower {
   /** Resolves once everything written before the call has been visited. */
   refresh(): Promise<void>;
   stop(): void;
 }
 
-export function follow(path: string, { from = START, visit, caughtUp, failed }: FollowOptions): Following {
+export function follow(path: string, { from = START, visit, caughtUp, failed }: FollowOptions): Follower {
   let position = from;
   let stopped = false;
   let queued = false;

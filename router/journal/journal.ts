@@ -16,18 +16,18 @@ import {
 import { dirname } from 'node:path';
 import { hasCode, LogosError } from '../base/errors';
 import { lock, type Unlock } from '../base/lock';
-import { DISK_FULL, isDiskFull, ROOM_RETRY_MS, replaceFile, syncFolder } from '../base/stored';
+import { DISK_FULL, DISK_FULL_RETRY_MS, isDiskFull, replaceFile, syncFolder } from '../base/stored';
 import { type Position, readLines, START } from './lines';
 
 interface JournalOptions {
   /** How long to wait for another writer to finish. */
-  patienceMs?: number;
+  lockTimeoutMs?: number;
   /** Reads what is there, under the lock, and returns where the last whole record ends. It throws to refuse the file. */
   replay?: () => Promise<Position>;
   /** Told why appends are held up while the disk is full, and null once they go on. */
   onBlocked?: (reason: string | null) => void;
   /** Sync on another thread, for a writer that has other work meanwhile. Such a journal is never rewritten. */
-  syncsAside?: boolean;
+  backgroundSync?: boolean;
 }
 
 interface Batch {
@@ -55,13 +55,13 @@ export class Journal<Item> {
   ) {}
 
   static async open<Item>(path: string, options: JournalOptions = {}): Promise<Journal<Item>> {
-    const unlock = await lock(`${path}.lock`, options.patienceMs);
+    const unlock = await lock(`${path}.lock`, options.lockTimeoutMs);
     let fd: number | undefined;
     try {
       fd = openSync(path, 'a+', 0o600);
       const end = await (options.replay?.() ?? readLines(path, () => undefined));
       if (end.offset === 0) syncFolder(dirname(path));
-      return new Journal(path, fd, mendTail(path, fd, end), unlock, options);
+      return new Journal(path, fd, repairTail(path, fd, end), unlock, options);
     } catch (error) {
       if (fd !== undefined) closeSync(fd);
       unlock();
@@ -150,11 +150,11 @@ export class Journal<Item> {
       } catch (error) {
         if (!isDiskFull(error)) throw error;
         this.setBlocked(DISK_FULL);
-        this.timer = setTimeout(() => this.flush(), ROOM_RETRY_MS);
+        this.timer = setTimeout(() => this.flush(), DISK_FULL_RETRY_MS);
         return;
       }
       this.writing = undefined;
-      if (this.options.syncsAside) this.syncAside(writing.batch);
+      if (this.options.backgroundSync) this.syncInBackground(writing.batch);
       else {
         fdatasyncSync(this.fd);
         writing.batch.resolve();
@@ -163,7 +163,7 @@ export class Journal<Item> {
     this.setBlocked(null);
   }
 
-  private syncAside(batch: Batch): void {
+  private syncInBackground(batch: Batch): void {
     this.syncing = true;
     fdatasync(this.fd, (error) => {
       if (this.closed) return;
@@ -182,7 +182,7 @@ export class Journal<Item> {
 }
 
 /** Moves a torn last line to a file beside the journal, and leaves the journal synced and ending in a newline. */
-function mendTail(path: string, fd: number, end: Position): Position {
+function repairTail(path: string, fd: number, end: Position): Position {
   const read = (offset: number, length: number): Buffer => {
     const bytes = Buffer.alloc(length);
     readSync(fd, bytes, 0, length, offset);

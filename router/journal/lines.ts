@@ -67,19 +67,19 @@ async function scan(
     if (bytesRead < wanted || offset + bytesRead === end) {
       // A whole record that lacks only its newline, as an editor may leave it, is not torn.
       const text = decode(0, bytesRead);
-      if (joinedByCr(text)) throw new Damage(line, notJson(text));
+      if (joinedByCr(text)) throw new DamagedLine(line, notJson(text));
       if (parseJson(text) === undefined) break;
       visit(text, { offset, line });
       return { offset: offset + bytesRead, line };
     }
-    if (buffer.length >= MAX_LINE_BYTES) throw new Damage(line, 'it is longer than 128 MiB');
+    if (buffer.length >= MAX_LINE_BYTES) throw new DamagedLine(line, 'it is longer than 128 MiB');
     buffer = Buffer.allocUnsafe(buffer.length * 2);
   }
   return { offset, line };
 }
 
 /** A line that cannot be accepted. It is never skipped and never overwritten. */
-export class Damage extends LogosError {
+export class DamagedLine extends LogosError {
   constructor(
     readonly line: number,
     readonly problem: string,
@@ -108,8 +108,8 @@ function notJson(text: string): string {
 
 export function parseLine<T>(schema: z.ZodType<T>, text: string, line: number): T {
   const content = parseJson(text);
-  if (content === undefined) throw new Damage(line, notJson(text));
+  if (content === undefined) throw new DamagedLine(line, notJson(text));
   const parsed = hot(schema).safeParse(content);
-  if (!parsed.success) throw new Damage(line, explain(parsed.error));
+  if (!parsed.success) throw new DamagedLine(line, explain(parsed.error));
   return parsed.data;
 }

@@ -6,33 +6,33 @@ import { LogosError } from '../base/errors';
 import { lock } from '../base/lock';
 import { refuseNewer, replaceFile } from '../base/stored';
 import { Journal } from '../journal/journal';
-import { Damage, parseJson, parseLine, readLines } from '../journal/lines';
+import { DamagedLine, parseJson, parseLine, readLines } from '../journal/lines';
 import { Failure, Outcome, SessionRef } from '../protocol/frames';
 
 const Header = z.object({ type: z.literal('calls'), format: z.literal(1), id: z.string() });
 
-const Intended = z.object({
+const IntentRecord = z.object({
   type: z.literal('intent'),
   id: z.string(),
   name: z.string(),
   session: SessionRef.optional(),
   ...Outcome.shape,
 });
-export type Intended = z.infer<typeof Intended>;
+export type IntentRecord = z.infer<typeof IntentRecord>;
 
-const Settled = z.object({
+const OutcomeRecord = z.object({
   type: z.literal('outcome'),
   id: z.string(),
   name: z.string(),
   error: Failure.optional(),
   ...Outcome.shape,
 });
-export type Settled = z.infer<typeof Settled>;
+export type OutcomeRecord = z.infer<typeof OutcomeRecord>;
 
 const Item = z.discriminatedUnion('type', [
   Header,
-  Intended,
-  Settled,
+  IntentRecord,
+  OutcomeRecord,
   z.object({ type: z.literal('release'), ids: z.array(z.string()) }),
 ]);
 type Item = z.infer<typeof Item>;
@@ -53,11 +53,11 @@ export async function callJournalId(path: string): Promise<string> {
   const first = parseJson(bytes.toString('utf8', 0, bytes.indexOf('\n')));
   refuseNewer(path, first, Header.shape.format.value);
   const header = Header.safeParse(first);
-  if (!header.success) throw damaged(path, new Damage(1, 'it is not the header of a call journal'));
+  if (!header.success) throw damaged(path, new DamagedLine(1, 'it is not the header of a call journal'));
   return header.data.id;
 }
 
-function damaged(path: string, damage: Damage): LogosError {
+function damaged(path: string, damage: DamagedLine): LogosError {
   return new LogosError(
     'Damaged',
     `${path}: ${damage.message} Move the file away; its open calls then count as unknown.`,
@@ -71,44 +71,44 @@ export class CallJournal {
   private constructor(
     private readonly id: string,
     private readonly journal: Journal<Item>,
-    private readonly held: Held,
+    private readonly index: CallIndex,
   ) {}
 
   /** Waits for as long as a predecessor is finishing its calls. */
   static async open(path: string, id: string, onBlocked: (reason: string | null) => void): Promise<CallJournal> {
-    const held = new Held();
+    const held = new CallIndex();
     const journal = await Journal.open<Item>(path, {
-      patienceMs: Number.POSITIVE_INFINITY,
+      lockTimeoutMs: Number.POSITIVE_INFINITY,
       replay: () => readLines(path, (text, { line }) => held.apply(parseLine(Item, text, line))),
       onBlocked,
     }).catch((error: unknown) => {
-      throw error instanceof Damage ? damaged(path, error) : error;
+      throw error instanceof DamagedLine ? damaged(path, error) : error;
     });
     return new CallJournal(id, journal, held);
   }
 
-  get(id: string): Intended | Settled | undefined {
-    return this.held.calls.get(id);
+  get(id: string): IntentRecord | OutcomeRecord | undefined {
+    return this.index.calls.get(id);
   }
 
-  unsettled(): Intended[] {
-    return [...this.held.calls.values()].filter((item) => item.type === 'intent');
+  unsettled(): IntentRecord[] {
+    return [...this.index.calls.values()].filter((item) => item.type === 'intent');
   }
 
   /** Catches a stray copy of a call that arrives after its record has gone. */
   wasReleased(id: string): boolean {
-    return this.held.released.has(id) || this.held.releasedEarlier.has(id);
+    return this.index.released.has(id) || this.index.releasedEarlier.has(id);
   }
 
-  record(item: Intended | Settled): Promise<void> {
+  record(item: IntentRecord | OutcomeRecord): Promise<void> {
     const synced = this.journal.append(item);
-    this.held.apply(item);
+    this.index.apply(item);
     return synced;
   }
 
   release(ids: string[]): Promise<void> {
     const item: Item = { type: 'release', ids };
-    this.held.apply(item);
+    this.index.apply(item);
     const synced = this.journal.appendSoon(item, RELEASE_DELAY_MS);
     if (this.journal.end.offset > COMPACT_ABOVE_BYTES + 2 * this.compacted) this.compact();
     this.quiet.refresh();
@@ -121,15 +121,15 @@ export class CallJournal {
   }
 
   private compact(): void {
-    if (this.journal.end.line - 2 <= this.held.calls.size) return;
-    this.journal.rewrite([{ type: 'calls', format: 1, id: this.id }, ...this.held.calls.values()]);
+    if (this.journal.end.line - 2 <= this.index.calls.size) return;
+    this.journal.rewrite([{ type: 'calls', format: 1, id: this.id }, ...this.index.calls.values()]);
     this.compacted = this.journal.end.offset;
   }
 }
 
 /** The fold of a call journal: the latest record of each call that has not been released. */
-class Held {
-  readonly calls = new Map<string, Intended | Settled>();
+class CallIndex {
+  readonly calls = new Map<string, IntentRecord | OutcomeRecord>();
   released = new Set<string>();
   releasedEarlier = new Set<string>();
 

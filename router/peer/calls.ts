@@ -5,7 +5,7 @@
 import { randomBytes } from 'node:crypto';
 import { hasCode, LogosError } from '../base/errors';
 import { type Outcome, type Progress, QUIESCE, type SessionRef, Stats } from '../protocol/frames';
-import { COMEBACK_MS } from '../protocol/limits';
+import { RESTART_TIMEOUT_MS } from '../protocol/limits';
 import { availability, type BusNode, type Supply, supplies, unmet } from '../protocol/table';
 import type { Call } from './call';
 import type { Exchange, Request } from './exchange';
@@ -17,7 +17,7 @@ export interface FindOptions {
   /** Cancels the call. It still settles with what became of it, since a cancelled effect may have happened. */
   signal?: AbortSignal;
   /** How long to wait for a provider that no one expects back. By default a missing one is an error at once. */
-  patienceMs?: number;
+  findTimeoutMs?: number;
   /** Told why the call cannot be delivered yet, and an empty reason once it can. */
   onWaiting?(reason: string): void;
 }
@@ -50,7 +50,7 @@ export class Calls {
   ) {}
 
   /** Resolves once `name` can be called. */
-  async find(name: string, { signal, patienceMs = 0, onWaiting }: FindOptions = {}): Promise<Supply> {
+  async find(name: string, { signal, findTimeoutMs = 0, onWaiting }: FindOptions = {}): Promise<Supply> {
     const { membership } = this;
     const began = performance.now();
     for (let waited = false; ; waited = true) {
@@ -63,7 +63,7 @@ export class Calls {
       const { table } = membership;
       const supply = supplies(table).get(name);
       const reason = supply ? this.whyNot(supply) : `No process on the bus provides ${name}`;
-      const left = began + Math.max(patienceMs, supply ? COMEBACK_MS : 0) - performance.now();
+      const left = began + Math.max(findTimeoutMs, supply ? RESTART_TIMEOUT_MS : 0) - performance.now();
       if (signal?.aborted) throw new LogosError('Cancelled', `${reason}, and the call was cancelled.`);
       if (left <= 0) throw new LogosError('NoProvider', `${reason}. "logos status" lists what is there.`);
       onWaiting?.(reason);
@@ -120,7 +120,10 @@ export class Calls {
 
       troubleBegan ??= performance.now();
       const troubled = performance.now() - troubleBegan;
-      if (troubled > Math.max(options.patienceMs ?? 0, COMEBACK_MS) || (!hasEffect && options.signal?.aborted)) {
+      if (
+        troubled > Math.max(options.findTimeoutMs ?? 0, RESTART_TIMEOUT_MS) ||
+        (!hasEffect && options.signal?.aborted)
+      ) {
         if (hasEffect && sentTo !== undefined) throw outcomeUnknown(name, `${node.id} stopped answering`);
         throw new LogosError('NoProvider', `${node.id}, which provides ${name}, does not answer.`);
       }
@@ -176,9 +179,9 @@ export class Calls {
   private async findAgain(name: string, options: FindOptions, sentTo: string | null | undefined): Promise<Supply> {
     if (sentTo === null) throw outcomeUnknown(name, 'its provider died during the call, and keeps no journal');
     // A journal outlives its process, so its provider is worth waiting for even if it left the table.
-    const patienceMs = Math.max(options.patienceMs ?? 0, sentTo === undefined ? 0 : COMEBACK_MS);
+    const findTimeoutMs = Math.max(options.findTimeoutMs ?? 0, sentTo === undefined ? 0 : RESTART_TIMEOUT_MS);
     try {
-      return await this.find(name, { ...options, patienceMs });
+      return await this.find(name, { ...options, findTimeoutMs });
     } catch (error) {
       if (sentTo === undefined || hasCode(error, 'Closed')) throw error;
       throw outcomeUnknown(name, 'its provider died during the call, and has not come back');
@@ -200,7 +203,7 @@ export class Calls {
   /** A release that never arrives costs only the space of its records. */
   private async sendRelease(journal: string, ids: string[]): Promise<void> {
     const { membership } = this;
-    const deadline = performance.now() + COMEBACK_MS;
+    const deadline = performance.now() + RESTART_TIMEOUT_MS;
     while (!membership.closed && performance.now() < deadline) {
       const { table } = membership;
       const node = table.nodes.find((candidate) => candidate.journal === journal);

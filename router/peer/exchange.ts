@@ -1,11 +1,11 @@
 /** The calls under way on one link, seen from the caller. Pairs each answer with its own call (E1). */
 import { fromFailure, LogosError } from '../base/errors';
-import type { Without } from '../protocol/events';
+import type { DistributiveOmit } from '../protocol/events';
 import type { Frame, FrameOf, Outcome, Progress } from '../protocol/frames';
 import { MAX_CALLS_PER_LINK } from '../protocol/limits';
 import { encode, type Link } from './link';
 
-export type Request = Without<FrameOf<'call' | 'release' | 'stats'>, 'n'> & { n?: number };
+export type Request = DistributiveOmit<FrameOf<'call' | 'release' | 'stats'>, 'n'> & { n?: number };
 
 interface Waiter {
   resolve(outcome: Outcome): void;
@@ -16,7 +16,7 @@ interface Waiter {
 export class Exchange {
   private readonly waiters = new Map<number, Waiter>();
   /** The frames of the calls that wait for a place on the link, oldest first. */
-  private readonly held = new Map<number, string>();
+  private readonly queued = new Map<number, string>();
   private count = 0;
   private retired = false;
 
@@ -27,14 +27,14 @@ export class Exchange {
     if (!this.link.open) throw new LogosError('Unavailable', 'The link has closed.');
     const n = ++this.count;
     const text = encode(Object.assign(request, { n }));
-    if (this.held.size === 0 && this.waiters.size < MAX_CALLS_PER_LINK) this.link.sendEncoded(text);
-    else this.held.set(n, text);
+    if (this.queued.size === 0 && this.waiters.size < MAX_CALLS_PER_LINK) this.link.sendEncoded(text);
+    else this.queued.set(n, text);
     this.waiters.set(n, waiter);
     return n;
   }
 
   cancel(n: number): void {
-    if (this.held.has(n)) this.turnBack(n);
+    if (this.queued.has(n)) this.rejectUnsent(n);
     else if (this.waiters.has(n)) this.link.send({ type: 'cancel', n });
   }
 
@@ -50,7 +50,7 @@ export class Exchange {
     this.waiters.delete(frame.n);
     if (frame.type === 'result') waiter?.resolve(frame);
     else waiter?.reject(fromFailure(frame));
-    if (waiter && this.held.size > 0) this.sendNext();
+    if (waiter && this.queued.size > 0) this.sendNext();
     if (this.retired) this.retire();
     return true;
   }
@@ -58,27 +58,27 @@ export class Exchange {
   /** Closes the link as soon as its calls are answered. */
   retire(): void {
     this.retired = true;
-    for (const n of this.held.keys()) this.turnBack(n);
+    for (const n of this.queued.keys()) this.rejectUnsent(n);
     if (this.waiters.size === 0) this.link.close();
   }
 
   lost(): void {
-    for (const n of this.held.keys()) this.turnBack(n);
+    for (const n of this.queued.keys()) this.rejectUnsent(n);
     const waiters = [...this.waiters.values()];
     this.waiters.clear();
     for (const waiter of waiters) waiter.reject(new LogosError('LinkLost', 'The link closed during the call.'));
   }
 
   private sendNext(): void {
-    const [[n, text] = [0, '']] = this.held;
-    this.held.delete(n);
+    const [[n, text] = [0, '']] = this.queued;
+    this.queued.delete(n);
     this.link.sendEncoded(text);
   }
 
   /** Gives a call that was never sent back to its caller, which decides what becomes of it. */
-  private turnBack(n: number): void {
+  private rejectUnsent(n: number): void {
     this.waiters.get(n)?.reject(new LogosError('Unavailable', 'The call was not sent.'));
     this.waiters.delete(n);
-    this.held.delete(n);
+    this.queued.delete(n);
   }
 }

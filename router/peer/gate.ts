@@ -2,7 +2,7 @@
 import { randomBytes, timingSafeEqual } from 'node:crypto';
 import type { IncomingHttpHeaders } from 'node:http';
 
-export interface Gate {
+export interface AccessRule {
   token: string;
   /** The values of `Host` that it answers to. Without them any will do, as for a listener that is open to a network. */
   hosts?: string[];
@@ -21,7 +21,11 @@ function isToken(given: string | undefined, token: string): boolean {
 }
 
 /** The status and the reason to turn a request away with. `secret` is a token that came other than in a header. */
-export function refusal(headers: IncomingHttpHeaders, gate: Gate, secret?: string): [401 | 403, string] | undefined {
+export function checkAccess(
+  headers: IncomingHttpHeaders,
+  gate: AccessRule,
+  secret?: string,
+): [401 | 403, string] | undefined {
   const { origin, host = '', authorization = '' } = headers;
   const { token, hosts } = gate;
   if (origin !== undefined) return [403, 'Web pages may not connect here. Send no Origin header.'];

@@ -5,7 +5,7 @@ import { WebSocketServer } from 'ws';
 import { LogosError } from '../base/errors';
 import { MAX_FRAME_BYTES } from '../protocol/limits';
 import { Caller } from '../protocol/node';
-import { loopbackHosts, newToken, refusal } from './gate';
+import { checkAccess, loopbackHosts, newToken } from './gate';
 import { Link, type LinkHandlers, NODE_HEADER, ROLE_HEADER } from './link';
 
 interface Listener {
@@ -39,7 +39,10 @@ export async function listen(
   const token = newToken();
   const sockets = new WebSocketServer({ noServer: true, maxPayload: MAX_FRAME_BYTES });
   const server = createServer((request, response) => {
-    const [status, reason] = refusal(request.headers, gate) ?? [426, 'This is a Logos bus. Connect with a WebSocket.'];
+    const [status, reason] = checkAccess(request.headers, gate) ?? [
+      426,
+      'This is a Logos bus. Connect with a WebSocket.',
+    ];
     response.writeHead(status, { 'content-type': 'text/plain' }).end(reason);
   });
   await bind(server, ports);
@@ -47,7 +50,7 @@ export async function listen(
   const gate = { token, hosts: loopbackHosts(port) };
 
   server.on('upgrade', (request, stream, head) => {
-    const refused = refusal(request.headers, gate);
+    const refused = checkAccess(request.headers, gate);
     if (refused) {
       const [status, reason] = refused;
       stream.on('error', () => stream.destroy());

@@ -7,12 +7,12 @@ import { statePaths } from '../protocol/state-dir';
 import { CallJournal, callJournalId } from './call-journal';
 import { listen } from './listener';
 import type { Membership } from './membership';
-import { Once } from './once';
+import { AtMostOnce } from './once';
 import type { Provider } from './provider';
 import { storeToken } from './tokens';
 import type { Tool } from './tool';
 
-export class Offering {
+export class ProviderResources {
   private readonly disposers: Dispose[] = [];
 
   constructor(
@@ -49,13 +49,13 @@ export class Offering {
   }
 
   /** Only the holder of an id may open its journal: a rival that is about to be refused must not touch it. */
-  private async openJournal(path: string, id: string): Promise<Once> {
+  private async openJournal(path: string, id: string): Promise<AtMostOnce> {
     const { membership } = this;
     await membership.changed.until(() => membership.self || membership.closed);
     if (membership.closed) throw new LogosError('Unavailable', `${membership.claim.id} has closed.`);
     await this.lockStores();
     const journal = await CallJournal.open(path, id, (reason) => membership.raiseAlarm(reason));
-    const once = new Once(journal, (name) => this.provider.tools.get(name));
+    const once = new AtMostOnce(journal, (name) => this.provider.tools.get(name));
     if (membership.closed) once.close();
     else {
       this.disposers.push(() => once.close());

@@ -3,19 +3,19 @@ import { hasCode, LogosError, toFailure } from '../base/errors';
 import type { CallFrame, Outcome } from '../protocol/frames';
 import type { Caller } from '../protocol/node';
 import { RunningCall } from './call';
-import type { CallJournal, Intended, Settled } from './call-journal';
+import type { CallJournal, IntentRecord, OutcomeRecord } from './call-journal';
 import { outcomeUnknown, type Tool } from './tool';
 
 interface Attachment {
   call?: RunningCall;
-  settled: Promise<Settled>;
+  settled: Promise<OutcomeRecord>;
   /** This is not the first time that the call was sent. */
   recovered: boolean;
 }
 
 type Request = Pick<CallFrame, 'args' | 'session' | 'context' | 'cancelled'> & { id: string };
 
-export class Once {
+export class AtMostOnce {
   private readonly running = new Map<string, Attachment>();
   private readonly releaseWhenSettled = new Set<string>();
 
@@ -67,10 +67,10 @@ export class Once {
     this.journal.close();
   }
 
-  private async settle(tool: Tool, request: Request, call: RunningCall, intent?: Intended): Promise<Settled> {
+  private async settle(tool: Tool, request: Request, call: RunningCall, intent?: IntentRecord): Promise<OutcomeRecord> {
     const { id } = request;
     const { name, effect } = tool.capability;
-    let settled: Settled;
+    let settled: OutcomeRecord;
     let synced: Promise<void> | undefined;
     try {
       const { value, anchor } = await this.perform(tool, request, call, intent);
@@ -89,7 +89,7 @@ export class Once {
     return settled;
   }
 
-  private async perform(tool: Tool, { id, args }: Request, call: RunningCall, intent?: Intended): Promise<Outcome> {
+  private async perform(tool: Tool, { id, args }: Request, call: RunningCall, intent?: IntentRecord): Promise<Outcome> {
     const { name, effect } = tool.capability;
     if (intent) {
       if (!tool.recover) throw outcomeUnknown(name, 'its provider died during the call');

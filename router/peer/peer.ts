@@ -5,15 +5,15 @@ import { LogosError } from '../base/errors';
 import { type Dispose, Signal } from '../base/signal';
 import type { BusEvent, Rejection } from '../protocol/events';
 import type { Outcome, Stats, Vitals } from '../protocol/frames';
-import { COMEBACK_MS } from '../protocol/limits';
+import { RESTART_TIMEOUT_MS } from '../protocol/limits';
 import { Claim, type JsonObject, type OnConflict, type Party, type Role } from '../protocol/node';
 import type { BusNode, Supply, Table } from '../protocol/table';
 import { type CallOptions, Calls, type FindOptions } from './calls';
 import { Membership, type RouterInfo } from './membership';
-import { Offering } from './offering';
+import { ProviderResources } from './offering';
 import { Provider } from './provider';
 import { Routes } from './routes';
-import { Tenure } from './tenure';
+import { Lifecycle } from './tenure';
 import type { Service, Tool } from './tool';
 
 export interface PeerOptions {
@@ -29,7 +29,7 @@ export interface PeerOptions {
   /** Ports to try for its listener, before any other. */
   ports?: number[];
   /** How long `connect` waits for a router. */
-  patienceMs?: number;
+  connectTimeoutMs?: number;
 }
 
 export class Peer {
@@ -40,8 +40,8 @@ export class Peer {
   private readonly membership: Membership;
   private readonly routes: Routes;
   private readonly calls: Calls;
-  private readonly offering: Offering;
-  private readonly tenure: Tenure;
+  private readonly resources: ProviderResources;
+  private readonly lifecycle: Lifecycle;
 
   private constructor(private readonly options: PeerOptions) {
     const { stateDir, id, role, version, state, onConflict = 'fail' } = options;
@@ -50,8 +50,8 @@ export class Peer {
     this.membership = new Membership(stateDir, claim, onConflict, (link) => this.provider.accept(link, 'router'));
     this.routes = new Routes(stateDir, claim, this.membership);
     this.calls = new Calls(this.membership, this.routes);
-    this.offering = new Offering(stateDir, this.membership, this.provider, (cause) => this.close(cause));
-    this.tenure = new Tenure(this.membership, this.provider, this.calls, (cause) => this.close(cause));
+    this.resources = new ProviderResources(stateDir, this.membership, this.provider, (cause) => this.close(cause));
+    this.lifecycle = new Lifecycle(this.membership, this.provider, this.calls, (cause) => this.close(cause));
     this.ended = new Promise((resolve) => this.ending.on(resolve));
   }
 
@@ -59,7 +59,7 @@ export class Peer {
   static async connect(options: PeerOptions): Promise<Peer> {
     const peer = new Peer(options);
     try {
-      await peer.offering.prepare(options.provides ?? [], options.ports);
+      await peer.resources.prepare(options.provides ?? [], options.ports);
       void peer.membership.run();
       await peer.answer();
       return peer;
@@ -145,7 +145,7 @@ export class Peer {
   async provide(tools: Tool[]): Promise<void> {
     const { claim } = this.membership;
     const previous = this.provider.tools;
-    await this.offering.prepare(tools);
+    await this.resources.prepare(tools);
     this.membership.register(this.membership.claim);
     await this.answer().catch((error: unknown) => {
       this.provider.tools = previous;
@@ -175,7 +175,7 @@ export class Peer {
 
   /** Lets its dependents finish, gives up its names, finishes its own calls, and closes. */
   async leave(): Promise<void> {
-    await this.tenure.leave();
+    await this.lifecycle.leave();
     await this.ended;
   }
 
@@ -184,16 +184,16 @@ export class Peer {
     if (this.membership.closed) return;
     this.membership.close();
     this.routes.close();
-    this.offering.close();
+    this.resources.close();
     this.ending.emit(cause);
   }
 
   private async answer(): Promise<void> {
     const { membership, options } = this;
-    const patience = { timeoutMs: options.patienceMs ?? COMEBACK_MS };
-    const linked = await membership.changed.until(() => membership.router || membership.closed, patience);
+    const waitOptions = { timeoutMs: options.connectTimeoutMs ?? RESTART_TIMEOUT_MS };
+    const linked = await membership.changed.until(() => membership.router || membership.closed, waitOptions);
     if (!linked) throw new LogosError('NoRouter', `No router answers for ${options.stateDir}. Run "logos up".`);
-    await this.tenure.claimed();
+    await this.lifecycle.claimed();
     if (membership.closed) throw (await this.ended) ?? new LogosError('Closed', `${this.id} was closed as it joined.`);
   }
 }

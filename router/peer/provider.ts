@@ -15,11 +15,11 @@ import { CONGESTED_BYTES, MAX_CALLS_PER_LINK } from '../protocol/limits';
 import type { Caller } from '../protocol/node';
 import { RunningCall, type Watcher } from './call';
 import { type Link, type LinkHandlers, unexpected } from './link';
-import type { Once } from './once';
+import type { AtMostOnce } from './once';
 import { outcomeUnknown, type Tool } from './tool';
 
 /** A call that has been received on a link and not yet answered. */
-interface Open {
+interface OpenCall {
   call?: RunningCall;
   cancelled: boolean;
   journalled: boolean;
@@ -29,9 +29,9 @@ const noIntent = (): Promise<void> => Promise.resolve();
 
 export class Provider {
   /** Fires when the last open call is answered, and when a link closes. */
-  readonly quieter = new Signal();
+  readonly workEnded = new Signal();
   tools = new Map<string, Tool>();
-  journal: { id: string; opened: Promise<Once> } | undefined;
+  journal: { id: string; opened: Promise<AtMostOnce> } | undefined;
   /** While it leaves, it turns back calls that it has not begun. */
   leaving = false;
   openCalls = 0;
@@ -40,7 +40,7 @@ export class Provider {
   /** The link of whoever has quiesced this node to dismiss it. If that one goes first, the node serves on. */
   private quiescedBy: Link | undefined;
 
-  private get turnsBack(): boolean {
+  private get rejectsNewCalls(): boolean {
     return this.leaving || this.quiescedBy?.open === true;
   }
 
@@ -51,7 +51,7 @@ export class Provider {
 
   /** Serves a link from one caller, or from the router, which names the caller of each call. */
   accept(link: Link, caller: Caller | 'router'): LinkHandlers {
-    const open = new Map<number, Open>();
+    const open = new Map<number, OpenCall>();
     if (caller !== 'router') this.links++;
     return {
       frame: (frame) => {
@@ -65,12 +65,12 @@ export class Provider {
       closed: () => {
         for (const call of open.values()) if (!call.journalled) cancel(call);
         if (caller !== 'router') this.links--;
-        this.quieter.emit();
+        this.workEnded.emit();
       },
     };
   }
 
-  private serve(link: Link, open: Map<number, Open>, frame: CallFrame, caller: Caller | undefined): void {
+  private serve(link: Link, open: Map<number, OpenCall>, frame: CallFrame, caller: Caller | undefined): void {
     const { n } = frame;
     const began = performance.now();
     const reply = (result: Answer): void => {
@@ -78,7 +78,7 @@ export class Provider {
       this.count(frame.name, performance.now() - began, result);
     };
     let running: Awaited<ReturnType<Tool['run']>> | Promise<Answer>;
-    const entry: Open = { cancelled: frame.cancelled ?? false, journalled: false };
+    const entry: OpenCall = { cancelled: frame.cancelled ?? false, journalled: false };
     try {
       if (!caller) throw new LogosError('BadFrame', 'A forwarded call must name its caller.');
       if (open.size >= MAX_CALLS_PER_LINK) throw new LogosError('Unavailable', `${frame.name} has too many calls.`);
@@ -88,7 +88,7 @@ export class Provider {
       entry.journalled = tool.journalled && (frame.id !== undefined || tool.capability.effect !== 'read');
       running = entry.journalled
         ? this.runOnce(tool, frame, caller, entry, watcher)
-        : this.runPlainly(tool, frame, caller, entry, watcher);
+        : this.runUnjournalled(tool, frame, caller, entry, watcher);
     } catch (error) {
       reply({ error: toFailure(error) });
       return;
@@ -102,7 +102,7 @@ export class Provider {
     const done = (result: Answer): void => {
       reply(result);
       open.delete(n);
-      if (--this.openCalls === 0) this.quieter.emit();
+      if (--this.openCalls === 0) this.workEnded.emit();
     };
     running.then(done, (error: unknown) => done({ error: toFailure(error) }));
   }
@@ -129,25 +129,31 @@ export class Provider {
     return tool;
   }
 
-  private runPlainly(
+  private runUnjournalled(
     tool: Tool,
     frame: CallFrame,
     caller: Caller,
-    entry: Open,
+    entry: OpenCall,
     watcher: Watcher,
   ): Answer | Promise<Answer> {
-    if (this.turnsBack) throw leaving(frame);
+    if (this.rejectsNewCalls) throw leaving(frame);
     if (entry.cancelled) throw new LogosError('Cancelled', `${frame.name} was cancelled before it began.`);
     entry.call = new RunningCall(frame, caller);
     entry.call.watch(watcher);
     return tool.run(frame.args, entry.call, noIntent);
   }
 
-  private async runOnce(tool: Tool, frame: CallFrame, caller: Caller, entry: Open, watcher: Watcher): Promise<Answer> {
+  private async runOnce(
+    tool: Tool,
+    frame: CallFrame,
+    caller: Caller,
+    entry: OpenCall,
+    watcher: Watcher,
+  ): Promise<Answer> {
     const { id } = frame;
     if (id === undefined) throw new LogosError('BadFrame', `A call to ${frame.name} needs an id.`);
     const once = await this.journal?.opened;
-    if (!once || (this.turnsBack && !once.knows(id))) throw leaving(frame);
+    if (!once || (this.rejectsNewCalls && !once.knows(id))) throw leaving(frame);
     const { call, settled, recovered } = once.attach(tool, { ...frame, id, cancelled: entry.cancelled }, caller);
     entry.call = call;
     call?.watch(watcher);
@@ -157,7 +163,7 @@ export class Provider {
   }
 
   private async quiesce(link: Link, n: number): Promise<void> {
-    await this.quieter.until(() => this.openCalls === 0 || !link.open);
+    await this.workEnded.until(() => this.openCalls === 0 || !link.open);
     if (link.open) this.quiescedBy = link;
     answer(link, n, {});
   }
@@ -178,7 +184,7 @@ const leaving = ({ name }: CallFrame): LogosError =>
   new LogosError('Unavailable', `The provider of ${name} is leaving.`);
 
 /** Passes progress on. While the link is congested it passes none, and afterwards only the latest. */
-function relay(link: Link, n: number, entry: Open): Watcher {
+function relay(link: Link, n: number, entry: OpenCall): Watcher {
   let behind = false;
   const send = (progress: Progress): void => link.send({ type: 'progress', n, ...progress });
   return (progress) => {
@@ -195,7 +201,7 @@ function relay(link: Link, n: number, entry: Open): Watcher {
   };
 }
 
-function cancel(open: Open | undefined): void {
+function cancel(open: OpenCall | undefined): void {
   if (!open) return;
   open.cancelled = true;
   open.call?.cancel();

@@ -1,7 +1,7 @@
 /** A peer's time on the bus: how it learns that it is admitted, and how it winds down once it has lost its names. */
 import { LogosError } from '../base/errors';
 import type { Receipt } from '../protocol/frames';
-import { GRACE_MS } from '../protocol/limits';
+import { DRAIN_TIMEOUT_MS } from '../protocol/limits';
 import { availability } from '../protocol/table';
 import type { Calls } from './calls';
 import type { Membership } from './membership';
@@ -10,7 +10,7 @@ import type { Provider } from './provider';
 /** How long a provider with nothing left to do waits for its callers to hang up. */
 const HANG_UP_MS = 1000;
 
-export class Tenure {
+export class Lifecycle {
   private admitted = false;
   private draining = false;
 
@@ -37,7 +37,7 @@ export class Tenure {
     membership.withdrawn = true;
     membership.send({ type: 'leave' });
     const isOut = (): boolean => !membership.self || !membership.router || membership.closed;
-    await membership.changed.until(isOut, { timeoutMs: GRACE_MS + HANG_UP_MS });
+    await membership.changed.until(isOut, { timeoutMs: DRAIN_TIMEOUT_MS + HANG_UP_MS });
     void this.drain();
   }
 
@@ -58,7 +58,7 @@ export class Tenure {
     if (self && self.presence !== 'lost') {
       this.admitted = receipt !== undefined;
       if (availability(table, self) === 'winding') {
-        void provider.quieter.until(() => provider.openCalls === 0).then(() => membership.send({ type: 'drained' }));
+        void provider.workEnded.until(() => provider.openCalls === 0).then(() => membership.send({ type: 'drained' }));
       }
     } else if (receipt === undefined) {
       this.admitted = false;
@@ -76,9 +76,9 @@ export class Tenure {
     this.draining = true;
     this.membership.withdrawn = true;
     provider.leaving = true;
-    await provider.quieter.until(() => provider.openCalls === 0);
+    await provider.workEnded.until(() => provider.openCalls === 0);
     await Promise.all([
-      provider.quieter.until(() => provider.links === 0, { timeoutMs: HANG_UP_MS }),
+      provider.workEnded.until(() => provider.links === 0, { timeoutMs: HANG_UP_MS }),
       this.calls.released(),
     ]);
     this.close(cause);

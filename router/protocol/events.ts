@@ -14,8 +14,8 @@ export const Rejection = z.object({
 });
 export type Rejection = z.infer<typeof Rejection>;
 
-export const Departure = z.enum(['left', 'replaced', 'restarting', 'lost', 'hung']);
-export type Departure = z.infer<typeof Departure>;
+export const OfflineReason = z.enum(['left', 'replaced', 'restarting', 'lost', 'hung']);
+export type OfflineReason = z.infer<typeof OfflineReason>;
 
 const stamp = { epoch: z.int(), seq: z.int(), at: z.number() };
 
@@ -27,7 +27,7 @@ export const BusEvent = z.discriminatedUnion('type', [
   z.object({ ...stamp, type: z.literal('online'), id: Name, node: Claim }),
   z.object({ ...stamp, type: z.literal('state'), id: Name, state: JsonObject }),
   z.object({ ...stamp, type: z.literal('leaving'), id: Name }),
-  z.object({ ...stamp, type: z.literal('offline'), id: Name, reason: Departure }),
+  z.object({ ...stamp, type: z.literal('offline'), id: Name, reason: OfflineReason }),
   /** A lost provider did not come back, so callers stop waiting for it. */
   z.object({ ...stamp, type: z.literal('gone'), id: Name }),
   RejectionReceipt,
@@ -35,7 +35,7 @@ export const BusEvent = z.discriminatedUnion('type', [
 export type BusEvent = z.infer<typeof BusEvent>;
 
 /** `Omit` for each member of a union. */
-export type Without<Union, Key extends PropertyKey> = Union extends unknown ? Omit<Union, Key> : never;
+export type DistributiveOmit<Union, Key extends PropertyKey> = Union extends unknown ? Omit<Union, Key> : never;
 
 /** An event that has no number yet. */
-export type Change = Without<BusEvent, keyof typeof stamp>;
+export type UnnumberedEvent = DistributiveOmit<BusEvent, keyof typeof stamp>;

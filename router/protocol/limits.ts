@@ -16,6 +16,6 @@ export const PROGRESS_BACKLOG = 64 * 1024;
 export const MISSED_PINGS = 5;
 export const PING_MS = 2000;
 /** How long callers wait for a provider that was lost, before they are told that it is missing. */
-export const COMEBACK_MS = 15_000;
+export const RESTART_TIMEOUT_MS = 15_000;
 /** How long a leaving provider waits for its dependents, and a new router for a node that it cannot probe. */
-export const GRACE_MS = 30_000;
+export const DRAIN_TIMEOUT_MS = 30_000;

@@ -1,7 +1,7 @@
 /** Checks the lines of an event stream, and rebuilds the table from them alone. */
 
 import { refuseNewer } from '../base/stored';
-import { Damage, parseLine } from '../journal/lines';
+import { DamagedLine, parseLine } from '../journal/lines';
 import { BusEvent, EVENTS_FORMAT } from './events';
 import { applyEvent, livingNode, supplies, type Table } from './table';
 
@@ -10,7 +10,7 @@ export function replayEvent(table: Table, text: string, line: number): { event: 
   const event = parseLine(BusEvent, text, line);
   if (event.type === 'epoch') refuseNewer('The event stream', event, EVENTS_FORMAT);
   const problem = misnumbered(table, event) ?? impossible(table, event);
-  if (problem) throw new Damage(line, problem);
+  if (problem) throw new DamagedLine(line, problem);
   return { event, table: applyEvent(table, event) };
 }
 

@@ -6,7 +6,7 @@ export const fileName = (id: string): string => encodeURIComponent(id);
 
 export const statePaths = {
   /** It exists for as long as the bus should run. */
-  wanted: (stateDir: string): string => join(stateDir, 'bus.json'),
+  bus: (stateDir: string): string => join(stateDir, 'bus.json'),
   /** Its clients share this lock, and a bus ends for being idle only while it holds the lock alone. */
   useLock: (stateDir: string): string => join(stateDir, 'use.lock'),
   router: (stateDir: string): string => join(stateDir, 'router.json'),

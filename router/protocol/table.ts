@@ -78,7 +78,7 @@ export function meets(capability: Capability, { range }: Requirement): boolean {
 }
 
 /** A node and all that it depends on, directly or not. */
-function foundations(table: Table, node: BusNode): BusNode[] {
+function withDependencies(table: Table, node: BusNode): BusNode[] {
   const found = new Set([node]);
   for (const { requires } of found) {
     for (const { name } of requires) {
@@ -91,7 +91,7 @@ function foundations(table: Table, node: BusNode): BusNode[] {
 
 /** The requirements that keep a node waiting: its own, and those of the nodes that it depends on. */
 export function unmet(table: Table, node: BusNode): Requirement[] {
-  return foundations(table, node)
+  return withDependencies(table, node)
     .flatMap(({ requires }) => requires)
     .filter((requirement) => {
       const supply = supplies(table).get(requirement.name);
@@ -100,7 +100,7 @@ export function unmet(table: Table, node: BusNode): Requirement[] {
 }
 
 export function dependents(table: Table, id: string): BusNode[] {
-  return table.nodes.filter((node) => node.id !== id && foundations(table, node).some((base) => base.id === id));
+  return table.nodes.filter((node) => node.id !== id && withDependencies(table, node).some((base) => base.id === id));
 }
 
 /** A node is `winding` down while it leaves, or while something that it depends on does. */
@@ -110,5 +110,5 @@ export function availability(table: Table, node: BusNode): Availability {
   if (node.presence === 'lost') return 'lost';
   if (node.requires.length === 0) return node.presence === 'leaving' ? 'winding' : 'ready';
   if (unmet(table, node).length > 0) return 'waiting';
-  return foundations(table, node).some(({ presence }) => presence === 'leaving') ? 'winding' : 'ready';
+  return withDependencies(table, node).some(({ presence }) => presence === 'leaving') ? 'winding' : 'ready';
 }

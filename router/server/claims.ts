@@ -9,7 +9,7 @@ import { type BusNode, meets, supplies, type Table } from '../protocol/table';
 const party = ({ id, pid }: Party): Party => ({ id, pid });
 
 /** The living nodes that hold the claim's id or one of its names. */
-export function rivals(table: Table, claim: Claim): BusNode[] {
+export function conflictingNodes(table: Table, claim: Claim): BusNode[] {
   const holders = claim.provides.map(({ name }) => supplies(table).get(name)?.node);
   const namesake = table.nodes.find(({ id }) => id === claim.id);
   return [...new Set([...holders, namesake])].filter(
@@ -30,7 +30,7 @@ export function conflict(claim: Claim, holder: BusNode): Rejection {
 }
 
 /** Why the claim cannot stand, whoever holds its names. */
-export function flaw(table: Table, claim: Claim): Rejection | undefined {
+export function validateClaim(table: Table, claim: Claim): Rejection | undefined {
   const refuse = (capability: string, message: string): Rejection => ({
     capability,
     claimant: party(claim),
@@ -40,16 +40,16 @@ export function flaw(table: Table, claim: Claim): Rejection | undefined {
   });
   const seen = new Set<string>();
   for (const capability of claim.provides) {
-    const problem = seen.has(capability.name) ? 'is listed twice. List it once' : malformation(capability);
+    const problem = seen.has(capability.name) ? 'is listed twice. List it once' : capabilityProblem(capability);
     if (problem) return refuse(capability.name, `${capability.name} ${problem}.`);
     seen.add(capability.name);
   }
   const vague = claim.requires.find(({ range }) => validRange(range) === null);
   if (vague) return refuse(vague.name, `"${vague.range}" is not a version range. Write one like "^1.2.0".`);
-  return mismatch(table, claim);
+  return versionMismatch(table, claim);
 }
 
-function malformation({ name, kind, version, input }: Capability): string | undefined {
+function capabilityProblem({ name, kind, version, input }: Capability): string | undefined {
   if (valid(version) === null) return `has the version "${version}". Write one like "1.2.0"`;
   if (kind === 'service') return undefined;
   if (!TOOL_NAME.test(name)) return 'is not a name that models accept. Use up to 64 letters, digits, _ and -';
@@ -57,7 +57,7 @@ function malformation({ name, kind, version, input }: Capability): string | unde
 }
 
 /** A requirement whose provider is there, in a version outside the range. */
-export function mismatch(table: Table, claim: Claim): Rejection | undefined {
+export function versionMismatch(table: Table, claim: Claim): Rejection | undefined {
   for (const requirement of claim.requires) {
     const supply = supplies(table).get(requirement.name);
     if (!supply || supply.node.presence === 'lost' || meets(supply.capability, requirement)) continue;

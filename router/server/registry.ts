@@ -1,13 +1,13 @@
 /** Who is on the bus: admits claims, queues standbys, and sees nodes out in order. */
 import { connect } from 'node:net';
 import type { Link } from '../peer/link';
-import type { Departure, Rejection } from '../protocol/events';
+import type { OfflineReason, Rejection } from '../protocol/events';
 import type { Receipt } from '../protocol/frames';
-import { COMEBACK_MS, GRACE_MS, PING_MS } from '../protocol/limits';
+import { DRAIN_TIMEOUT_MS, PING_MS, RESTART_TIMEOUT_MS } from '../protocol/limits';
 import type { Claim, JsonObject, OnConflict } from '../protocol/node';
 import { type BusNode, dependents, livingNode } from '../protocol/table';
 import { isAlive } from '../supervisor/processes';
-import { conflict, flaw, mismatch, rivals } from './claims';
+import { conflict, conflictingNodes, validateClaim, versionMismatch } from './claims';
 import type { EventStream } from './stream';
 
 export interface Member {
@@ -26,7 +26,7 @@ export class Registry {
 
   /** Deals with the nodes that the last router knew. A living one keeps its names until it returns. */
   async inherit(): Promise<void> {
-    const deadline = performance.now() + GRACE_MS;
+    const deadline = performance.now() + DRAIN_TIMEOUT_MS;
     const away = (): BusNode[] => this.stream.decided.nodes.filter(({ presence }) => presence === 'away');
     const sweep = async (): Promise<void> => {
       await Promise.all(
@@ -55,8 +55,8 @@ export class Registry {
       member.link.send({ type: 'receipt', receipt: { status: 'accepted' } });
       return;
     }
-    const flawed = flaw(this.stream.decided, claim);
-    const holders = rivals(this.stream.decided, claim);
+    const flawed = validateClaim(this.stream.decided, claim);
+    const holders = conflictingNodes(this.stream.decided, claim);
     const [holder] = holders;
     if (flawed) this.reject(member, flawed);
     else if (!holder || onConflict === 'replace') {
@@ -92,7 +92,7 @@ export class Registry {
     // A name is not taken from its holder for a successor that is not waiting.
     if (successor !== undefined && successor !== id && first.length === 0) return;
     this.queue = [...new Set([...first, ...this.queue])];
-    if (this.queue.some(({ claim }) => claim && rivals(this.stream.decided, claim).includes(node))) {
+    if (this.queue.some(({ claim }) => claim && conflictingNodes(this.stream.decided, claim).includes(node))) {
       this.remove(id, 'replaced');
       return;
     }
@@ -112,7 +112,7 @@ export class Registry {
     this.stream.record({ type: 'leaving', id });
     setTimeout(() => {
       if (livingNode(this.stream.decided, id)?.instance === node.instance) this.remove(id, 'left');
-    }, GRACE_MS).unref();
+    }, DRAIN_TIMEOUT_MS).unref();
   }
 
   drained(member: Member): void {
@@ -120,7 +120,7 @@ export class Registry {
     this.finishLeaving();
   }
 
-  disconnected(member: Member, cause: Departure): void {
+  disconnected(member: Member, cause: OfflineReason): void {
     this.dequeue(member);
     if (member.claim && this.holds(member)) this.remove(member.claim.id, cause);
   }
@@ -139,7 +139,7 @@ export class Registry {
     this.stream.record({ type: 'online', id: claim.id, node: claim });
     this.answer(member, { status: 'accepted' });
     for (const dependent of dependents(this.stream.decided, claim.id)) {
-      const rejection = mismatch(this.stream.decided, dependent);
+      const rejection = versionMismatch(this.stream.decided, dependent);
       if (rejection?.holder?.id === claim.id) this.stream.record({ type: 'rejected', ...rejection });
     }
   }
@@ -152,13 +152,13 @@ export class Registry {
     void this.stream.settled().then(() => link.send({ type: 'receipt', receipt }));
   }
 
-  private remove(id: string, reason: Departure): void {
+  private remove(id: string, reason: OfflineReason): void {
     this.takeOut(id, reason);
     this.promote();
     this.finishLeaving();
   }
 
-  private takeOut(id: string, reason: Departure): void {
+  private takeOut(id: string, reason: OfflineReason): void {
     this.holders.delete(id);
     this.stream.record({ type: 'offline', id, reason });
     const lost = this.stream.decided.nodes.find((node) => node.id === id);
@@ -168,13 +168,13 @@ export class Registry {
   private forgetLater(lost: BusNode): void {
     setTimeout(() => {
       if (this.stream.decided.nodes.includes(lost)) this.stream.record({ type: 'gone', id: lost.id });
-    }, COMEBACK_MS).unref();
+    }, RESTART_TIMEOUT_MS).unref();
   }
 
   /** Admits those in the queue whose names have come free. */
   private promote(): void {
     for (const member of this.queue) {
-      if (!member.claim || rivals(this.stream.decided, member.claim).length > 0) continue;
+      if (!member.claim || conflictingNodes(this.stream.decided, member.claim).length > 0) continue;
       this.dequeue(member);
       this.admit(member, member.claim);
     }

@@ -68,11 +68,11 @@ export async function startRouter(stateDir: string, version: string): Promise<vo
   function receive(member: Member, frame: Frame): void {
     if (frame.type === 'register') register(member, frame);
     else if (forwarding.answered(member.link, frame) || frame.type === 'error') return;
-    else if (member.claim) obey(member, member.claim, frame);
+    else if (member.claim) handleFrame(member, member.claim, frame);
     else throw new LogosError('BadFrame', `send "register" before "${frame.type}"`);
   }
 
-  function obey(member: Member, { id, role }: Claim, frame: Frame): void {
+  function handleFrame(member: Member, { id, role }: Claim, frame: Frame): void {
     switch (frame.type) {
       case 'call':
       case 'release':

@@ -3,8 +3,8 @@ import * as z from 'zod';
 import { LogosError } from '../base/errors';
 import { readStored, writeCache } from '../base/stored';
 import { Journal } from '../journal/journal';
-import { Damage, Position, readLines, START } from '../journal/lines';
-import type { BusEvent, Change } from '../protocol/events';
+import { DamagedLine, Position, readLines, START } from '../journal/lines';
+import type { BusEvent, UnnumberedEvent } from '../protocol/events';
 import { replayEvent } from '../protocol/replay';
 import { statePaths } from '../protocol/state-dir';
 import { applyEvent, emptyTable, Table } from '../protocol/table';
@@ -46,7 +46,7 @@ export class EventStream {
         ({ table } = replayEvent(table, text, line));
       };
       const end = await readLines(path, visit, { from: before });
-      if (before !== START && table === start) throw new Damage(before.line, 'it is missing');
+      if (before !== START && table === start) throw new DamagedLine(before.line, 'it is missing');
       return end;
     };
     const replay = async (): Promise<Position> => {
@@ -57,7 +57,7 @@ export class EventStream {
     };
     const journal = await Journal.open<BusEvent>(path, { replay, onBlocked: listener.blocked }).catch(
       (error: unknown) => {
-        if (!(error instanceof Damage)) throw error;
+        if (!(error instanceof DamagedLine)) throw error;
         throw new LogosError(
           'Damaged',
           `${path}: ${error.message} Move the file away to start anew; no session needs it.`,
@@ -68,7 +68,7 @@ export class EventStream {
   }
 
   /** Decides a change at once, and returns it with its number. It is announced once it is synced. */
-  record<C extends Change>(change: C): Pick<Table, 'epoch' | 'seq'> & C & { at: number } {
+  record<C extends UnnumberedEvent>(change: C): Pick<Table, 'epoch' | 'seq'> & C & { at: number } {
     const previous = this.decided;
     const before = this.journal.end;
     const number: Pick<Table, 'epoch' | 'seq'> =

@@ -20,19 +20,19 @@ export const runPath = (stateDir: string, id: string, kind: 'lock' | 'pid' | 'en
   join(statePaths.run(stateDir), `${fileName(id)}.${kind}`);
 
 /** Makes this process the only one with its id, or throws `Locked`. */
-export async function occupy(stateDir: string, id: string, patienceMs?: number): Promise<Unlock> {
+export async function acquireId(stateDir: string, id: string, timeoutMs?: number): Promise<Unlock> {
   const lockPath = runPath(stateDir, id, 'lock');
   // A file of its own, because Windows lets no one else read a locked one.
   const pidPath = runPath(stateDir, id, 'pid');
   // The pid of a killed holder would pass for this one's, from taking the lock until writing the file.
   isLocked(lockPath, () => rmSync(pidPath, { force: true }));
-  const unlock = await lock(lockPath, patienceMs);
+  const unlock = await lock(lockPath, timeoutMs);
   writeFileSync(pidPath, String(process.pid), { mode: 0o600 });
   return unlock;
 }
 
 /** Removes the files of an id. Only its holder may, as a last act, or anyone if the id will never be used again. */
-export function vacate(stateDir: string, id: string): void {
+export function releaseId(stateDir: string, id: string): void {
   for (const kind of ['end', 'pid', 'lock'] as const) rmSync(runPath(stateDir, id, kind), { force: true });
 }
 
@@ -70,12 +70,12 @@ export function killWindowsTree(pid: number): void {
 }
 
 /** Resolves to whether the process with this id had gone within the time. */
-export async function exited(stateDir: string, id: string, withinMs: number): Promise<boolean> {
-  return (await poll(() => !isRunning(stateDir, id), withinMs)) ?? false;
+export async function exited(stateDir: string, id: string, timeoutMs: number): Promise<boolean> {
+  return (await poll(() => !isRunning(stateDir, id), timeoutMs)) ?? false;
 }
 
 /** Resolves when `endProcess` asks this process to end. Windows has no signal for that, so there it writes to a file. */
-export function askedToEnd(stateDir: string, id: string): Promise<unknown> {
+export function terminationRequested(stateDir: string, id: string): Promise<unknown> {
   return new Promise((resolve) => {
     process.on('SIGTERM', resolve);
     if (process.platform !== 'win32') return;
@@ -146,7 +146,7 @@ export function launch({
 }
 
 /** The end of a log, to quote when a process has failed. */
-export function lastWords(log: string): string {
+export function logTail(log: string): string {
   const text = ifPresent(() => readFileSync(log, 'utf8')) ?? '';
   return text.trim().split('\n').at(-1)?.slice(0, 600) ?? '';
 }

@@ -5,7 +5,7 @@ import * as z from 'zod';
 import { hasCode, LogosError, messageOf } from '../base/errors';
 import { statePaths } from '../protocol/state-dir';
 import { restoreCertificates } from './certificates';
-import { occupy, vacate } from './processes';
+import { acquireId, releaseId } from './processes';
 
 export interface ProgramStart {
   id: string;
@@ -34,13 +34,12 @@ export function runProgram(
   restoreCertificates(process.env);
   // Electron would show a workspace's `.asar` files as folders.
   Object.assign(process, { noAsar: true });
-  occupy(stateDir, id)
+  acquireId(stateDir, id)
     .catch((error: unknown) => (hasCode(error, 'Locked') ? process.exit(ALREADY_RUNNING) : crash(error)))
     .then(() => {
-      process.once('exit', () => vacate(stateDir, id));
+      process.once('exit', () => releaseId(stateDir, id));
       // Whoever ends a bus removes this file and then looks for locks, so one of the two always sees the other.
-      if (!existsSync(statePaths.wanted(stateDir)))
-        throw new LogosError('NoRouter', 'The bus is down. Run "logos up".');
+      if (!existsSync(statePaths.bus(stateDir))) throw new LogosError('NoRouter', 'The bus is down. Run "logos up".');
       return main({ id, stateDir, args, runtime: __dirname, version: versionOf(__dirname) });
     })
     .catch(crash);

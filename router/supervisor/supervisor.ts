@@ -3,7 +3,7 @@ import type { ChildProcess } from 'node:child_process';
 import * as z from 'zod';
 import { Signal } from '../base/signal';
 import { statePaths } from '../protocol/state-dir';
-import { endProcess, exited, isRunning, type Launch, lastWords, launch } from './processes';
+import { endProcess, exited, isRunning, type Launch, launch, logTail } from './processes';
 import { ALREADY_RUNNING } from './program';
 
 export const ProgramStatus = z.object({
@@ -16,7 +16,7 @@ export type ProgramStatus = z.infer<typeof ProgramStatus>;
 
 export type Program = Pick<Launch, 'id' | 'script' | 'args'> & Partial<Pick<Launch, 'env'>>;
 
-interface Ward {
+interface Supervised {
   program: Program;
   status: ProgramStatus;
   child?: ChildProcess;
@@ -40,7 +40,7 @@ export class Supervisor {
   readonly changed = new Signal();
   /** Fires for each exit with an error, with the last line of the log. */
   readonly crashed = new Signal<{ id: string; error: string }>();
-  private readonly wards = new Map<string, Ward>();
+  private readonly wards = new Map<string, Supervised>();
   private readonly launched: Set<string>;
 
   constructor(
@@ -57,12 +57,12 @@ export class Supervisor {
     return [...this.wards.values()].map(({ status }) => status);
   }
 
-  keeps(id: string): boolean {
+  supervises(id: string): boolean {
     return this.wards.has(id);
   }
 
   /** Takes charge of a program. One that had been given up on gets a new set of tries. */
-  keep(program: Program): void {
+  supervise(program: Program): void {
     const ward = this.wards.get(program.id) ?? { program, status: { id: program.id, state: 'running' }, failures: 0 };
     this.wards.set(program.id, Object.assign(ward, { program, failures: 0 }));
     this.start(ward);
@@ -85,7 +85,7 @@ export class Supervisor {
     return endProcess(this.stateDir, id, 1000);
   }
 
-  serving(id: string): void {
+  markServing(id: string): void {
     const ward = this.wards.get(id);
     if (!ward) return;
     this.launched.delete(id);
@@ -94,10 +94,10 @@ export class Supervisor {
   }
 
   /** Looks at a program that seems to be gone. An adopted process is not our child, so this is how its exit is seen. */
-  async check(id: string, withinMs: number = DYING_MS): Promise<void> {
+  async check(id: string, timeoutMs: number = DYING_MS): Promise<void> {
     const ward = this.wards.get(id);
     const adopted = (): boolean => this.wards.get(id) === ward && !ward?.child && ward?.status.state === 'running';
-    if (ward && adopted() && (await exited(this.stateDir, id, withinMs)) && adopted()) this.start(ward);
+    if (ward && adopted() && (await exited(this.stateDir, id, timeoutMs)) && adopted()) this.start(ward);
   }
 
   /** Kills a process that is hung or outdated, and starts its program again. A successor of that process is spared. */
@@ -107,7 +107,7 @@ export class Supervisor {
     await this.check(id);
   }
 
-  private start(ward: Ward): void {
+  private start(ward: Supervised): void {
     const { id } = ward.program;
     clearTimeout(ward.timer);
     const runs = ward.child || this.launched.has(id) || isRunning(this.stateDir, id);
@@ -131,14 +131,14 @@ export class Supervisor {
     ward.child = child.on('exit', ended).on('error', () => ended(1));
   }
 
-  private restart(ward: Ward, code: number | null): void {
+  private restart(ward: Supervised, code: number | null): void {
     const { id } = ward.program;
     if (code === ALREADY_RUNNING) {
       this.start(ward);
       return;
     }
     const pause = BACKOFF_MS[ward.failures++];
-    const error = code ? lastWords(statePaths.log(this.stateDir, id)) : undefined;
+    const error = code ? logTail(statePaths.log(this.stateDir, id)) : undefined;
     if (error !== undefined) this.crashed.emit({ id, error });
     if (pause === 0) this.start(ward);
     else if (pause === undefined) this.setStatus(ward, { id, state: 'failed', error });
@@ -148,7 +148,7 @@ export class Supervisor {
     }
   }
 
-  private setStatus(ward: Ward, status: ProgramStatus): void {
+  private setStatus(ward: Supervised, status: ProgramStatus): void {
     ward.status = status;
     this.changed.emit();
   }

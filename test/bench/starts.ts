@@ -2,7 +2,7 @@
 import { readFileSync, rmSync } from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { runningIds } from '../../router/supervisor/processes';
-import { endBus } from '../../tools/lib/client/bus';
+import { stopBus } from '../../tools/lib/client/bus';
 import { scriptedModel } from '../../tools/lib/contracts/scripted';
 import { steer } from '../../tools/lib/sessions/steer';
 import { killAndTime } from '../chaos/kills';
@@ -139,10 +139,10 @@ export const commands: Benchmark = () =>
     // The bus has run before, as on any day but the first, so its bytecode is cached.
     await logos(box, 'up');
     await sleep(2000);
-    await endBus(box.stateDir);
+    await stopBus(box.stateDir);
     const { bare, up, sessions } = await alternate(9, {
       bare: bareStart(box),
-      up: () => timed(() => logos(box, 'up')).finally(() => endBus(box.stateDir)),
+      up: () => timed(() => logos(box, 'up')).finally(() => stopBus(box.stateDir)),
       sessions: () => timed(() => logos(box, 'sessions')),
     });
     return [inStarts('Cold `logos up`', up, bare, 6), inStarts('`logos sessions`, 1,000 sessions', sessions, bare, 3)];

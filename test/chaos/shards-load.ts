@@ -5,7 +5,7 @@ import type { ShardClient } from '../support/shards';
 import { type Attempt, History, judge } from './shards-judge';
 
 const NEVER = Number.MAX_SAFE_INTEGER;
-const READ_PATIENCE_MS = 120_000;
+const READ_TIMEOUT_MS = 120_000;
 
 export class Load {
   readonly counts = { attempts: 0, accepted: 0, refused: 0, unknown: 0 };
@@ -73,7 +73,7 @@ export class Load {
   }
 
   private async read(key: string, agent?: string) {
-    for (const deadline = Date.now() + READ_PATIENCE_MS; ; await sleep(20)) {
+    for (const deadline = Date.now() + READ_TIMEOUT_MS; ; await sleep(20)) {
       const answer = await this.services[this.roll(this.services.length)].read(key, agent).catch(() => undefined);
       if (answer?.status === 200) {
         this.history.saw(key, answer.body.version, answer.body.content);

@@ -2,7 +2,7 @@ import { existsSync, mkdirSync, mkdtempSync, readFileSync, rmSync, symlinkSync }
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { afterAll, expect, test } from 'vitest';
-import { endBus } from '../../tools/lib/client/bus';
+import { stopBus } from '../../tools/lib/client/bus';
 import { countTestRuns, sampleFolder } from '../../tools/lib/tour/project';
 import { workspaceAt } from '../../tools/lib/workspace/workspace';
 import { EMPTY, useEditor } from './support/editor';
@@ -21,7 +21,7 @@ const editor = await useEditor({
     rmSync(join(box.home, 'config.json'));
     box.onDispose(() => {
       mkdirSync(sampleFolder(box.home), { recursive: true });
-      return endBus(workspaceAt(sampleFolder(box.home), box.home).stateDir);
+      return stopBus(workspaceAt(sampleFolder(box.home), box.home).stateDir);
     });
     return EMPTY;
   },

@@ -233,7 +233,7 @@ describe('faults', () => {
       await (await box.bus()).peer.call(
         'shout',
         {},
-        { patienceMs: 5000, onProgress: (progress) => got.push(progress) },
+        { findTimeoutMs: 5000, onProgress: (progress) => got.push(progress) },
       ),
     ).toBe('done');
     expect(got.reduce((sum, { text }) => sum + text.length, 0)).toBeLessThan(500 * chunk.length);

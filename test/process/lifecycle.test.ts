@@ -23,7 +23,7 @@ test('a node waits for its requirement, says for what, wakes, and moves to a rep
   const { peer } = await box.bus();
   await startPart(box, top);
   const reasons = [];
-  const waiting = peer.call('top', {}, { patienceMs: 60_000, onWaiting: (reason) => reasons.push(reason) });
+  const waiting = peer.call('top', {}, { findTimeoutMs: 60_000, onWaiting: (reason) => reasons.push(reason) });
   const first = await startPart(box, { name: 'a', tool: 'base' });
   expect(await waiting).toBe('top on old');
   expect(reasons[0]).toBe('tool:top, which provides top, waits for base');

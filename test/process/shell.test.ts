@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { rootCertificates } from 'node:tls';
 import { describe, expect, test } from 'vitest';
 import { isAlive, runningIds } from '../../router/supervisor/processes';
-import { endBus } from '../../tools/lib/client/bus';
+import { stopBus } from '../../tools/lib/client/bus';
 import { eventually } from '../support/sandbox';
 import { call } from '../support/scripted-model';
 import { useSandbox } from '../support/use-sandbox';
@@ -127,7 +127,7 @@ describe.runIf(process.platform !== 'win32')('commands', () => {
     const box = await useSandbox({ script: [call('shell', { command: `echo ran >> count; ${TREE}` })] });
     const id = await box.start('Go', { yes: true });
     const pids = await treeOf(box);
-    await endBus(box.stateDir);
+    await stopBus(box.stateDir);
     expect(pids.filter(lives)).toEqual([]);
     await box.steer(id, { type: 'resume' });
     await box.reaches(id, 'idle');
@@ -197,7 +197,7 @@ describe.runIf(process.platform !== 'win32')('commands', () => {
     const { token } = JSON.parse(readFileSync(join(box.stateDir, 'router.json'), 'utf8'));
     expect(shown.split('\n')).toEqual(expect.arrayContaining(['MINE=kept', `LOGOS_SESSION=${id}`]));
     for (const secret of [token, 'ELECTRON_RUN_AS_NODE', 'NODE_CHANNEL']) expect(shown).not.toContain(secret);
-    await endBus(box.stateDir);
+    await stopBus(box.stateDir);
     expect(
       filesIn(box.stateDir).filter((path) => /sk-(well-known-1|configured-2)/.test(readFileSync(path, 'utf8'))),
     ).toEqual([]);

@@ -5,8 +5,8 @@ import { describe, expect, test } from 'vitest';
 import { statePaths } from '../../router/protocol/state-dir';
 import { livingNode } from '../../router/protocol/table';
 import { launch, runningIds } from '../../router/supervisor/processes';
-import { Bus, endBus } from '../../tools/lib/client/bus';
-import { scriptOf, wantedBuild } from '../../tools/lib/client/runtime';
+import { Bus, stopBus } from '../../tools/lib/client/bus';
+import { currentBuild, scriptOf } from '../../tools/lib/client/runtime';
 import { giveKeys } from '../../tools/lib/contracts/model';
 import { recallSecrets } from '../../tools/lib/contracts/supervisor';
 import { rememberWorkspace, workspaceAt } from '../../tools/lib/workspace/workspace';
@@ -55,7 +55,7 @@ test.runIf(process.platform !== 'win32')(
     // Frozen processes hold the ending at its last step.
     process.kill(box.pid('shell'), 'SIGSTOP');
     bus.close();
-    await eventually(() => !wantedBuild(box.stateDir));
+    await eventually(() => !currentBuild(box.stateDir));
     const router = box.pid('router');
     process.kill(router, 'SIGSTOP');
     await box.kill('shell');
@@ -70,7 +70,7 @@ test.runIf(process.platform !== 'win32')(
 test('a process that was launched just before its bus ended does not stay', async () => {
   const { stateDir, runtime, env } = await useSandbox();
   const child = launch({ stateDir, id: 'router', script: scriptOf(runtime, 'router'), env });
-  await endBus(stateDir);
+  await stopBus(stateDir);
   await once(child, 'exit');
   expect(runningIds(stateDir)).toEqual([]);
 });
@@ -165,15 +165,15 @@ test('copies of builds that nothing can still run on are removed', async () => {
   // A power cut has emptied this file of a workspace that is never opened again.
   const abandoned = workspaceAt(box.folder, box.home);
   rememberWorkspace(abandoned);
-  writeFileSync(statePaths.wanted(abandoned.stateDir), '');
+  writeFileSync(statePaths.bus(abandoned.stateDir), '');
   await box.bus();
-  await expect.poll(() => readdirSync(builds)).toEqual(['0.0.2', '0.0.3', wantedBuild(box.stateDir).version]);
+  await expect.poll(() => readdirSync(builds)).toEqual(['0.0.2', '0.0.3', currentBuild(box.stateDir).version]);
 });
 
 test('a copy of the build that a power cut tore is made anew', async () => {
   const box = await useSandbox({ files });
   await box.bus();
-  const { runtime } = wantedBuild(box.stateDir);
+  const { runtime } = currentBuild(box.stateDir);
   await box.killAll();
   writeFileSync(join(runtime, 'files.js'), '');
   utimesSync(join(runtime, 'build.json'), 1, 1);
@@ -237,7 +237,10 @@ describe.concurrent('what takes the real time limits to show', () => {
   test('a program that crashes at every start is given up with its last words, and its callers get an error', async (context) => {
     const box = await sandbox(context, { files });
     const { peer } = await box.bus();
-    writeFileSync(join(wantedBuild(box.stateDir).runtime, 'files.js'), 'console.error("out of luck"); process.exit(1)');
+    writeFileSync(
+      join(currentBuild(box.stateDir).runtime, 'files.js'),
+      'console.error("out of luck"); process.exit(1)',
+    );
     await box.kill('files');
     await context.expect(peer.call('read_file', { path: 'a.txt' })).rejects.toMatchObject({ code: 'NoProvider' });
     const troubled = await eventually(() =>

@@ -9,7 +9,7 @@ import { replaceFile } from '../../router/base/stored';
 import { isAlive, runningIds } from '../../router/supervisor/processes';
 import { filesShownBy } from '../../tools/lib/approval/dry-run';
 import { placeOf } from '../../tools/lib/approval/places';
-import { endBus } from '../../tools/lib/client/bus';
+import { stopBus } from '../../tools/lib/client/bus';
 import { cmdLauncher } from '../../tools/lib/client/launcher';
 import { ledgerLines, ledgerOf, programPath } from '../support/echo';
 import { mount, textOf } from '../support/mcp';
@@ -67,7 +67,7 @@ describe.runIf(process.platform === 'win32')('on Windows', () => {
 
   test('taking the bus down ends a command too', async () => {
     const { box, id, pid } = await midEndlessCommand();
-    await endBus(box.stateDir);
+    await stopBus(box.stateDir);
     await expect.poll(() => isAlive(pid)).toBe(false);
     await box.steer(id, { type: 'resume' });
     await box.reaches(id, 'idle');
@@ -92,7 +92,7 @@ describe.runIf(process.platform === 'win32')('on Windows', () => {
     expect(await textOf(box, 'x__say')).toBe('two words');
     const family = ledgerLines(box).flatMap((line) => /^(?:start|child) (\d+)/.exec(line)?.[1] ?? []);
     expect(family).toHaveLength(2);
-    await endBus(box.stateDir);
+    await stopBus(box.stateDir);
     await expect.poll(() => family.map(Number).filter(isAlive)).toEqual([]);
   });
 

@@ -1,6 +1,6 @@
 /** MCP servers for tests, and the ways to put them on a sandbox's bus. */
 import { resolve } from 'node:path';
-import { settle } from '../../tools/lib/client/mounts';
+import { awaitMount } from '../../tools/lib/client/mounts';
 import { addMount, listMounts } from '../../tools/lib/contracts/mounts';
 import { ledgerOf, programPath } from './echo';
 import { eventually, type Sandbox } from './sandbox';
@@ -28,7 +28,7 @@ export const referenceServer = (name: string, ...args: string[]) => ({
 export async function mount(box: Sandbox, name: string, entry: object, replace = false) {
   const { peer } = await box.bus();
   await peer.request(addMount, { name, entry, replace });
-  await settle(peer, { name });
+  await awaitMount(peer, { name });
   return peer;
 }
 
@@ -42,5 +42,5 @@ export const receipt = (box: Sandbox, reason: string, nth = 1) =>
 
 export async function textOf(box: Sandbox, name: string, args = {}) {
   const { peer } = await box.bus();
-  return (await peer.call(name, args, { patienceMs: 30_000 })).text;
+  return (await peer.call(name, args, { findTimeoutMs: 30_000 })).text;
 }

@@ -8,7 +8,7 @@ import { hasCode } from '../../router/base/errors';
 import { Peer, type PeerOptions } from '../../router/peer/peer';
 import { statePaths } from '../../router/protocol/state-dir';
 import { endProcess, pidOf, runningIds } from '../../router/supervisor/processes';
-import { Bus, endBus } from '../../tools/lib/client/bus';
+import { Bus, stopBus } from '../../tools/lib/client/bus';
 import { withoutKeys } from '../../tools/lib/config/environment';
 import type { Command } from '../../tools/lib/contracts/session';
 import { createSession, sessionPaths } from '../../tools/lib/sessions/folder';
@@ -210,7 +210,7 @@ export class Sandbox {
     this.model.close();
     // A process that was launched an instant ago holds no lock yet, and may still write into the folder.
     await eventually(async () => {
-      await endBus(this.stateDir);
+      await stopBus(this.stateDir);
       try {
         rmSync(this.folder, { recursive: true, force: true });
         return true;

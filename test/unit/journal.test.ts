@@ -38,7 +38,7 @@ test('a journal cut at any byte keeps every whole record, sets the rest aside, a
 test('a journal has one writer', async () => {
   const path = join(useFolder(), 'log.jsonl');
   const first = await Journal.open(path);
-  await expect(Journal.open(path, { patienceMs: 10 })).rejects.toMatchObject({ code: 'Locked' });
+  await expect(Journal.open(path, { lockTimeoutMs: 10 })).rejects.toMatchObject({ code: 'Locked' });
   first.close();
   (await Journal.open(path)).close();
 });

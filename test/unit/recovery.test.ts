@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import * as z from 'zod';
-import { Damage } from '../../router/journal/lines';
+import { DamagedLine } from '../../router/journal/lines';
 import { sessionPaths } from '../../tools/lib/sessions/folder';
 import { loadSession } from '../../tools/lib/sessions/load';
 import { writeSnapshot } from '../../tools/lib/sessions/snapshot';
@@ -154,7 +154,7 @@ test('whatever is done to a line, replay either accepts it or names it', () => {
       try {
         replayed(mutated);
       } catch (error) {
-        expect(error instanceof Damage ? error.line > index : error.code === 'NewerFormat').toBe(true);
+        expect(error instanceof DamagedLine ? error.line > index : error.code === 'NewerFormat').toBe(true);
       }
     },
   );

@@ -1,11 +1,11 @@
 import { expect, onTestFinished, test, vi } from 'vitest';
-import { occupy } from '../../router/supervisor/processes';
+import { acquireId } from '../../router/supervisor/processes';
 import { awaitStartup } from '../../tools/lib/client/startup';
 import { useFolder } from '../support/use-folder';
 
 test('a tool that is finishing its calls is told apart from one that did not start', async () => {
   const stateDir = useFolder();
-  onTestFinished(await occupy(stateDir, 'shell'));
+  onTestFinished(await acquireId(stateDir, 'shell'));
   vi.useFakeTimers({ toFake: ['performance'] });
   onTestFinished(() => void vi.useRealTimers());
   const inVain = async (timeoutMs: number) => void vi.advanceTimersByTime(timeoutMs);

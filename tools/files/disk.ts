@@ -17,7 +17,7 @@ import {
 } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { hasCode, ignoring, LogosError } from '../../router/base/errors';
-import { syncedAside } from '../../router/base/stored';
+import { syncInBackground } from '../../router/base/stored';
 import { hashOf } from '../../router/journal/blobs';
 
 export const MAX_FILE_BYTES = 32 * 1024 * 1024;
@@ -96,7 +96,7 @@ function requireUnchanged(path: string, old: Stats | undefined): void {
 async function swapIn(path: string, old: Stats | undefined, bytes: Buffer, mode: number): Promise<void> {
   const draft = draftOf(path);
   try {
-    await syncedAside(openSync(draft, 'wx', 0o600), (fd) => {
+    await syncInBackground(openSync(draft, 'wx', 0o600), (fd) => {
       const { uid, gid } = fstatSync(fd);
       if (old && (old.uid !== uid || old.gid !== gid)) fchownSync(fd, old.uid, old.gid);
       fchmodSync(fd, mode);
@@ -113,7 +113,7 @@ async function swapIn(path: string, old: Stats | undefined, bytes: Buffer, mode:
 
 async function overwrite(path: string, old: Stats, bytes: Buffer): Promise<void> {
   requireUnchanged(path, old);
-  await syncedAside(openSync(path, 'r+'), (fd) => {
+  await syncInBackground(openSync(path, 'r+'), (fd) => {
     // The file grows first, so that a full disk leaves it as it was.
     const { size } = old;
     try {
@@ -129,5 +129,5 @@ async function overwrite(path: string, old: Stats, bytes: Buffer): Promise<void>
 
 /** Windows cannot sync a folder, and NTFS logs names itself. */
 async function syncName(path: string): Promise<void> {
-  if (process.platform !== 'win32') await syncedAside(openSync(dirname(path), 'r'));
+  if (process.platform !== 'win32') await syncInBackground(openSync(dirname(path), 'r'));
 }

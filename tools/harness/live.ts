@@ -14,7 +14,7 @@ const SAMPLE = { everyMs: 1000, characters: 2048 };
 /** How long a provider has to settle a call after Stop. */
 const STOP_GRACE_MS = 3000;
 
-interface Sending extends Pick<CallOptions, 'id' | 'sentTo' | 'context' | 'patienceMs'> {
+interface Sending extends Pick<CallOptions, 'id' | 'sentTo' | 'context' | 'findTimeoutMs'> {
   /** The seq of the entry that recorded it. */
   seq: number;
   name: string;

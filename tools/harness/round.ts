@@ -36,7 +36,7 @@ export async function prepareRequest(session: Session): Promise<void> {
   const model = state.settings.model ?? config.model;
   if (!model) throw new LogosError('NoModel', NO_MODEL);
   const onWaiting = (reason: string): void => session.waiting('model', reason);
-  const options = { signal: session.stopped, patienceMs: Number.POSITIVE_INFINITY, onWaiting };
+  const options = { signal: session.stopped, findTimeoutMs: Number.POSITIVE_INFINITY, onWaiting };
   const supply = await peer.find(capabilityFor(model), options).catch(() => undefined);
   onWaiting('');
   await awaitStartingServers(peer, options);
@@ -85,7 +85,7 @@ export async function collectReply(session: Session, request: OpenRequest): Prom
     name: capabilityFor(model),
     args: session.requests.shorten(id, args),
     inFull: args,
-    patienceMs: Number.POSITIVE_INFINITY,
+    findTimeoutMs: Number.POSITIVE_INFINITY,
     isOutdated: () => isReplaced(session, request),
   });
   let answer: ModelAnswer;

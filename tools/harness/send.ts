@@ -2,7 +2,7 @@
 import * as z from 'zod';
 import { hasCode, toFailure } from '../../router/base/errors';
 import { outcomeUnknown } from '../../router/peer/tool';
-import { COMEBACK_MS } from '../../router/protocol/limits';
+import { RESTART_TIMEOUT_MS } from '../../router/protocol/limits';
 import { type Supply, supplies } from '../../router/protocol/table';
 import { FOLLOWS } from '../lib/contracts/files';
 import type { DraftOf } from '../lib/transcript/entries';
@@ -43,7 +43,7 @@ function contextOf(session: Session, call: OpenCall, wanted: string[], ahead?: A
 export async function providerOf(session: Session, { id, name }: OpenCall): Promise<Supply> {
   try {
     const onWaiting = (reason: string): void => session.waiting(id, reason);
-    return await session.peer.find(name, { signal: session.stopped, patienceMs: COMEBACK_MS, onWaiting });
+    return await session.peer.find(name, { signal: session.stopped, findTimeoutMs: RESTART_TIMEOUT_MS, onWaiting });
   } finally {
     session.waiting(id, '');
   }

@@ -3,7 +3,7 @@ import { setMaxListeners } from 'node:events';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { LogosError } from '../../router/base/errors';
 import { Signal } from '../../router/base/signal';
-import { DISK_FULL, isDiskFull, ROOM_RETRY_MS } from '../../router/base/stored';
+import { DISK_FULL, DISK_FULL_RETRY_MS, isDiskFull } from '../../router/base/stored';
 import { Journal } from '../../router/journal/journal';
 import type { Peer } from '../../router/peer/peer';
 import type { SessionRef } from '../../router/protocol/frames';
@@ -41,7 +41,7 @@ export async function openTranscript(
   const journal = await Journal.open<Entry>(existingSession(workspace, id).transcript, {
     replay,
     onBlocked,
-    patienceMs: 5000,
+    lockTimeoutMs: 5000,
   });
   if (!loaded) throw new LogosError('Failed', 'The transcript was opened without a replay.');
   return { ...loaded, journal };
@@ -135,7 +135,7 @@ export class Session {
         if (waits !== waited) this.peer.alarm(waits ? DISK_FULL : null);
         if (!waits) throw isDiskFull(error) ? new LogosError('Abandoned', 'The disk was full until Stop.') : error;
       }
-      await sleep(ROOM_RETRY_MS);
+      await sleep(DISK_FULL_RETRY_MS);
     }
   }
 

@@ -9,7 +9,7 @@ import type {
 import { LogosError } from '../../router/base/errors';
 import type { Peer } from '../../router/peer/peer';
 import type { Progress } from '../../router/protocol/frames';
-import { COMEBACK_MS } from '../../router/protocol/limits';
+import { RESTART_TIMEOUT_MS } from '../../router/protocol/limits';
 import type { Capability } from '../../router/protocol/node';
 import { availability, supplies } from '../../router/protocol/table';
 import { joinAsCaller } from '../lib/client/guest';
@@ -59,7 +59,7 @@ export class Gateway {
     const { peer } = this;
     if (!peer.router) {
       (await join()).close();
-      await peer.changed.until(() => peer.router, { timeoutMs: COMEBACK_MS });
+      await peer.changed.until(() => peer.router, { timeoutMs: RESTART_TIMEOUT_MS });
     }
     return this;
   }

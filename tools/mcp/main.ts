@@ -1,7 +1,7 @@
 /** The node of one MCP server: `mcp.js STATE_DIR ID`. It ends when its server does, and the supervisor starts both anew. */
 import { setTimeout as sleep } from 'node:timers/promises';
 import { LogosError } from '../../router/base/errors';
-import { askedToEnd } from '../../router/supervisor/processes';
+import { terminationRequested } from '../../router/supervisor/processes';
 import { crash, runProgram } from '../../router/supervisor/program';
 import { joinBus } from '../lib/client/program';
 import { LAUNCH_VARIABLE, Launch } from '../lib/config/servers/entry';
@@ -36,7 +36,7 @@ runProgram(
       state: { digest: launch.digest },
       beforeExit: () => connection.close(),
     });
-    void askedToEnd(stateDir, id).then(() => peer.close());
+    void terminationRequested(stateDir, id).then(() => peer.close());
 
     const told = new Set<string>();
     for (;;) {

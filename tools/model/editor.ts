@@ -11,7 +11,7 @@ export async function waitForWindow(peer: Peer, model: string, call: Call): Prom
   const reason = `${model} is one of the editor's models. Open this folder in the editor, and the session goes on.`;
   await peer.find(askEditorModel.name, {
     signal: call.signal,
-    patienceMs: Number.POSITIVE_INFINITY,
+    findTimeoutMs: Number.POSITIVE_INFINITY,
     onWaiting: (missing) => call.waiting(missing && NEEDS_PERSON + reason),
   });
 }

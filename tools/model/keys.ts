@@ -74,7 +74,7 @@ export class Keys {
   /** If this fails, the next supervisor to come online gets the keys. */
   private async exchangeWithSupervisor(): Promise<void> {
     const peer = await this.joining;
-    const options = { patienceMs: Number.POSITIVE_INFINITY };
+    const options = { findTimeoutMs: Number.POSITIVE_INFINITY };
     try {
       const kept = await peer.request(recallSecrets, {}, options);
       this.held = new Map([...Object.entries(kept), ...this.held]);

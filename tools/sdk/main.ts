@@ -2,6 +2,7 @@
 import * as z from 'zod';
 import { LogosError } from '../../router/base/errors';
 import type { Call } from '../../router/peer/call';
+import type { Peer } from '../../router/peer/peer';
 import type { Tool } from '../../router/peer/tool';
 import type { BusEvent } from '../../router/protocol/events';
 import type { Progress } from '../../router/protocol/frames';
@@ -66,8 +67,8 @@ export interface Serving extends Connection {
 }
 
 /** Joins the bus as a caller, starting it if need be. Inside a session's command, it has only the rights of a tool. */
-export function connect({ cwd = process.cwd(), env = process.env }: ConnectOptions = {}): Promise<Connection> {
-  return joinAsCaller({ name: 'sdk', cwd, env });
+export async function connect({ cwd = process.cwd(), env = process.env }: ConnectOptions = {}): Promise<Connection> {
+  return handleOf(await joinAsCaller({ name: 'sdk', cwd, env }));
 }
 
 /** Puts tools on the bus, starting it if need be. The first Ctrl+C or SIGTERM lets their calls finish. */
@@ -87,5 +88,25 @@ export async function serve(options: ServeOptions): Promise<Serving> {
   }
   for (const signal of signals) process.on(signal, leave);
   void peer.ended.then(stopListening);
-  return peer;
+  return handleOf(peer);
+}
+
+/** The public part of a peer. */
+function handleOf(peer: Peer): Serving {
+  return {
+    id: peer.id,
+    ended: peer.ended,
+    get table() {
+      return peer.table;
+    },
+    get holding() {
+      return peer.holding;
+    },
+    call: (name, args, { patienceMs, ...options } = {}) =>
+      peer.call(name, args, { ...options, findTimeoutMs: patienceMs }),
+    onEvent: (listener) => peer.onEvent(listener),
+    provide: (tools) => peer.provide(tools),
+    leave: () => peer.leave(),
+    close: () => peer.close(),
+  };
 }

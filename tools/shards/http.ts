@@ -2,7 +2,7 @@
 import type { IncomingMessage, RequestListener, ServerResponse } from 'node:http';
 import createRouter from 'find-my-way';
 import { LogosError, messageOf, toFailure } from '../../router/base/errors';
-import { type Gate, refusal } from '../../router/peer/gate';
+import { type AccessRule, checkAccess } from '../../router/peer/gate';
 import type { Answer, Route } from './api';
 import { Refusal, STATUS } from './refusal';
 import { MAX_CONTENT_BYTES } from './rules';
@@ -22,7 +22,7 @@ const SHORT_ANSWER = 16 * 1024;
 const SECRET_PREFIX = /^\/([0-9a-f]{48})\/*(?=\/|\?|$)/;
 const utf8 = new TextDecoder('utf-8', { fatal: true });
 
-export function serve(routes: Route[], gate: Gate): RequestListener {
+export function serve(routes: Route[], gate: AccessRule): RequestListener {
   const router = createRouter({
     defaultRoute(request, response) {
       const allow = routes.find(({ method }) => router.find(method, request.url ?? '/'))?.method;
@@ -62,7 +62,7 @@ export function serve(routes: Route[], gate: Gate): RequestListener {
   return (request, response) => {
     const { headers, url = '/' } = request;
     const [prefix = '', secret] = SECRET_PREFIX.exec(url) ?? [];
-    const refused = refusal(headers, gate, secret);
+    const refused = checkAccess(headers, gate, secret);
     if (refused) {
       const [status, reason] = refused;
       send(

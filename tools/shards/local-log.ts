@@ -57,7 +57,7 @@ export class LocalLog implements Log {
     this.journal = await Journal.open<Entry>(path, {
       replay: () => readLines(path, (text, { offset }) => visit(text, offset), { from: { offset: from, line: 1 } }),
       onBlocked: this.signals.blocked,
-      syncsAside: true,
+      backgroundSync: true,
     });
   }
 

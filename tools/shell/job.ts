@@ -9,7 +9,7 @@ import { watchPath } from '../../router/base/watch';
 import { hashOf } from '../../router/journal/blobs';
 import type { Call } from '../../router/peer/call';
 import { PROGRESS_BACKLOG } from '../../router/protocol/limits';
-import { endProcess, isRunning, vacate } from '../../router/supervisor/processes';
+import { endProcess, isRunning, releaseId } from '../../router/supervisor/processes';
 import { type JobPaths, jobPaths, jobsFolder, runnerId } from './job-files';
 import { type Printed, readOutput } from './output';
 
@@ -145,6 +145,6 @@ export class Job {
   remove(): void {
     this.revoke();
     rmSync(this.paths.folder, { recursive: true, force: true });
-    vacate(this.stateDir, runnerId(this.id));
+    releaseId(this.stateDir, runnerId(this.id));
   }
 }

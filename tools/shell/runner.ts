@@ -9,7 +9,7 @@ import type { Writable } from 'node:stream';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { messageOf } from '../../router/base/errors';
 import { isDiskFull, syncFolder, writeStored } from '../../router/base/stored';
-import { askedToEnd, killWindowsTree, occupy, vacate } from '../../router/supervisor/processes';
+import { acquireId, killWindowsTree, releaseId, terminationRequested } from '../../router/supervisor/processes';
 import type { Exit } from './job';
 import { jobPaths, jobsFolder, type Order, runnerId } from './job-files';
 import { tieDescendants } from './job-object';
@@ -68,7 +68,7 @@ async function run(stateDir: string, order: Order, watchdog: Writable | undefine
   const paths = jobPaths(stateDir, order.job);
   const output = new OutputWriter(paths.folder);
   const stop = new AbortController();
-  void askedToEnd(stateDir, runnerId(order.job)).then(() => stop.abort());
+  void terminationRequested(stateDir, runnerId(order.job)).then(() => stop.abort());
   for (const name of ['SIGINT', 'SIGHUP']) process.on(name, () => stop.abort());
   setTimeout(() => stop.abort(), LIFETIME_MS);
   renameSync(paths.pending, paths.folder);
@@ -119,9 +119,9 @@ function serve(stateDir: string): void {
   process.once('disconnect', leave).once('message', async (order: Order) => {
     process.off('disconnect', leave);
     try {
-      await occupy(stateDir, runnerId(order.job), RECHECK_MS);
+      await acquireId(stateDir, runnerId(order.job), RECHECK_MS);
       await run(stateDir, order, watchdog);
-      vacate(stateDir, runnerId(order.job));
+      releaseId(stateDir, runnerId(order.job));
       leave();
     } catch (error) {
       console.error(messageOf(error));

@@ -1,7 +1,7 @@
 /** Starts runners. One is kept ready while commands keep coming, so that a command need not wait for Node to start. */
 import type { ChildProcess } from 'node:child_process';
 import { statePaths } from '../../router/protocol/state-dir';
-import { lastWords, launch } from '../../router/supervisor/processes';
+import { launch, logTail } from '../../router/supervisor/processes';
 import type { ProgramStart } from '../../router/supervisor/program';
 import { scriptOf } from '../lib/client/runtime';
 import type { Order } from './job-files';
@@ -32,7 +32,7 @@ export class Runners {
   }
 
   lastFailure(): string {
-    return lastWords(statePaths.log(this.start.stateDir, LOG));
+    return logTail(statePaths.log(this.start.stateDir, LOG));
   }
 
   private launch(): ChildProcess {

@@ -4,8 +4,8 @@ import { Peer } from '../../router/peer/peer';
 import { implement } from '../../router/peer/tool';
 import type { JsonObject } from '../../router/protocol/node';
 import { crash, runProgram } from '../../router/supervisor/program';
-import { endBus } from '../lib/client/bus';
-import { removeOldBuilds, wantedBuild } from '../lib/client/runtime';
+import { stopBus } from '../lib/client/bus';
+import { currentBuild, removeOldBuilds } from '../lib/client/runtime';
 import {
   keepSecrets,
   recallSecrets,
@@ -25,7 +25,7 @@ const TIDY_AFTER_MS = 1000;
 
 runProgram(SUPERVISOR, async (start) => {
   const { stateDir, version, runtime } = start;
-  if (wantedBuild(stateDir)?.version !== version) process.exit(0);
+  if (currentBuild(stateDir)?.version !== version) process.exit(0);
   const workspace = workspaceOf(stateDir);
   const programs = new Programs(start);
   const mounts = new Mounts(workspace, programs);
@@ -71,6 +71,6 @@ runProgram(SUPERVISOR, async (start) => {
   setTimeout(() => removeOldBuilds(workspace.home).catch(console.error), TIDY_AFTER_MS);
   whenIdle(peer, workspace, () => {
     for (const { id } of programs.supervisor.statuses()) programs.supervisor.forget(id);
-    void endBus(stateDir).then(() => process.exit(0));
+    void stopBus(stateDir).then(() => process.exit(0));
   });
 });

@@ -15,37 +15,37 @@ import { updatePrograms } from './updates';
 const Added = z.object({ format: z.literal(1), programs: z.array(ProgramSpec) });
 
 /** `env` adds to the environment of the program. It is held only in memory. */
-type Kept = ProgramSpec & Pick<Program, 'env'>;
+type SupervisedSpec = ProgramSpec & Pick<Program, 'env'>;
 
 export class Programs {
   readonly supervisor: Supervisor;
-  private readonly specs = new Map<string, Kept>();
+  private readonly specs = new Map<string, SupervisedSpec>();
   private added: ProgramSpec[];
   private peer: Peer | undefined;
 
   constructor(private readonly start: ProgramStart) {
     this.supervisor = new Supervisor(start.stateDir, process.env, start.args);
-    for (const id of [ROUTER, ...BUILT_IN]) this.keep({ id, program: id, args: [] });
+    for (const id of [ROUTER, ...BUILT_IN]) this.supervise({ id, program: id, args: [] });
     this.added = readStored(this.addedPath, Added)?.programs ?? [];
-    for (const spec of this.added) this.keep(spec);
+    for (const spec of this.added) this.supervise(spec);
   }
 
   /** Keeps a program running for as long as this supervisor lives. */
-  keep(spec: Kept): void {
+  supervise(spec: SupervisedSpec): void {
     this.specs.set(spec.id, spec);
-    this.supervisor.keep({ ...spec, script: scriptOf(this.start.runtime, spec.program) });
+    this.supervisor.supervise({ ...spec, script: scriptOf(this.start.runtime, spec.program) });
   }
 
   /** Keeps a program running, in later buses too. */
   add(spec: ProgramSpec): void {
     if (!BUILT_IN.includes(spec.id)) this.store([...this.added.filter(({ id }) => id !== spec.id), spec]);
-    this.keep(spec);
+    this.supervise(spec);
   }
 
   async stop(id: string): Promise<void> {
     if (id === ROUTER) throw new LogosError('Forbidden', 'The router stops only with the bus. Run "logos down".');
     if (this.added.some((spec) => spec.id === id)) this.store(this.added.filter((spec) => spec.id !== id));
-    const going = this.seeOut(id);
+    const going = this.drain(id);
     this.supervisor.forget(id);
     await going;
   }
@@ -57,9 +57,9 @@ export class Programs {
   }
 
   /** Lets a program finish its calls, and starts this in its place. Its callers wait meanwhile. */
-  async change(spec: Kept): Promise<void> {
-    const going = this.seeOut(spec.id, spec.id);
-    this.keep(spec);
+  async change(spec: SupervisedSpec): Promise<void> {
+    const going = this.drain(spec.id, spec.id);
+    this.supervise(spec);
     await going;
   }
 
@@ -74,9 +74,9 @@ export class Programs {
       void supervisor.check(event.id, event.reason === 'lost' ? undefined : Number.POSITIVE_INFINITY);
     });
     const look = (): void => {
-      if (peer.router) supervisor.serving(ROUTER);
+      if (peer.router) supervisor.markServing(ROUTER);
       else void supervisor.check(ROUTER);
-      for (const { id, presence } of peer.table.nodes) if (presence === 'online') supervisor.serving(id);
+      for (const { id, presence } of peer.table.nodes) if (presence === 'online') supervisor.markServing(id);
     };
     peer.changed.on(look);
     look();
@@ -92,7 +92,7 @@ export class Programs {
     this.added = programs;
   }
 
-  private async seeOut(id: string, successor?: string): Promise<void> {
+  private async drain(id: string, successor?: string): Promise<void> {
     if (this.peer && livingNode(this.peer.table, id)) this.peer.dismiss(id, successor);
     else await this.supervisor.interrupt(id);
   }

@@ -43,7 +43,8 @@ export function updatePrograms(peer: Peer, supervisor: Supervisor, version: stri
     else if (isNewer(version, router.version)) once(ROUTER, () => updateRouter(router.pid));
     else if (router.version === version) {
       for (const node of table.nodes) {
-        const isOutdated = node.presence === 'online' && supervisor.keeps(node.id) && isNewer(version, node.version);
+        const isOutdated =
+          node.presence === 'online' && supervisor.supervises(node.id) && isNewer(version, node.version);
         if (isOutdated) once(node.instance, () => updateTool(node));
       }
     }

@@ -125,7 +125,7 @@ const results: Subject = {
     const text = 'filler, '.repeat(bytes / 8);
     box.configure({ mcpServers: { many: manyTools(1) } });
     const { peer } = await box.bus();
-    await peer.find('many__fill0', { patienceMs: 30_000 });
+    await peer.find('many__fill0', { findTimeoutMs: 30_000 });
     const server = await sdk().serve({ name: 'echo', tools: [echo('look'), echo('send', 'outward')], ...placeOf(box) });
     const client = await mcpClient(box);
     box.onDispose(() => Promise.all([server.close(), client.close()]));

@@ -3,7 +3,7 @@ import { dirname } from 'node:path';
 import { parseArgs } from 'node:util';
 import { startBrowser, startServer } from '../support/server';
 
-const PATIENCE_MS = 300_000;
+const TIMEOUT_MS = 300_000;
 
 async function main() {
   const { values, positionals } = parseArgs({ strict: false, options: { 'user-data-dir': { type: 'string' } } });
@@ -13,7 +13,7 @@ async function main() {
     const page = await browser.newPage();
     const exit = new Promise<number>((resolve) => {
       void page.exposeFunction('codeAutomationExit', resolve);
-      setTimeout(resolve, PATIENCE_MS, 1).unref();
+      setTimeout(resolve, TIMEOUT_MS, 1).unref();
     });
     await page.exposeFunction('codeAutomationLog', (_level: string, args: unknown[]) => console.log(...args));
     const remote = `vscode-remote://${new URL(server.address).host}`;

@@ -5,11 +5,11 @@ import { LogosError } from '../../../router/base/errors';
 import { follow } from '../../../router/journal/follow';
 import { parseJson, parseLine, readLines, type Visit } from '../../../router/journal/lines';
 import { BusEvent } from '../../../router/protocol/events';
-import { COMEBACK_MS } from '../../../router/protocol/limits';
+import { RESTART_TIMEOUT_MS } from '../../../router/protocol/limits';
 import { statePaths } from '../../../router/protocol/state-dir';
 import { unmet } from '../../../router/protocol/table';
 import { versionOf } from '../../../router/supervisor/program';
-import { type Bus, endBus } from '../../lib/client/bus';
+import { type Bus, stopBus } from '../../lib/client/bus';
 import { isNewer } from '../../lib/client/runtime';
 import { readConfig } from '../../lib/config/config';
 import { requirePerson, withoutKeys } from '../../lib/config/environment';
@@ -25,7 +25,7 @@ export function busCommands(program: Command): void {
   program
     .command('down')
     .description('end all processes of the bus')
-    .action(() => endBus(currentWorkspace().stateDir));
+    .action(() => stopBus(currentWorkspace().stateDir));
   program
     .command('status')
     .description('list the router and the nodes')
@@ -47,7 +47,7 @@ async function up(): Promise<void> {
     // A router of an older build is about to be replaced, and its address with it.
     const stays = (version: string): boolean => !isNewer(versionOf(runtime), version) || mayCarryCalls(peer.table);
     const lasting = (): string | false | undefined => peer.router && stays(peer.router.version) && peer.router.url;
-    const url = await peer.changed.until(lasting, { timeoutMs: COMEBACK_MS });
+    const url = await peer.changed.until(lasting, { timeoutMs: RESTART_TIMEOUT_MS });
     if (!url) throw new LogosError('NoRouter', 'The router did not come back. Run "logos up" again.');
     print(`The bus of ${workspace.root} is up at ${url}.`);
     return warnOfServers(peer);

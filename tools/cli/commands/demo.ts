@@ -3,7 +3,7 @@ import { mkdtempSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import type { Command } from 'commander';
-import { endBus } from '../../lib/client/bus';
+import { stopBus } from '../../lib/client/bus';
 import { steer } from '../../lib/sessions/steer';
 import { writeTourProject } from '../../lib/tour/project';
 import { runTour } from '../../lib/tour/tour';
@@ -27,7 +27,7 @@ async function demo({ keep }: { keep?: boolean }): Promise<void> {
   const renderer = new Renderer({ live: true });
   const say = (text: string): void => renderer.line(`\n== ${text}\n`, 'bold');
   const clearAway = async (): Promise<void> => {
-    await endBus(workspace.stateDir);
+    await stopBus(workspace.stateDir);
     if (keep) say(`The project is in ${workspace.root}, and its LOGOS_HOME is ${workspace.home}.`);
     else rmSync(scratch, { recursive: true, force: true, maxRetries: 5 });
   };

@@ -7,7 +7,7 @@ import { LogosError, toFailure } from '../../../router/base/errors';
 import type { Peer } from '../../../router/peer/peer';
 import { Rejection } from '../../../router/protocol/events';
 import { supplies } from '../../../router/protocol/table';
-import { allow, settle } from '../../lib/client/mounts';
+import { allowMount, awaitMount } from '../../lib/client/mounts';
 import { scriptOf } from '../../lib/client/runtime';
 import { requirePerson } from '../../lib/config/environment';
 import type { Input } from '../../lib/config/servers/entry';
@@ -153,8 +153,8 @@ function named(mounts: Mount[], name: string): Mount {
 }
 
 async function start(peer: Peer, mount: Mount): Promise<Mount> {
-  await allow(peer, mount, await readInputs(mount.listing?.inputs ?? []));
-  return settle(peer, mount);
+  await allowMount(peer, mount, await readInputs(mount.listing?.inputs ?? []));
+  return awaitMount(peer, mount);
 }
 
 function report({ table }: Peer, { id, name }: Mount): void {

@@ -13,8 +13,8 @@ import { giveKeys } from '../contracts/model';
 import { sessionOfNode } from '../contracts/session';
 import { BUILT_IN, SUPERVISOR, startProgram } from '../contracts/supervisor';
 import { rememberWorkspace, type Workspace } from '../workspace/workspace';
-import { ensureSupervisor, guardSupervisor } from './guard';
-import { isNewer, unwantBus, wantBus } from './runtime';
+import { ensureSupervisor, keepSupervisorAlive } from './guard';
+import { isNewer, markBusDown, markBusUp } from './runtime';
 import { servingNode } from './serving';
 import { awaitStartup } from './startup';
 
@@ -55,14 +55,14 @@ export class Bus implements Client {
   static async start(options: BusOptions): Promise<Bus> {
     const { workspace, env } = options;
     const release = await lock(statePaths.useLock(workspace.stateDir), ENDING_MS, 'shared');
-    const peer = await wakeAndConnect(options).catch((error: unknown) => {
+    const peer = await launchAndConnect(options).catch((error: unknown) => {
       release();
       throw error;
     });
     const bus = new Bus(peer, options);
     const stops = [
       release,
-      guardSupervisor(peer, workspace.stateDir, withoutKeys(env, workspace.home)),
+      keepSupervisorAlive(peer, workspace.stateDir, withoutKeys(env, workspace.home)),
       peer.onEvent((event) => {
         if (event.type === 'online' && event.id === 'model') bus.sendKeys().catch(() => undefined);
       }),
@@ -86,7 +86,7 @@ export class Bus implements Client {
 
   /** Brings the bus back if it has been taken down since this client joined. */
   async up(): Promise<void> {
-    wake(this.options);
+    launchBus(this.options);
     await this.ready();
   }
 
@@ -109,14 +109,14 @@ export class Bus implements Client {
         stateDir,
         (timeoutMs) => peer.changed.until(() => peer.router && ids.every(isUp), { timeoutMs }),
         () => (peer.router && ids.find((id) => !isUp(id))) ?? ROUTER,
-        () => wake(this.options),
+        () => launchBus(this.options),
       );
 
     await until([SUPERVISOR]);
     const supervisor = livingNode(peer.table, SUPERVISOR);
     if (supervisor && isNewer(versionOf(this.runtime), supervisor.version)) {
       await endProcess(stateDir, SUPERVISOR, END_GRACE_MS, supervisor.pid);
-      wake(this.options);
+      launchBus(this.options);
       await until([SUPERVISOR]);
     }
     // The supervisor may have given up on one, or been told to stop it.
@@ -127,26 +127,26 @@ export class Bus implements Client {
   }
 }
 
-function wake({ workspace, runtime, env }: BusOptions): void {
+function launchBus({ workspace, runtime, env }: BusOptions): void {
   rememberWorkspace(workspace);
-  wantBus(workspace, runtime);
+  markBusUp(workspace, runtime);
   ensureSupervisor(workspace.stateDir, withoutKeys(env, workspace.home));
 }
 
-async function wakeAndConnect(options: BusOptions): Promise<Peer> {
-  wake(options);
+async function launchAndConnect(options: BusOptions): Promise<Peer> {
+  launchBus(options);
   return awaitStartup(
     options.workspace.stateDir,
-    (patienceMs) => connect(options, patienceMs),
+    (timeoutMs) => connect(options, timeoutMs),
     () => ROUTER,
-    () => wake(options),
+    () => launchBus(options),
   );
 }
 
 /** Undefined if no router answers in time. */
 async function connect(
   { workspace, runtime, name, provides, onConflict, ports }: BusOptions,
-  patienceMs: number,
+  timeoutMs: number,
 ): Promise<Peer | undefined> {
   const id = `${name}:${randomBytes(3).toString('hex')}`;
   const version = versionOf(runtime);
@@ -159,7 +159,7 @@ async function connect(
       provides,
       onConflict,
       ports,
-      patienceMs,
+      connectTimeoutMs: timeoutMs,
     });
   } catch (error) {
     if (hasCode(error, 'NoRouter')) return undefined;
@@ -168,8 +168,8 @@ async function connect(
 }
 
 /** Ends every process of a bus, other than the caller. A session that was at work is left stalled, ready to resume. */
-export async function endBus(stateDir: string): Promise<void> {
-  unwantBus(stateDir);
+export async function stopBus(stateDir: string): Promise<void> {
+  markBusDown(stateDir);
   const others = (): string[] => runningIds(stateDir).filter((id) => pidOf(stateDir, id) !== process.pid);
   // Nothing may be left to restart a process, or to take its end for a result. The router records the rest.
   const stages = [

@@ -6,14 +6,14 @@ import { ROUTER } from '../../../router/protocol/node';
 import { livingNode } from '../../../router/protocol/table';
 import { endProcess, isRunning, launch } from '../../../router/supervisor/processes';
 import { BUILT_IN, SUPERVISOR } from '../contracts/supervisor';
-import { scriptOf, wantedBuild } from './runtime';
+import { currentBuild, scriptOf } from './runtime';
 
 /** Each guard waits a random time up to this, so that the first one's supervisor is usually seen by the others. */
 const SPREAD_MS = 400;
 const RECHECK_MS = 1000;
 
 export function ensureSupervisor(stateDir: string, env: NodeJS.ProcessEnv): void {
-  const wanted = wantedBuild(stateDir);
+  const wanted = currentBuild(stateDir);
   if (!wanted || isRunning(stateDir, SUPERVISOR)) return;
   const start = (id: string, args?: string[]): void =>
     void launch({ stateDir, id, script: scriptOf(wanted.runtime, id), args, env }).on('error', console.error);
@@ -23,7 +23,7 @@ export function ensureSupervisor(stateDir: string, env: NodeJS.ProcessEnv): void
   start(SUPERVISOR, cold);
 }
 
-export function guardSupervisor(peer: Peer, stateDir: string, env: NodeJS.ProcessEnv): Dispose {
+export function keepSupervisorAlive(peer: Peer, stateDir: string, env: NodeJS.ProcessEnv): Dispose {
   let timer: NodeJS.Timeout | undefined;
   const missing = (): boolean => !peer.router || livingNode(peer.table, SUPERVISOR)?.presence !== 'online';
   const watch = (afterMs: number): void => {
@@ -31,7 +31,7 @@ export function guardSupervisor(peer: Peer, stateDir: string, env: NodeJS.Proces
     timer = setTimeout(
       () => {
         timer = undefined;
-        if (!missing() || !wantedBuild(stateDir)) return;
+        if (!missing() || !currentBuild(stateDir)) return;
         try {
           ensureSupervisor(stateDir, env);
         } catch (error) {

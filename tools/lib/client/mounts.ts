@@ -9,12 +9,12 @@ import { decideMount, giveInputs, listMounts, type Mount, MountState, StartingMo
 import { SUPERVISOR } from '../contracts/supervisor';
 
 /** How long after a client has started its first request may be held back for servers. */
-const START_PATIENCE_MS = 10_000;
+const START_TIMEOUT_MS = 10_000;
 /** The supervisor's answer can overtake the router's broadcast. */
 const BROADCAST_MS = 2000;
 
 /** Allows a server exactly as it was listed when `mount` was read. */
-export async function allow(
+export async function allowMount(
   peer: Peer,
   { listing, message = '' }: Mount,
   values: Record<string, string>,
@@ -25,7 +25,7 @@ export async function allow(
 }
 
 /** Resolves once a server can be called, and throws with the reason if it did not start. */
-export async function settle(peer: Peer, { name }: Pick<Mount, 'name'>): Promise<Mount> {
+export async function awaitMount(peer: Peer, { name }: Pick<Mount, 'name'>): Promise<Mount> {
   const id = mountId(name);
   const mount = (await peer.request(listMounts, { awaiting: id })).find((candidate) => candidate.id === id);
   if (mount?.state !== 'running') {
@@ -42,7 +42,7 @@ export async function awaitStartingServers(
   peer: Peer,
   { signal, onWaiting }: { signal?: AbortSignal; onWaiting?(reason: string): void } = {},
 ): Promise<void> {
-  const timeoutMs = START_PATIENCE_MS - performance.now();
+  const timeoutMs = START_TIMEOUT_MS - performance.now();
   if (timeoutMs <= 0) return;
   const starting = (): string[] =>
     (StartingMounts.safeParse(livingNode(peer.table, SUPERVISOR)?.state).data?.starting ?? []).filter(

@@ -1,7 +1,7 @@
 /** How a program of Logos joins its bus. It ends when its peer does. */
 import { Peer, type PeerOptions } from '../../../router/peer/peer';
 import { crash, type ProgramStart } from '../../../router/supervisor/program';
-import { guardSupervisor } from './guard';
+import { keepSupervisorAlive } from './guard';
 
 interface JoinOptions extends Partial<Omit<PeerOptions, 'stateDir' | 'id' | 'version'>> {
   /** Runs once the peer has left, before the process exits. */
@@ -15,10 +15,10 @@ export async function joinBus({ id, stateDir, version }: ProgramStart, options: 
     version,
     role: 'tool',
     onConflict: 'wait',
-    patienceMs: 60_000,
+    connectTimeoutMs: 60_000,
     ...options,
   });
-  guardSupervisor(peer, stateDir, process.env);
+  keepSupervisorAlive(peer, stateDir, process.env);
   void peer.ended.then(async (cause) => {
     if (cause) crash(cause);
     await options.beforeExit?.();

@@ -19,8 +19,8 @@ import { buildsFolder } from '../config/home';
 import { FFI_ADDON, RIPGREP } from '../workspace/native';
 import { knownStateDirs, type Workspace } from '../workspace/workspace';
 
-const Wanted = z.object({ format: z.literal(1), version: z.string(), runtime: z.string() });
-type Wanted = z.infer<typeof Wanted>;
+const BusFile = z.object({ format: z.literal(1), version: z.string(), runtime: z.string() });
+type BusFile = z.infer<typeof BusFile>;
 
 const DRAINING_MS = 24 * 60 * 60 * 1000;
 const EDITOR_ONLY = new Set(['extension.js', 'language-client.js', 'language-server.js', 'media', 'types']);
@@ -29,32 +29,32 @@ export const isNewer = (version: string, than: string): boolean => compareBuild(
 
 export const scriptOf = (runtime: string, program: string): string => join(runtime, `${program}.js`);
 
-export function wantedBuild(stateDir: string): Wanted | undefined {
-  return readStored(statePaths.wanted(stateDir), Wanted, { cache: true });
+export function currentBuild(stateDir: string): BusFile | undefined {
+  return readStored(statePaths.bus(stateDir), BusFile, { cache: true });
 }
 
 /** Says that the bus should run: on the build in `source`, unless it already runs on one that is as new. */
-export function wantBus({ home, stateDir }: Workspace, source: string): Wanted {
+export function markBusUp({ home, stateDir }: Workspace, source: string): BusFile {
   const version = versionOf(source);
-  const current = wantedBuild(stateDir);
+  const current = currentBuild(stateDir);
   if (current && isNewer(current.version, version) && existsSync(current.runtime)) return current;
-  if (current?.version === version && isWhole(current.runtime)) return current;
-  const wanted: Wanted = { format: 1, version, runtime: install(home, source, version) };
-  writeStored(statePaths.wanted(stateDir), wanted, { cache: true });
+  if (current?.version === version && isIntact(current.runtime)) return current;
+  const wanted: BusFile = { format: 1, version, runtime: install(home, source, version) };
+  writeStored(statePaths.bus(stateDir), wanted, { cache: true });
   return wanted;
 }
 
-export function unwantBus(stateDir: string): void {
-  refuseNewerFile(statePaths.wanted(stateDir), Wanted.shape.format.value);
-  rmSync(statePaths.wanted(stateDir), { force: true });
+export function markBusDown(stateDir: string): void {
+  refuseNewerFile(statePaths.bus(stateDir), BusFile.shape.format.value);
+  rmSync(statePaths.bus(stateDir), { force: true });
 }
 
 /** Removes the copies that no bus runs on. A recent one stays, since a process of it may still be finishing its work. */
 export async function removeOldBuilds(home: string): Promise<void> {
   const stateDirs = knownStateDirs(home);
   // The bus of a newer Logos may run on any of them.
-  if (stateDirs.some((stateDir) => !wantedBuild(stateDir) && runningIds(stateDir).length > 0)) return;
-  const wanted = new Set(stateDirs.map((stateDir) => wantedBuild(stateDir)?.runtime));
+  if (stateDirs.some((stateDir) => !currentBuild(stateDir) && runningIds(stateDir).length > 0)) return;
+  const wanted = new Set(stateDirs.map((stateDir) => currentBuild(stateDir)?.runtime));
   const folder = buildsFolder(home);
   const builds = readdirSync(folder).map((name) => ({
     path: join(folder, name),
@@ -68,14 +68,14 @@ export async function removeOldBuilds(home: string): Promise<void> {
 }
 
 /** A copy is not synced, so a power cut may have torn one that was made before this boot. */
-function isWhole(runtime: string): boolean {
+function isIntact(runtime: string): boolean {
   const made = statSync(join(runtime, 'build.json'), { throwIfNoEntry: false })?.mtimeMs ?? 0;
   return made > Date.now() - uptime() * 1000;
 }
 
 function install(home: string, source: string, version: string): string {
   const runtime = join(buildsFolder(home), version);
-  if (isWhole(runtime)) return runtime;
+  if (isIntact(runtime)) return runtime;
   const draft = `${runtime}.${randomUUID()}.tmp`;
   makeFolder(draft);
   try {
@@ -84,7 +84,7 @@ function install(home: string, source: string, version: string): string {
     addNatives(source, draft);
     // Some systems give a copy the time of its original.
     utimesSync(join(draft, 'build.json'), new Date(), new Date());
-    if (!isWhole(runtime)) rmSync(runtime, { recursive: true, force: true });
+    if (!isIntact(runtime)) rmSync(runtime, { recursive: true, force: true });
     rename(draft, runtime);
   } catch (error) {
     rmSync(draft, { recursive: true, force: true });

@@ -5,7 +5,7 @@ import { ifPresent } from '../../../router/base/stored';
 import { MISSED_PINGS, PING_MS } from '../../../router/protocol/limits';
 import { ROUTER } from '../../../router/protocol/node';
 import { statePaths } from '../../../router/protocol/state-dir';
-import { endProcess, lastWords, pidOf } from '../../../router/supervisor/processes';
+import { endProcess, logTail, pidOf } from '../../../router/supervisor/processes';
 import { BUILT_IN, SUPERVISOR } from '../contracts/supervisor';
 
 const READY_MS = 30_000;
@@ -51,7 +51,7 @@ export async function awaitStartup<T>(
       );
     }
     const log = statePaths.log(stateDir, id);
-    const why = lastWords(log) || lastWords(statePaths.log(stateDir, SUPERVISOR));
+    const why = logTail(log) || logTail(statePaths.log(stateDir, SUPERVISOR));
     throw new LogosError('NoRouter', `The ${id} process did not start. ${why} Its log is ${log}.`);
   }
 }

@@ -3,7 +3,7 @@ import { existsSync } from 'node:fs';
 import { ignoring } from '../../../router/base/errors';
 import { rename } from '../../../router/base/rename';
 import { makeFolder, syncFolder } from '../../../router/base/stored';
-import { endBus } from '../client/bus';
+import { stopBus } from '../client/bus';
 import { knownStateDirs, rememberWorkspace, type Workspace, workspaceOf } from '../workspace/workspace';
 import { sessionIds, sessionPaths, sessionsFolder } from './folder';
 
@@ -30,7 +30,7 @@ export function otherWorkspaces({ home, stateDir }: Workspace): OtherWorkspace[]
 
 /** Ends the bus of `from`, moves its sessions, and returns their ids. */
 export async function attachSessions(workspace: Workspace, from: Workspace): Promise<string[]> {
-  await endBus(from.stateDir);
+  await stopBus(from.stateDir);
   rememberWorkspace(workspace);
   makeFolder(sessionsFolder(workspace));
   const ids = sessionIds(from);

@@ -5,7 +5,7 @@ import { join } from 'node:path';
 import { hasCode, LogosError } from '../../../router/base/errors';
 import { lock } from '../../../router/base/lock';
 import { rename } from '../../../router/base/rename';
-import { runPath, vacate } from '../../../router/supervisor/processes';
+import { releaseId, runPath } from '../../../router/supervisor/processes';
 import { harnessId } from '../contracts/session';
 import type { Workspace } from '../workspace/workspace';
 import { existingSession, sessionPaths } from './folder';
@@ -41,7 +41,7 @@ async function putAside(workspace: Workspace, id: string): Promise<string> {
   try {
     rename(folder, doomed);
   } finally {
-    vacate(workspace.stateDir, harnessId(id));
+    releaseId(workspace.stateDir, harnessId(id));
     unlock();
   }
   return doomed;

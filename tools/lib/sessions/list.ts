@@ -4,7 +4,7 @@ import { join } from 'node:path';
 import * as z from 'zod';
 import { messageOf } from '../../../router/base/errors';
 import { readStored, writeCache } from '../../../router/base/stored';
-import { Damage } from '../../../router/journal/lines';
+import { DamagedLine } from '../../../router/journal/lines';
 import type { Peer } from '../../../router/peer/peer';
 import type { SessionState } from '../transcript/state';
 import { Status, statusOf } from '../transcript/status';
@@ -96,7 +96,7 @@ async function read(workspace: Workspace, id: string): Promise<Recorded> {
   } catch (error) {
     const status: Status = { state: 'damaged', reason: messageOf(error) };
     let good: SessionState | undefined;
-    if (error instanceof Damage) {
+    if (error instanceof DamagedLine) {
       const keep = (_: unknown, state: SessionState): void => {
         good = state;
       };

@@ -1,6 +1,6 @@
 /** Reads sessions from disk. Any number of readers may do so while a harness writes. */
-import { type Following, follow } from '../../../router/journal/follow';
-import { Damage, type Position, readLines, type Visit } from '../../../router/journal/lines';
+import { type Follower, follow } from '../../../router/journal/follow';
+import { DamagedLine, type Position, readLines, type Visit } from '../../../router/journal/lines';
 import type { Entry } from '../transcript/entries';
 import { replayLine } from '../transcript/replay';
 import { initialState, type SessionState } from '../transcript/state';
@@ -34,7 +34,7 @@ export async function replaySession(workspace: Workspace, id: string): Promise<L
   const end = await readLines(paths.transcript, (text, { line }) => replayLine(state, text, line), {
     from: snapshot?.end,
   });
-  if (!state.header) throw new Damage(1, 'I1: the "session" entry is missing');
+  if (!state.header) throw new DamagedLine(1, 'I1: the "session" entry is missing');
   return { state, end, checkpoint: snapshot && { end: snapshot.end, checksum: snapshot.checksum } };
 }
 
@@ -73,7 +73,7 @@ export function followSession(
   workspace: Workspace,
   id: string,
   { from, entry, caughtUp, failed }: SessionFollower,
-): Following {
+): Follower {
   const state = from?.state ?? initialState();
   return follow(existingSession(workspace, id).transcript, {
     from: from?.end,

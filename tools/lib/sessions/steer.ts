@@ -3,10 +3,10 @@ import { randomUUID } from 'node:crypto';
 import { hasCode, LogosError } from '../../../router/base/errors';
 import { within } from '../../../router/base/signal';
 import { livingNode } from '../../../router/protocol/table';
-import { endProcess, lastWords, launch, pidOf } from '../../../router/supervisor/processes';
+import { endProcess, launch, logTail, pidOf } from '../../../router/supervisor/processes';
 import { ALREADY_RUNNING } from '../../../router/supervisor/program';
 import type { Client } from '../client/bus';
-import { scriptOf, wantedBuild } from '../client/runtime';
+import { currentBuild, scriptOf } from '../client/runtime';
 import { withoutKeys } from '../config/environment';
 import { type Command, harnessId, steering } from '../contracts/session';
 import { existingSession } from './folder';
@@ -103,9 +103,9 @@ class Harness {
     const pid = pidOf(stateDir, id) ?? this.starting;
     if (pid !== undefined) return pid;
     if (this.crashed || ++this.starts > STARTS) {
-      throw new LogosError('Failed', `The process of session ${this.session} did not start. ${lastWords(this.log)}`);
+      throw new LogosError('Failed', `The process of session ${this.session} did not start. ${logTail(this.log)}`);
     }
-    const script = scriptOf(wantedBuild(stateDir)?.runtime ?? runtime, 'harness');
+    const script = scriptOf(currentBuild(stateDir)?.runtime ?? runtime, 'harness');
     const ended = (code: number | null): void => {
       this.starting = undefined;
       this.crashed = code !== null && code !== 0 && code !== ALREADY_RUNNING;

@@ -1,6 +1,6 @@
 /** Checks a transcript or an event stream from its first line, trusting no cache. */
 import { statSync } from 'node:fs';
-import { Damage, parseJson, readLines } from '../../../router/journal/lines';
+import { DamagedLine, parseJson, readLines } from '../../../router/journal/lines';
 import { replayEvent } from '../../../router/protocol/replay';
 import { emptyTable } from '../../../router/protocol/table';
 import { replayLine } from '../transcript/replay';
@@ -27,7 +27,7 @@ export async function verifyFile(path: string): Promise<Verified> {
     else replayLine(state, text, line);
     records++;
   });
-  if (!kind) throw new Damage(1, 'I1: the file has no entry');
+  if (!kind) throw new DamagedLine(1, 'I1: the file has no entry');
   const pending = state.calls.filter(({ result }) => !result).map(({ id, name }) => `${id} (${name})`);
   return { kind, records, pending, tornBytes: Math.max(0, size - end.offset) };
 }

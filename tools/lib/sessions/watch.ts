@@ -1,5 +1,5 @@
 /** Follows one session's entries and its live status together. */
-import type { Following } from '../../../router/journal/follow';
+import type { Follower } from '../../../router/journal/follow';
 import { isRunning } from '../../../router/supervisor/processes';
 import type { Client } from '../client/bus';
 import { harnessId } from '../contracts/session';
@@ -20,7 +20,7 @@ export function watchSession(
   { workspace, peer }: Pick<Client, 'workspace' | 'peer'>,
   id: string,
   watcher: SessionWatcher,
-): Following {
+): Follower {
   let told = '';
   let doubted: 'no' | 'once' | 'twice' = 'no';
   let timer: NodeJS.Timeout | undefined;

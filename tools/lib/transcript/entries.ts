@@ -1,7 +1,7 @@
 /** The lines of a transcript. Whatever text a model is shown stands in an entry, so new code projects it the same. */
 import * as z from 'zod';
 import { Anchor } from '../../../router/protocol/anchor';
-import type { Without } from '../../../router/protocol/events';
+import type { DistributiveOmit } from '../../../router/protocol/events';
 import { Effect } from '../../../router/protocol/node';
 import { CallId, Effort, FailureKind, Finish, Image, ReplyPart, ToolSchema, Usage } from './messages';
 import { ToolOutput } from './output';
@@ -189,5 +189,5 @@ export type Entry = z.infer<typeof Entry>;
 export type EntryOf<Type extends Entry['type']> = Extract<Entry, { type: Type }>;
 
 /** An entry that has no place in a transcript yet. */
-export type Draft = Without<Entry, 'seq' | 'at'>;
+export type Draft = DistributiveOmit<Entry, 'seq' | 'at'>;
 export type DraftOf<Type extends Entry['type']> = Extract<Draft, { type: Type }>;

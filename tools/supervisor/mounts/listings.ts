@@ -10,7 +10,7 @@ import { readJsonc, readText } from '../../lib/config/jsonc';
 import { type Choices, choicesPath } from '../../lib/config/servers/choices';
 import { Input, type Server, ServerEntry } from '../../lib/config/servers/entry';
 import { rootsOf, type Workspace } from '../../lib/workspace/workspace';
-import { type Dialect, inputsOf, normalize } from './variables';
+import { inputsOf, normalize, type VariableScope } from './variables';
 
 const MAX_FILE_BYTES = 1024 * 1024;
 const MAX_SERVERS = 200;
@@ -24,26 +24,26 @@ export interface Source {
   format?: number;
 }
 
-export interface Place {
+export interface ListingLocation {
   name: string;
   source: string;
   line: number;
 }
 
-export interface Listing extends Place {
+export interface Listing extends ListingLocation {
   trusted: boolean;
   digest: string;
   server: Server;
   inputs: Input[];
 }
 
-export interface Mistake extends Place {
+export interface InvalidListing extends ListingLocation {
   problem: string;
 }
 
 export interface Contents {
   listings: Listing[];
-  mistakes: Mistake[];
+  mistakes: InvalidListing[];
 }
 
 /** In their order of precedence. */
@@ -62,7 +62,11 @@ export function sourcesOf(workspace: Workspace, { editorFile }: Pick<Choices, 'e
   ];
 }
 
-function listing(place: Place, entry: ServerEntry, from: Dialect & { trusted: boolean; inputs: Input[] }): Listing {
+function listing(
+  place: ListingLocation,
+  entry: ServerEntry,
+  from: VariableScope & { trusted: boolean; inputs: Input[] },
+): Listing {
   const server = normalize(entry, from);
   const inputs = inputsOf(server).map((id) => from.inputs.find((input) => input.id === id) ?? { id, password: true });
   return { ...place, trusted: from.trusted, digest: hashOf(JSON.stringify([place.name, server])), server, inputs };

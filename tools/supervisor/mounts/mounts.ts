@@ -31,7 +31,7 @@ export class Mounts {
   /** The launch that each kept node was given. */
   private readonly kept = new Map<string, string>();
   /** Why a kept node is not on the bus, once it has failed to get there. */
-  private readonly troubles = new Map<string, string>();
+  private readonly failures = new Map<string, string>();
   /** The instances that have been asked to go. */
   private readonly outdated = new Set<string>();
   private told = new Set<string>();
@@ -45,7 +45,7 @@ export class Mounts {
     this.catalogue = new Catalogue(workspace, () => this.reload());
     programs.supervisor.changed.on(() => this.changed.emit());
     programs.supervisor.crashed.on(({ id, error }) => {
-      this.noteTrouble(id, `${error} Its log is ${statePaths.log(workspace.stateDir, id)}.`);
+      this.noteFailure(id, `${error} Its log is ${statePaths.log(workspace.stateDir, id)}.`);
     });
     this.reload();
   }
@@ -54,9 +54,9 @@ export class Mounts {
   watch(peer: Peer): void {
     this.peer = peer;
     peer.onEvent((event) => {
-      if (event.type === 'online') this.troubles.delete(event.id);
+      if (event.type === 'online') this.failures.delete(event.id);
       if (event.type === 'rejected' && event.reason === 'conflict' && event.claimant.pid !== process.pid) {
-        this.noteTrouble(event.claimant.id, event.message);
+        this.noteFailure(event.claimant.id, event.message);
       }
     });
     peer.changed.on(() => this.look());
@@ -69,17 +69,17 @@ export class Mounts {
     for (const id of this.kept.keys()) {
       if (wanted.has(id)) continue;
       this.kept.delete(id);
-      this.seeOff(id, () => this.programs.stop(id));
+      this.retire(id, () => this.programs.stop(id));
     }
     for (const [id, launch] of wanted) {
       const proxy = launch.server.transport.type === 'stdio' ? undefined : this.proxy;
       const [before, now] = [this.kept.get(id), JSON.stringify({ ...launch, proxy })];
       if (before === now) continue;
       this.kept.set(id, now);
-      this.troubles.delete(id);
+      this.failures.delete(id);
       const program = { id, program: 'mcp', args: [id], env: { [LAUNCH_VARIABLE]: now } };
-      if (before === undefined) this.programs.keep(program);
-      else this.seeOff(id, () => this.programs.change(program));
+      if (before === undefined) this.programs.supervise(program);
+      else this.retire(id, () => this.programs.change(program));
     }
     this.look();
   }
@@ -141,7 +141,7 @@ export class Mounts {
     if (decision.state !== 'wanted') return { state: decision.state, message: decision.message };
     const program = this.programs.supervisor.statuses().find((status) => status.id === id);
     if (!program) return { state: 'stopped' };
-    const message = this.troubles.get(id) ?? (program.state === 'failed' ? 'It keeps being killed.' : undefined);
+    const message = this.failures.get(id) ?? (program.state === 'failed' ? 'It keeps being killed.' : undefined);
     return message ? { state: 'failing', message } : { state: 'starting' };
   }
 
@@ -149,13 +149,13 @@ export class Mounts {
     return this.peer && livingNode(this.peer.table, id);
   }
 
-  private noteTrouble(id: string, message: string): void {
+  private noteFailure(id: string, message: string): void {
     if (!this.kept.has(id)) return;
-    this.troubles.set(id, message);
+    this.failures.set(id, message);
     this.changed.emit();
   }
 
-  private seeOff(id: string, how: () => Promise<void>): void {
+  private retire(id: string, how: () => Promise<void>): void {
     const node = this.node(id);
     if (node) this.outdated.add(node.instance);
     how().catch(console.error);
@@ -171,7 +171,7 @@ export class Mounts {
       for (const node of nodes) {
         const { id, instance } = node;
         if (this.outdated.has(instance) || this.decisions.some((it) => it.id === id && fits(node, it))) continue;
-        this.seeOff(id, () => (this.kept.has(id) ? this.programs.restart(id) : this.programs.stop(id)));
+        this.retire(id, () => (this.kept.has(id) ? this.programs.restart(id) : this.programs.stop(id)));
       }
       this.fileReceipts();
     } else {

@@ -4,16 +4,16 @@ import type { Choices } from '../../lib/config/servers/choices';
 import type { Launch } from '../../lib/config/servers/entry';
 import { mountId, rivalId } from '../../lib/config/servers/names';
 import { nameAndSource, quote } from '../../lib/config/servers/wording';
-import type { Contents, Listing, Place } from './listings';
+import type { Contents, Listing, ListingLocation } from './listings';
 import { resolveVariables, type Values } from './variables';
 
-export type Decision = { id: string; place: Place; listing?: Listing } & (
+export type Decision = { id: string; place: ListingLocation; listing?: Listing } & (
   | { state: 'wanted'; launch: Launch }
   | { state: 'consent' | 'declined' | 'input' | 'invalid'; message: string }
   | { state: 'conflict'; message: string; holder: string }
 );
 
-interface Circumstances extends Pick<Choices, 'consent' | 'preferred'>, Omit<Values, 'inputs'> {
+interface PlanContext extends Pick<Choices, 'consent' | 'preferred'>, Omit<Values, 'inputs'> {
   /** The values of inputs, by the digest of their listing. */
   inputs: ReadonlyMap<string, Record<string, string>>;
 }
@@ -22,7 +22,7 @@ interface Circumstances extends Pick<Choices, 'consent' | 'preferred'>, Omit<Val
 export const nameKey = (name: string): string => mountId(name).toLowerCase();
 
 /** `listings` are in their order of precedence. */
-export function plan({ listings, mistakes }: Contents, circumstances: Circumstances): Decision[] {
+export function plan({ listings, mistakes }: Contents, circumstances: PlanContext): Decision[] {
   const { consent, preferred } = circumstances;
   const trusted = new Set(listings.filter((listing) => listing.trusted).map(({ digest }) => digest));
   const allowed = ({ digest }: Listing): boolean | undefined => consent[digest] ?? (trusted.has(digest) || undefined);
@@ -63,10 +63,10 @@ export function plan({ listings, mistakes }: Contents, circumstances: Circumstan
 }
 
 /** A name from a file could mean something to a shell, so any but a plain one is given by its id. */
-const consentCommand = (id: string, { name }: Place): string =>
+const consentCommand = (id: string, { name }: ListingLocation): string =>
   `"logos consent ${id === `mcp:${name}` && /^\w/.test(name) ? name : id}"`;
 
-function prepare(id: string, listing: Listing, { env, isKey, ...circumstances }: Circumstances): Decision {
+function prepare(id: string, listing: Listing, { env, isKey, ...circumstances }: PlanContext): Decision {
   const { name, digest } = listing;
   const about = { id, place: listing, listing };
   const server = `The MCP server ${nameAndSource(listing)}`;

@@ -6,7 +6,7 @@ import type { Server, ServerEntry } from '../../lib/config/servers/entry';
 
 const VARIABLE = /\$\{([^{}]+)\}/g;
 
-export interface Dialect {
+export interface VariableScope {
   /** What `${workspaceFolder}` stands for. */
   folder: string;
   /** `${NAME}` means `${env:NAME}`, as it does under the key `mcpServers`. */
@@ -19,7 +19,7 @@ function mapValues<From, To>(record: Record<string, From>, change: (value: From)
 }
 
 /** The same server gives the same JSON, whichever file lists it and however it is spelled there. */
-export function normalize(entry: ServerEntry, { folder, bareVariables }: Dialect): Server {
+export function normalize(entry: ServerEntry, { folder, bareVariables }: VariableScope): Server {
   const known = new Map([
     ['workspaceFolder', folder],
     ['workspaceRoot', folder],

@@ -1,7 +1,7 @@
 /** What a person does first or seldom: the model, the config, rules, the bus and the tour. */
 import assert from 'node:assert/strict';
 import { addRule, readRules } from '../../../../tools/lib/approval/rules';
-import { endBus } from '../../../../tools/lib/client/bus';
+import { stopBus } from '../../../../tools/lib/client/bus';
 import { readConfig } from '../../../../tools/lib/config/config';
 import { countTestRuns, sampleFolder } from '../../../../tools/lib/tour/project';
 import { workspaceAt } from '../../../../tools/lib/workspace/workspace';
@@ -76,7 +76,7 @@ const sizeless: View = {
         const opened = page.context().waitForEvent('page');
         await editor.command('Logos: Take the Crash Tour');
         const window = new Workbench(await opened);
-        box.onDispose(() => endBus(workspaceAt(sample, box.home).stateDir));
+        box.onDispose(() => stopBus(workspaceAt(sample, box.home).stateDir));
         await window.notification('Now click Resume').waitFor();
         return window;
       });

@@ -1,6 +1,6 @@
 /** How a server is shown to the person who must judge it. Nothing in a file can hide or disguise a part of it. */
 
-import type { Place } from '../../../supervisor/mounts/listings';
+import type { ListingLocation } from '../../../supervisor/mounts/listings';
 import type { Server } from './entry';
 
 /** A word as it is, if it is plain; else in quotes, with every invisible character spelled out. */
@@ -12,7 +12,8 @@ export function quote(word: string): string {
   );
 }
 
-export const nameAndSource = ({ name, source, line }: Place): string => `${quote(name)} (${source}, line ${line})`;
+export const nameAndSource = ({ name, source, line }: ListingLocation): string =>
+  `${quote(name)} (${source}, line ${line})`;
 
 /** Everything that consent covers, a line for each part. */
 export function describeServer({ transport, trustReadOnlyHints }: Server): string[] {
