@@ -9,7 +9,7 @@ import { isRunning } from '../../router/supervisor/processes';
 import { harnessId } from '../../tools/lib/contracts/session';
 import { sessionIds, sessionPaths, sessionsFolder } from '../../tools/lib/sessions/folder';
 import { listSessions, type SessionSummary } from '../../tools/lib/sessions/list';
-import { RETURN_MS } from '../../tools/lib/sessions/watch';
+import { RECONNECT_GRACE_MS } from '../../tools/lib/sessions/watch';
 import type { Host } from '../host';
 
 const GATHER_MS = 100;
@@ -85,7 +85,7 @@ export class SessionList {
       const fresh = stalledIn(sessions).filter((id) => !seen.has(id));
       if (fresh.length === 0) return sessions;
       for (const id of fresh) seen.add(id);
-      if (fresh.some((id) => isRunning(workspace.stateDir, harnessId(id)))) await sleep(RETURN_MS);
+      if (fresh.some((id) => isRunning(workspace.stateDir, harnessId(id)))) await sleep(RECONNECT_GRACE_MS);
     }
   }
 

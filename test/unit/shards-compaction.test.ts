@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import fc from 'fast-check';
 import { expect, onTestFinished, test, vi } from 'vitest';
 import { LocalLog } from '../../tools/shards/local-log';
-import { commit, create, forget, giveOwner, type Rule, read, release } from '../../tools/shards/rules';
+import { commit, create, forget, type Rule, read, release, setOwner } from '../../tools/shards/rules';
 import { Store } from '../../tools/shards/store';
 import { contentAt, versionsOf } from '../../tools/shards/versions';
 import { useFolder } from '../support/use-folder';
@@ -62,7 +62,7 @@ const rule = fc.record({ key, agent, call, content: fc.string({ unit: 'grapheme'
         () => read(draft, key, agent),
         () => forget(draft, agent),
         () => release(draft, call),
-        () => giveOwner(draft, key, content ? null : agent, agent),
+        () => setOwner(draft, key, content ? null : agent, agent),
         () => commit(draft, { key, agent, content, reads: [], call }),
         () => commit(draft, { key, agent, content, reads: [], rationale: 'why' }),
         () => commit(draft, { key, agent, content, reads: [], expected: 0 }),

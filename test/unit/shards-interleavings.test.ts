@@ -1,7 +1,7 @@
 import { expect, test } from 'vitest';
 import { Ledger, type Shard } from '../../tools/shards/ledger';
-import { Refusal } from '../../tools/shards/refusal';
-import { commit, create, type Draft, read } from '../../tools/shards/rules';
+import { Rejection } from '../../tools/shards/refusal';
+import { commit, create, read, type Transaction } from '../../tools/shards/rules';
 
 type Step = [agent: string, action: string, key: string];
 
@@ -21,7 +21,7 @@ const programOf = (agent: string, text: string) => text.split(', ').map((step) =
  */
 function play(schedule: Step[], outcomes: Set<string>) {
   const ledger = new Ledger();
-  const draft: Draft = { ledger, record: (event) => ledger.apply(event, { at: 0, place: 0 }) };
+  const draft: Transaction = { ledger, record: (event) => ledger.apply(event, { at: 0, place: 0 }) };
   const truth = new Map(['x', 'y', 'z'].map((key) => [key, { version: 0, content: key }]));
   const held = { a: new Map(), b: new Map(), c: new Map() };
   for (const key of truth.keys())
@@ -40,10 +40,10 @@ function play(schedule: Step[], outcomes: Set<string>) {
     const stale = [...relied].filter(([name, version]) => truth.get(name).version !== version).map(([name]) => name);
     const content = `${agent} at step ${index}`;
     const answer = commit(draft, { key, content, agent, expected, reads: [] });
-    const listed = answer instanceof Refusal ? answer.stale.map((entry) => entry.key) : [];
+    const listed = answer instanceof Rejection ? answer.stale.map((entry) => entry.key) : [];
     if (listed.sort().join() !== stale.sort().join()) return `step ${index} found [${listed}] stale, not [${stale}]`;
-    outcomes.add(answer instanceof Refusal ? answer.error : 'landed');
-    if (answer instanceof Refusal) continue;
+    outcomes.add(answer instanceof Rejection ? answer.error : 'landed');
+    if (answer instanceof Rejection) continue;
     truth.set(key, { version: expected + 1, content });
     mine.set(key, answer.version);
   }

@@ -3,10 +3,10 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import fc from 'fast-check';
 import { expect, onTestFinished, test, vi } from 'vitest';
-import type { Entry } from '../../tools/shards/entries';
+import type { LogEntry } from '../../tools/shards/entries';
 import { LocalLog } from '../../tools/shards/local-log';
 import type { Log } from '../../tools/shards/log';
-import { Refusal } from '../../tools/shards/refusal';
+import { Rejection } from '../../tools/shards/refusal';
 import { commit, create, read } from '../../tools/shards/rules';
 import { Store } from '../../tools/shards/store';
 import { contentAt } from '../../tools/shards/versions';
@@ -135,7 +135,7 @@ class FlakyLog implements Log {
     }
   }
 
-  async append(entry: Entry) {
+  async append(entry: LogEntry) {
     this.straggler?.();
     const { end, entries } = this;
     const land = () => entries.length === end && entries.push(JSON.stringify(entry)) > 0;
@@ -163,7 +163,7 @@ test('whichever appends and acknowledgements are lost, each commit is answered t
         const { version, content } = await look(store, 'k');
         faults.push(...script.slice(round * 3, round * 3 + 2));
         const answer = await write(store, 'k', version, `${content}${agent}`, agent);
-        if (!(answer instanceof Refusal)) acknowledged[answer.version - 1] = agent;
+        if (!(answer instanceof Rejection)) acknowledged[answer.version - 1] = agent;
       }
     };
     await Promise.all([contend(stores[0], 'a'), contend(stores[1], 'b')]);
@@ -175,7 +175,7 @@ test('whichever appends and acknowledgements are lost, each commit is answered t
 
 test('a request that gives up on the log leaves no trace in memory', async () => {
   const faults: Fault[] = [];
-  const store = new Store({ ...scratch(), patienceMs: 0, openLog: () => new FlakyLog([], faults) });
+  const store = new Store({ ...scratch(), timeoutMs: 0, openLog: () => new FlakyLog([], faults) });
   await make(store, 'k', 'old');
   faults.push('request lost');
   await expect(write(store, 'k', 0, 'new')).rejects.toMatchObject({ code: 'StoreUnavailable' });

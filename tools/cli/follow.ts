@@ -6,7 +6,7 @@ import type { Client } from '../lib/client/bus';
 import { SESSION_VARIABLE } from '../lib/config/environment';
 import type { Command } from '../lib/contracts/session';
 import { familyQuestion } from '../lib/sessions/family';
-import { type Loaded, loadSession } from '../lib/sessions/load';
+import { type LoadedSession, loadSession } from '../lib/sessions/load';
 import { steer } from '../lib/sessions/steer';
 import { watchUntil } from '../lib/sessions/watch';
 import type { Status } from '../lib/transcript/status';
@@ -21,7 +21,7 @@ export async function steerAndFollow(
   id: string,
   command: Command,
   json: boolean,
-  loaded?: Loaded,
+  loaded?: LoadedSession,
 ): Promise<Exit> {
   const from = loaded ?? (await loadSession(client.workspace, id));
   const renderer = new Renderer({ live: true });

@@ -5,7 +5,7 @@ import { isRunning } from '../../router/supervisor/processes';
 import type { Author } from '../lib/contracts/files';
 import { harnessId } from '../lib/contracts/session';
 import { loadSession } from '../lib/sessions/load';
-import { type Claim, ownedBy, postedClaims } from '../lib/sessions/owners';
+import { ownedBy, type PathClaim, postedClaims } from '../lib/sessions/owners';
 import { keyOf } from '../lib/workspace/paths';
 import type { Workspace } from '../lib/workspace/workspace';
 
@@ -41,7 +41,7 @@ export async function requireUnowned(
 }
 
 /** A harness that died may have left its claim behind, and its session may since have been deleted. */
-async function stands(workspace: Workspace, { session }: Claim): Promise<boolean> {
+async function stands(workspace: Workspace, { session }: PathClaim): Promise<boolean> {
   if (isRunning(workspace.stateDir, harnessId(session))) return true;
   const loaded = await loadSession(workspace, session).catch(() => undefined);
   return loaded !== undefined && ownedBy(loaded.state) !== undefined;

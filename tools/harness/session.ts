@@ -12,8 +12,8 @@ import type { Client } from '../lib/client/bus';
 import { SentRequests } from '../lib/contracts/continuation';
 import { NEEDS_PERSON } from '../lib/contracts/model';
 import { existingSession, type SessionPaths } from '../lib/sessions/folder';
-import { type Loaded, replaySession } from '../lib/sessions/load';
-import { type Checkpoint, SNAPSHOT_EVERY_BYTES, writeSnapshot } from '../lib/sessions/snapshot';
+import { type LoadedSession, replaySession } from '../lib/sessions/load';
+import { SNAPSHOT_EVERY_BYTES, type SnapshotMark, writeSnapshot } from '../lib/sessions/snapshot';
 import { type Draft, Entry } from '../lib/transcript/entries';
 import { apply } from '../lib/transcript/fold';
 import { violation } from '../lib/transcript/invariants';
@@ -23,7 +23,7 @@ import type { Workspace } from '../lib/workspace/workspace';
 
 const MAX_REASON = 500;
 
-interface Opened extends Loaded {
+interface Opened extends LoadedSession {
   journal: Journal<Entry>;
 }
 
@@ -33,8 +33,8 @@ export async function openTranscript(
   id: string,
   onBlocked: (reason: string | null) => void,
 ): Promise<Opened> {
-  let loaded: Loaded | undefined;
-  const replay = async (): Promise<Loaded['end']> => {
+  let loaded: LoadedSession | undefined;
+  const replay = async (): Promise<LoadedSession['end']> => {
     loaded = await replaySession(workspace, id);
     return loaded.end;
   };
@@ -69,7 +69,7 @@ export class Session {
   private readonly waits = new Map<string, string>();
   private readonly statuses = new WeakMap<Promise<void>, Status>();
   private stop = newStop();
-  private checkpoint: Checkpoint | undefined;
+  private checkpoint: SnapshotMark | undefined;
   private snapshotting: Promise<void> | undefined;
   private lastSettled: Sent | undefined;
   private published = '';

@@ -3,14 +3,14 @@ import { randomUUID } from 'node:crypto';
 import type * as z from 'zod';
 import { explain } from '../../router/base/errors';
 import type { Ledger, Shard } from './ledger';
-import { Refusal } from './refusal';
+import { Rejection } from './refusal';
 import { CommitBody, CreateBody, OwnerBody, ReadQuery, RollbackBody, SessionBody } from './requests';
-import { commit, create, forget, giveOwner, read } from './rules';
+import { commit, create, forget, read, setOwner } from './rules';
 import type { Store } from './store';
 import { contentAt } from './versions';
 
 /** Plain text if it is a string, and else JSON. */
-export type Answer = Refusal | object | string;
+export type ResponseBody = Rejection | object | string;
 
 export interface Route {
   method: 'GET' | 'POST';
@@ -18,46 +18,46 @@ export interface Route {
   /** The status of an answer that is no refusal. */
   status?: number;
   /** `input` is the body of a POST or the query of a GET, and `rest` what the `*` of the path matched. */
-  answer(input: unknown, rest: string): Answer | Promise<Answer>;
+  answer(input: unknown, rest: string): ResponseBody | Promise<ResponseBody>;
 }
 
-function taking<Input>(
+function validated<Input>(
   schema: z.ZodType<Input>,
-  answer: (input: Input, rest: string) => Promise<Answer>,
+  answer: (input: Input, rest: string) => Promise<ResponseBody>,
 ): Route['answer'] {
   return (input, rest) => {
     const parsed = schema.safeParse(input);
-    return parsed.success ? answer(parsed.data, rest) : new Refusal('BadRequest', `${explain(parsed.error)}.`);
+    return parsed.success ? answer(parsed.data, rest) : new Rejection('BadRequest', `${explain(parsed.error)}.`);
   };
 }
 
 export function routes(store: Store): Route[] {
-  const committing = taking(CommitBody, async (request) => {
+  const committing = validated(CommitBody, async (request) => {
     const shard = await store.run((draft) => commit(draft, request));
-    return shard instanceof Refusal ? shard : { new_version: shard.version, shard_id: shard.id };
+    return shard instanceof Rejection ? shard : { new_version: shard.version, shard_id: shard.id };
   });
-  const creating = taking(CreateBody, ({ key, content, goal_tag, owner = null, agent_id: agent = null }) => {
+  const creating = validated(CreateBody, ({ key, content, goal_tag, owner = null, agent_id: agent = null }) => {
     const creation = { key, content, owner, agent, id: randomUUID(), goal: goal_tag ?? '', reads: [] };
-    return store.run((draft) => create(draft, creation)).then(present);
+    return store.run((draft) => create(draft, creation)).then(shardResponse);
   });
-  const reading = taking(ReadQuery, async ({ agent_id }, key) =>
-    present(await store.look((draft) => read(draft, key, agent_id))),
+  const reading = validated(ReadQuery, async ({ agent_id }, key) =>
+    shardResponse(await store.query((draft) => read(draft, key, agent_id))),
   );
-  const rollingBack = taking(RollbackBody, async ({ key, target_version, agent_id: agent }) => {
+  const rollingBack = validated(RollbackBody, async ({ key, target_version, agent_id: agent }) => {
     const content = await contentAt(store, key, target_version);
-    if (content instanceof Refusal) return content;
+    if (content instanceof Rejection) return content;
     const rationale = `Rollback to version ${target_version}`;
-    return present(await store.run((draft) => commit(draft, { key, content, rationale, agent, reads: [] })));
+    return shardResponse(await store.run((draft) => commit(draft, { key, content, rationale, agent, reads: [] })));
   });
-  const beginning = taking(SessionBody, async ({ agent_id }) => {
+  const beginning = validated(SessionBody, async ({ agent_id }) => {
     await store.run((draft) => forget(draft, agent_id));
     return { agent_id, status: 'created' };
   });
-  const owning = taking(OwnerBody, ({ key, owner, agent_id }) =>
-    store.run((draft) => giveOwner(draft, key, owner, agent_id)).then(present),
+  const owning = validated(OwnerBody, ({ key, owner, agent_id }) =>
+    store.run((draft) => setOwner(draft, key, owner, agent_id)).then(shardResponse),
   );
-  const viewing = (view: (ledger: Ledger) => Answer): Route['answer'] => {
-    return () => store.look(({ ledger }) => view(ledger));
+  const viewing = (view: (ledger: Ledger) => ResponseBody): Route['answer'] => {
+    return () => store.query(({ ledger }) => view(ledger));
   };
 
   return [
@@ -74,8 +74,8 @@ export function routes(store: Store): Route[] {
   ];
 }
 
-function present(shard: Shard | Refusal): Answer {
-  if (shard instanceof Refusal) return shard;
+function shardResponse(shard: Shard | Rejection): ResponseBody {
+  if (shard instanceof Rejection) return shard;
   return {
     key: shard.key,
     id: shard.id,
@@ -91,7 +91,7 @@ function present(shard: Shard | Refusal): Answer {
   };
 }
 
-const keys = ({ shards }: Ledger): Answer => ({ shards: [...shards.keys()], count: shards.size });
+const keys = ({ shards }: Ledger): ResponseBody => ({ shards: [...shards.keys()], count: shards.size });
 
 function totals({ shards }: Ledger): { commits: number; conflicts: number; cross: number } {
   const sum = { commits: 0, conflicts: 0, cross: 0 };
@@ -103,7 +103,7 @@ function totals({ shards }: Ledger): { commits: number; conflicts: number; cross
   return sum;
 }
 
-function stats(ledger: Ledger): Answer {
+function stats(ledger: Ledger): ResponseBody {
   const { commits, conflicts, cross } = totals(ledger);
   return {
     total_shards: ledger.shards.size,

@@ -7,20 +7,28 @@ import { randomBytes } from 'node:crypto';
 import { appendFile, rm } from 'node:fs/promises';
 import { LogosError, messageOf } from '../../router/base/errors';
 import { readLines } from '../../router/journal/lines';
-import { COMPACTED_FORMAT, damaged, type Entry, type Place, parseEntry, type ShardEvent, type Write } from './entries';
+import {
+  COMPACTED_FORMAT,
+  damaged,
+  type LogEntry,
+  type LogPosition,
+  parseEntry,
+  type ShardEvent,
+  type Write,
+} from './entries';
 import { nextLinks } from './history';
 import type { Ledger } from './ledger';
 import type { LocalLog } from './local-log';
 import type { Replica } from './replica';
 
 /** A log is rewritten once this much of it, and half of it, is waste. So the cost stays in step with the waste. */
-const LEAST_WASTE = 1024 * 1024;
-const EVENTS_AN_ENTRY = 256;
-const AFTER_FAILURE_MS = 60_000;
+const MIN_WASTE_BYTES = 1024 * 1024;
+const EVENTS_PER_ENTRY = 256;
+const RETRY_AFTER_MS = 60_000;
 
 export class Compactor {
   private copying = false;
-  private copied: Copy | undefined;
+  private copied: CompactedCopy | undefined;
   private notBefore = 0;
   private closed = false;
 
@@ -32,7 +40,7 @@ export class Compactor {
 
   /** Whether a copy waits for `finish`. It begins one if that is due. No append may be under way. */
   isReady(replica: Replica): boolean {
-    const isDue = replica.waste > Math.max(LEAST_WASTE, this.log.end / 2);
+    const isDue = replica.waste > Math.max(MIN_WASTE_BYTES, this.log.end / 2);
     if (isDue && !this.copying && performance.now() > this.notBefore) void this.begin(replica);
     return this.copied !== undefined;
   }
@@ -64,10 +72,10 @@ export class Compactor {
     this.copying = true;
     const { end } = this.log;
     return this.attempt(async () => {
-      const copy = new Copy(this.log, replica.blank());
+      const copy = new CompactedCopy(this.log, replica.blank());
       await rm(copy.path, { force: true });
       // A copy that filled the disk would fail the commits meanwhile, and the writes of every other program.
-      if (this.log.room() < end) throw new LogosError('Failed', 'The disk is nearly full.');
+      if (this.log.freeBytes() < end) throw new LogosError('Failed', 'The disk is nearly full.');
       await copy.addVersions(end);
       this.copied = copy;
       if (!this.closed) this.wake();
@@ -82,7 +90,7 @@ export class Compactor {
       if (this.closed) return;
       console.error(`The log was not compacted. ${messageOf(error)}`);
       await rm(draftOf(this.log), { force: true }).catch(console.error);
-      this.notBefore = performance.now() + AFTER_FAILURE_MS;
+      this.notBefore = performance.now() + RETRY_AFTER_MS;
       this.copying = false;
     }
   }
@@ -91,11 +99,11 @@ export class Compactor {
 const draftOf = ({ path }: LocalLog): string => `${path}.tmp`;
 
 /** Its entries have new ids, so that no checkpoint of the old log passes for one of it. */
-class Copy {
+class CompactedCopy {
   readonly path: string;
   private readonly prefix = randomBytes(9).toString('base64url');
   private source = { place: 0, lastId: '' };
-  private end: Place = 0;
+  private end: LogPosition = 0;
   private unwritten = '';
 
   constructor(
@@ -105,9 +113,9 @@ class Copy {
     this.path = draftOf(log);
   }
 
-  async addVersions(until: Place): Promise<void> {
+  async addVersions(until: LogPosition): Promise<void> {
     const { log, source } = this;
-    const visit = (text: string, place: Place): void => {
+    const visit = (text: string, place: LogPosition): void => {
       const { id, after, at, events } = parseEntry(text, log.describe(place));
       if (after !== source.lastId) throw damaged(log.describe(place), 'it does not follow the entry before it');
       source.lastId = id;
@@ -122,9 +130,9 @@ class Copy {
 
   async addState(ledger: Ledger): Promise<void> {
     const events = [...stateOf(ledger, this.replica.ledger)];
-    for (let start = 0; start < events.length; start += EVENTS_AN_ENTRY) {
-      this.add(Date.now(), events.slice(start, start + EVENTS_AN_ENTRY));
-      if (this.unwritten.length > LEAST_WASTE) await this.write();
+    for (let start = 0; start < events.length; start += EVENTS_PER_ENTRY) {
+      this.add(Date.now(), events.slice(start, start + EVENTS_PER_ENTRY));
+      if (this.unwritten.length > MIN_WASTE_BYTES) await this.write();
     }
     await this.write({ flush: true });
   }
@@ -132,7 +140,7 @@ class Copy {
   /** A version links to the places of earlier ones, which may lie in the same entry. */
   private relinked(writes: Write[], at: number): Write[] {
     const { ledger } = this.replica;
-    ledger.tentatively(() => {
+    ledger.withRollback(() => {
       for (const write of writes) {
         const shard = ledger.shards.get(write.key);
         if (shard) write.earlier = nextLinks(shard);
@@ -144,7 +152,7 @@ class Copy {
 
   private add(at: number, events: ShardEvent[]): void {
     const { replica, end } = this;
-    const entry: Entry = {
+    const entry: LogEntry = {
       format: COMPACTED_FORMAT,
       id: `${this.prefix}.${end.toString(36)}`,
       after: replica.lastId,

@@ -9,7 +9,7 @@ export const LOG_FORMAT = 1;
 export const COMPACTED_FORMAT = 2;
 
 /** Where an entry lies in its log: a byte offset in a journal, or a sequence number in a stream. */
-export type Place = number;
+export type LogPosition = number;
 
 const key = z.string();
 
@@ -40,7 +40,7 @@ const ShardEvent = z.discriminatedUnion('type', [
 ]);
 export type ShardEvent = z.infer<typeof ShardEvent>;
 
-const Entry = z.object({
+const LogEntry = z.object({
   format: z.literal([LOG_FORMAT, COMPACTED_FORMAT]),
   id: z.string(),
   /** The id of the entry before, so that a log that has lost one is noticed. */
@@ -48,16 +48,16 @@ const Entry = z.object({
   at: z.number(),
   events: z.array(ShardEvent),
 });
-export type Entry = z.infer<typeof Entry>;
+export type LogEntry = z.infer<typeof LogEntry>;
 
 export function damaged(where: string, problem: string): LogosError {
   return new LogosError('Damaged', `${where} is damaged: ${problem}. Restore the log from a backup.`);
 }
 
-export function parseEntry(text: string | undefined, where: string): Entry {
+export function parseEntry(text: string | undefined, where: string): LogEntry {
   const content = text === undefined ? undefined : parseJson(text);
   if (content === undefined) throw damaged(where, text === undefined ? 'it is missing' : 'it is not JSON');
-  const parsed = Entry.safeParse(content);
+  const parsed = LogEntry.safeParse(content);
   if (parsed.success) return parsed.data;
   refuseNewer(where, content, COMPACTED_FORMAT);
   throw damaged(where, explain(parsed.error));

@@ -2,37 +2,37 @@
  * Old versions stay in the log and not in memory. They form a skip list: a version that is a multiple of 2^k links to
  * the one 2^k before it, so any of n versions is found in about 2 log n reads.
  */
-import { damaged, type Place, parseEntry, type Write } from './entries';
+import { damaged, type LogPosition, parseEntry, type Write } from './entries';
 import type { Log } from './log';
 
 /** The way into the versions of a shard. */
-interface Trail {
+interface SkipList {
   key: string;
   version: number;
   /** The place of version 0. */
-  first: Place;
+  first: LogPosition;
   /** For each k, the place of the newest version above 0 that is a multiple of 2^k. */
-  latest: Place[];
+  latest: LogPosition[];
 }
 
 export type Version = Write & { at: number };
 
 /** The links of the version that comes next. */
-export function nextLinks({ version, first, latest }: Trail): Place[] {
-  const links: Place[] = [];
+export function nextLinks({ version, first, latest }: SkipList): LogPosition[] {
+  const links: LogPosition[] = [];
   for (let level = 0; (version + 1) % 2 ** level === 0; level++) links.push(latest[level] ?? first);
   return links;
 }
 
 /** `latest`, once a version with these links lies at `place`. */
-export function extendTrail(latest: Place[], links: Place[], place: Place): Place[] {
+export function extendSkipList(latest: LogPosition[], links: LogPosition[], place: LogPosition): LogPosition[] {
   return [...links.map(() => place), ...latest.slice(links.length)];
 }
 
 /** Yields the version `from`, which must exist, and each one before it. */
 export async function* versionsBack(
   log: Pick<Log, 'entryAt' | 'describe'>,
-  trail: Trail,
+  trail: SkipList,
   from: number,
 ): AsyncGenerator<Version, undefined> {
   let { version } = trail;

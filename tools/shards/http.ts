@@ -3,14 +3,14 @@ import type { IncomingMessage, RequestListener, ServerResponse } from 'node:http
 import createRouter from 'find-my-way';
 import { LogosError, messageOf, toFailure } from '../../router/base/errors';
 import { type AccessRule, checkAccess } from '../../router/peer/gate';
-import type { Answer, Route } from './api';
-import { Refusal, STATUS } from './refusal';
+import type { ResponseBody, Route } from './api';
+import { Rejection, STATUS } from './refusal';
 import { MAX_CONTENT_BYTES } from './rules';
 import { STORE_UNAVAILABLE } from './store';
 
 /** Room for the largest content with every character escaped. */
 const MAX_BODY_BYTES = 8 * MAX_CONTENT_BYTES;
-const TOO_LARGE = new Refusal(
+const TOO_LARGE = new Rejection(
   'DeltaTooLarge',
   `A request holds at most 4 MiB, and a shard ${MAX_CONTENT_BYTES} bytes.`,
 );
@@ -27,14 +27,14 @@ export function serve(routes: Route[], gate: AccessRule): RequestListener {
     defaultRoute(request, response) {
       const allow = routes.find(({ method }) => router.find(method, request.url ?? '/'))?.method;
       if (allow) {
-        send(response.setHeader('allow', allow), new Refusal('MethodNotAllowed', `Use ${allow} here.`));
+        send(response.setHeader('allow', allow), new Rejection('MethodNotAllowed', `Use ${allow} here.`));
       } else {
         const known = routes.map(({ method, path }) => `${method} ${path.replace('*', 'KEY')}`);
-        send(response, new Refusal('NotFound', `There is no such route. The routes are ${known.join(', ')}.`));
+        send(response, new Rejection('NotFound', `There is no such route. The routes are ${known.join(', ')}.`));
       }
     },
     onBadUrl: (_path, _request, response) =>
-      send(response, new Refusal('BadRequest', 'The path is not percent-encoded UTF-8.')),
+      send(response, new Rejection('BadRequest', 'The path is not percent-encoded UTF-8.')),
   });
 
   let heldInAll = 0;
@@ -48,7 +48,7 @@ export function serve(routes: Route[], gate: AccessRule): RequestListener {
       };
       try {
         const input = method === 'GET' ? query : await readBody(request, hold);
-        send(response, input instanceof Refusal ? input : await answer(input, params['*'] ?? ''), status);
+        send(response, input instanceof Rejection ? input : await answer(input, params['*'] ?? ''), status);
       } catch (error) {
         const { code, message } = toFailure(error);
         if (code === STORE_UNAVAILABLE) response.setHeader('retry-after', '1');
@@ -67,7 +67,7 @@ export function serve(routes: Route[], gate: AccessRule): RequestListener {
       const [status, reason] = refused;
       send(
         response.setHeader('connection', 'close'),
-        new Refusal(status === 401 ? 'Unauthorized' : 'Forbidden', reason),
+        new Rejection(status === 401 ? 'Unauthorized' : 'Forbidden', reason),
       );
       return;
     }
@@ -94,19 +94,19 @@ function readBody(request: IncomingMessage, hold: (bytes: number) => boolean): P
       try {
         resolve(JSON.parse(utf8.decode(Buffer.concat(chunks.splice(0)))));
       } catch (error) {
-        resolve(new Refusal('BadRequest', `The body is not JSON in UTF-8: ${messageOf(error)}.`));
+        resolve(new Rejection('BadRequest', `The body is not JSON in UTF-8: ${messageOf(error)}.`));
       }
     };
     request.on('data', take).on('end', parse).on('error', reject);
   });
 }
 
-function send(response: ServerResponse, answer: Answer, status = 200): void {
+function send(response: ServerResponse, answer: ResponseBody, status = 200): void {
   const isText = typeof answer === 'string';
   const text = isText ? answer : JSON.stringify(answer);
   const body = text.length > SHORT_ANSWER ? Buffer.from(text) : text;
   response
-    .writeHead(answer instanceof Refusal ? STATUS[answer.error] : status, {
+    .writeHead(answer instanceof Rejection ? STATUS[answer.error] : status, {
       'content-type': isText ? 'text/plain; version=0.0.4' : 'application/json',
       'content-length': Buffer.byteLength(body),
     })

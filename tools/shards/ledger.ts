@@ -1,7 +1,7 @@
 /** The state of the shards: a fold of the events in the log, the same on every store. It holds only what is live. */
 import * as z from 'zod';
-import type { Place, ShardEvent, Write } from './entries';
-import { extendTrail } from './history';
+import type { LogPosition, ShardEvent, Write } from './entries';
+import { extendSkipList } from './history';
 
 export const Shard = z.object({
   key: z.string(),
@@ -22,9 +22,9 @@ export const Shard = z.object({
 export type Shard = Readonly<z.infer<typeof Shard>>;
 
 /** When and where an event is recorded. */
-interface Stamp {
+interface EventContext {
   at: number;
-  place: Place;
+  place: LogPosition;
 }
 
 export class Ledger {
@@ -36,7 +36,7 @@ export class Ledger {
   private undo: (() => void)[] | undefined;
 
   /** Runs `work`, and then takes back whatever it applied. */
-  tentatively(work: () => void): void {
+  withRollback(work: () => void): void {
     const undo: (() => void)[] = [];
     this.undo = undo;
     try {
@@ -47,7 +47,7 @@ export class Ledger {
     }
   }
 
-  apply(event: ShardEvent, stamp: Stamp): void {
+  apply(event: ShardEvent, stamp: EventContext): void {
     switch (event.type) {
       case 'write':
         this.write(event, stamp);
@@ -86,13 +86,13 @@ export class Ledger {
     }
   }
 
-  private write({ key, version, content, writer, earlier, origin, call }: Write, { at, place }: Stamp): void {
+  private write({ key, version, content, writer, earlier, origin, call }: Write, { at, place }: EventContext): void {
     if (origin) {
       const fresh = { conflicts: 0, crossConflicts: 0, createdAt: at, updatedAt: at, first: place, latest: [] };
       this.set(this.shards, key, { key, ...origin, version, content, writer, ...fresh });
     } else {
       this.amend(key, (shard) => {
-        const latest = extendTrail(shard.latest, earlier, place);
+        const latest = extendSkipList(shard.latest, earlier, place);
         return { ...shard, version, content, writer, updatedAt: at, latest };
       });
     }

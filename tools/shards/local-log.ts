@@ -7,31 +7,31 @@ import { rename } from '../../router/base/rename';
 import { ifPresent, syncFolder } from '../../router/base/stored';
 import { Journal } from '../../router/journal/journal';
 import { readLines } from '../../router/journal/lines';
-import type { Entry, Place } from './entries';
-import type { Log, LogSignals } from './log';
+import type { LogEntry, LogPosition } from './entries';
+import type { Log, LogListener } from './log';
 
 const NEWLINE = 0x0a;
 const FIRST_READ_BYTES = 16 * 1024;
 
 export class LocalLog implements Log {
   readonly shared = false;
-  private journal: Journal<Entry> | undefined;
+  private journal: Journal<LogEntry> | undefined;
 
   constructor(
     readonly path: string,
-    private readonly signals: LogSignals,
+    private readonly signals: LogListener,
   ) {}
 
-  get end(): Place {
+  get end(): LogPosition {
     return this.journal?.end.offset ?? 0;
   }
 
-  describe(place: Place): string {
+  describe(place: LogPosition): string {
     return `The entry at byte ${place} of ${this.path}`;
   }
 
   /** The file is open only within one turn of the event loop, because Windows would not let it be replaced meanwhile. */
-  async entryAt(place: Place): Promise<string | undefined> {
+  async entryAt(place: LogPosition): Promise<string | undefined> {
     await nextTurn();
     const fd = ifPresent(() => openSync(this.path, 'r'));
     if (fd === undefined) return undefined;
@@ -49,26 +49,26 @@ export class LocalLog implements Log {
   }
 
   /** No one else writes here, so there is something to read only once. */
-  async read(from: Place, visit: (text: string, place: Place) => void): Promise<void> {
+  async read(from: LogPosition, visit: (text: string, place: LogPosition) => void): Promise<void> {
     const { path } = this;
     if (this.journal) return;
     // The name of a compacted log must be durable before anything is appended to it.
     ifPresent(() => syncFolder(dirname(path)));
-    this.journal = await Journal.open<Entry>(path, {
+    this.journal = await Journal.open<LogEntry>(path, {
       replay: () => readLines(path, (text, { offset }) => visit(text, offset), { from: { offset: from, line: 1 } }),
       onBlocked: this.signals.blocked,
       backgroundSync: true,
     });
   }
 
-  async append(entry: Entry): Promise<boolean> {
+  async append(entry: LogEntry): Promise<boolean> {
     if (!this.journal) throw new LogosError('Closed', `${this.path} has not been read yet.`);
     await this.journal.append(entry);
     return true;
   }
 
   /** The free bytes on its disk. */
-  room(): number {
+  freeBytes(): number {
     const { bavail, bsize } = statfsSync(dirname(this.path));
     return bavail * bsize;
   }

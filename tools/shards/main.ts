@@ -13,7 +13,7 @@ import { workspaceOf } from '../lib/workspace/workspace';
 import { routes } from './api';
 import { listenForAgents } from './listener';
 import { LocalLog } from './local-log';
-import type { Log, LogSignals } from './log';
+import type { Log, LogListener } from './log';
 import { sessionTools } from './session-tools';
 import { Store } from './store';
 import { views } from './views';
@@ -24,7 +24,7 @@ runProgram(SHARDS, async (start) => {
   const settings = readConfig(home).shards;
   let peer: Peer | undefined;
 
-  function openLog(signals: LogSignals): Log {
+  function openLog(signals: LogListener): Log {
     if (!settings.nats) return new LocalLog(shardPaths.log(stateDir), signals);
     const { NatsLog }: typeof import('./nats') = createRequire(__filename)(scriptOf(runtime, 'shards-nats'));
     return new NatsLog(settings.nats, home, signals);

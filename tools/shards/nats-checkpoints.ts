@@ -6,10 +6,10 @@ import { promisify } from 'node:util';
 import { gunzipSync, gzip } from 'node:zlib';
 import type { JetStreamManager } from '@nats-io/jetstream';
 import type { NatsSettings } from '../lib/config/shards';
-import type { Place } from './entries';
+import type { LogPosition } from './entries';
 
 interface Index {
-  place: Place;
+  place: LogPosition;
   /** The sequence numbers of its parts. */
   parts: number[];
 }
@@ -28,7 +28,7 @@ export class NatsCheckpoints {
     this.subject = `logos.shards.${settings.stream}.checkpoint`;
   }
 
-  async save(content: Buffer, place: Place): Promise<void> {
+  async save(content: Buffer, place: LogPosition): Promise<void> {
     const { manager, stream, subject } = this;
     const config = { name: stream, subjects: [`${subject}.*`], num_replicas: this.settings.replicas };
     await manager.streams.info(stream).catch(() => manager.streams.add(config));
@@ -47,7 +47,7 @@ export class NatsCheckpoints {
     if (seq !== undefined && seq > 1) await manager.streams.purge(stream, { seq });
   }
 
-  async newerThan(place: Place): Promise<Buffer | undefined> {
+  async newerThan(place: LogPosition): Promise<Buffer | undefined> {
     const index = await this.latest();
     if (!index || index.place <= place) return undefined;
     const parts: Uint8Array[] = [];

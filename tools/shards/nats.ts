@@ -19,11 +19,11 @@ import {
 import { connect, credsAuthenticator, type NatsConnection, type NodeConnectionOptions } from '@nats-io/transport-node';
 import { Signal } from '../../router/base/signal';
 import type { NatsSettings } from '../lib/config/shards';
-import type { Entry, Place } from './entries';
-import type { Log, LogSignals } from './log';
+import type { LogEntry, LogPosition } from './entries';
+import type { Log, LogListener } from './log';
 import { NatsCheckpoints } from './nats-checkpoints';
 
-interface Link {
+interface NatsClients {
   connection: NatsConnection;
   client: JetStreamClient;
   manager: JetStreamManager;
@@ -32,7 +32,7 @@ interface Link {
 
 const REQUEST_MS = 2000;
 /** How long a service holds back for one that has lost the race for a place. */
-const COURTESY_MS = 50;
+const YIELD_MS = 50;
 const MAX_READS_AT_ONCE = 64;
 /** Escapes can make JSON six times the size of its content, and a NATS message holds 1 MiB. */
 const COMPRESS_ABOVE = 64 * 1024;
@@ -41,12 +41,12 @@ const GZIP_MAGIC = 0x1f;
 const LOST = 'lost';
 
 /** Newer servers answer with the second while a rival's message is still being replicated. */
-const PLACE_TAKEN = [JetStreamApiCodes.StreamWrongLastSequence, JetStreamApiCodes.StreamWrongLastSequenceUnknown];
+const WRONG_SEQUENCE = [JetStreamApiCodes.StreamWrongLastSequence, JetStreamApiCodes.StreamWrongLastSequenceUnknown];
 
 export class NatsLog implements Log {
   readonly shared = true;
   end = 1;
-  private link: Promise<Link> | undefined;
+  private clients: Promise<NatsClients> | undefined;
   private readonly subject: string;
   private readonly hints: string;
   private readonly hinted = new Signal();
@@ -57,23 +57,23 @@ export class NatsLog implements Log {
   constructor(
     private readonly settings: NatsSettings,
     private readonly home: string,
-    private readonly signals: LogSignals,
+    private readonly signals: LogListener,
   ) {
     this.subject = `logos.shards.${settings.stream}.log`;
     this.hints = `logos.shards.${settings.stream}.hints`;
   }
 
-  describe(place: Place): string {
+  describe(place: LogPosition): string {
     return `Message ${place} of the stream ${this.settings.stream}`;
   }
 
-  async entryAt(seq: Place): Promise<string | undefined> {
+  async entryAt(seq: LogPosition): Promise<string | undefined> {
     const { manager } = await this.open();
-    const data = (await manager.streams.getMessage(this.settings.stream, { seq }).catch(explained))?.data;
+    const data = (await manager.streams.getMessage(this.settings.stream, { seq }).catch(rethrowExplained))?.data;
     return data && Buffer.from(data[0] === GZIP_MAGIC ? gunzipSync(data) : data).toString();
   }
 
-  async read(from: Place, visit: (text: string, place: Place) => void): Promise<void> {
+  async read(from: LogPosition, visit: (text: string, place: LogPosition) => void): Promise<void> {
     this.end = from;
     for (let length = 2; ; length = Math.min(length * 2, MAX_READS_AT_ONCE)) {
       for (const text of await Promise.all(Array.from({ length }, (_, index) => this.entryAt(this.end + index)))) {
@@ -84,10 +84,10 @@ export class NatsLog implements Log {
     }
   }
 
-  async append(entry: Entry): Promise<boolean> {
+  async append(entry: LogEntry): Promise<boolean> {
     const { connection, client } = await this.open();
     // Without taking turns, a busy service would always be one entry ahead of the others.
-    if (this.rivalLost && !this.lost) await this.hinted.until(() => !this.rivalLost, { timeoutMs: COURTESY_MS });
+    if (this.rivalLost && !this.lost) await this.hinted.until(() => !this.rivalLost, { timeoutMs: YIELD_MS });
     this.rivalLost = false;
     const knownTaken = this.filledByRival >= this.end;
     this.filledByRival = 0;
@@ -96,13 +96,13 @@ export class NatsLog implements Log {
     return !this.lost;
   }
 
-  shareCheckpoint(content: Buffer, place: Place): void {
+  shareCheckpoint(content: Buffer, place: LogPosition): void {
     this.open()
       .then(({ checkpoints }) => checkpoints.save(content, place))
       .catch((error: unknown) => console.error(`A checkpoint was not shared: ${error}`));
   }
 
-  async sharedCheckpoint(place: Place): Promise<Buffer | undefined> {
+  async sharedCheckpoint(place: LogPosition): Promise<Buffer | undefined> {
     const { checkpoints } = await this.open();
     return checkpoints.newerThan(place).catch((error: unknown) => {
       if (!hasApiCode(error, JetStreamApiCodes.StreamNotFound))
@@ -112,22 +112,22 @@ export class NatsLog implements Log {
   }
 
   close(): void {
-    this.link?.then(({ connection }) => connection.close()).catch(() => undefined);
+    this.clients?.then(({ connection }) => connection.close()).catch(() => undefined);
   }
 
-  private async publish(client: JetStreamClient, entry: Entry): Promise<boolean> {
+  private async publish(client: JetStreamClient, entry: LogEntry): Promise<boolean> {
     const json = Buffer.from(JSON.stringify(entry));
     const data = json.length > COMPRESS_ABOVE ? gzipSync(json, { level: 1 }) : json;
     try {
       const { seq } = await client.publish(this.subject, data, { expect: { lastSequence: this.end - 1 } });
       return seq === this.end;
     } catch (error) {
-      return PLACE_TAKEN.some((code) => hasApiCode(error, code)) ? false : explained(error);
+      return WRONG_SEQUENCE.some((code) => hasApiCode(error, code)) ? false : rethrowExplained(error);
     }
   }
 
   /** Hints only save time. Every answer rests on an append that the stream has acknowledged. */
-  private hear(hint: string): void {
+  private onHint(hint: string): void {
     this.rivalLost = hint === LOST;
     if (!this.rivalLost) {
       this.filledByRival = Number(hint);
@@ -136,25 +136,25 @@ export class NatsLog implements Log {
     this.hinted.emit();
   }
 
-  private async open(): Promise<Link> {
-    this.link ??= this.connect();
-    const { link } = this;
+  private async open(): Promise<NatsClients> {
+    this.clients ??= this.connect();
+    const { clients: link } = this;
     try {
       const opened = await link;
       if (opened.connection.isClosed()) throw new Error('NATS closed the connection');
       return opened;
     } catch (error) {
-      if (this.link === link) this.link = undefined;
+      if (this.clients === link) this.clients = undefined;
       throw error;
     }
   }
 
-  private async connect(): Promise<Link> {
-    const connection = await connect(connectionOptions(this.settings, this.home)).catch(explained);
+  private async connect(): Promise<NatsClients> {
+    const connection = await connect(connectionOptions(this.settings, this.home)).catch(rethrowExplained);
     try {
       const manager = await jetstreamManager(connection, { timeout: REQUEST_MS, checkAPI: false });
       await ensureStream(manager, this.settings, this.subject);
-      connection.subscribe(this.hints, { callback: (error, hint) => void (error ?? this.hear(hint.string())) });
+      connection.subscribe(this.hints, { callback: (error, hint) => void (error ?? this.onHint(hint.string())) });
       return {
         connection,
         manager,
@@ -163,7 +163,7 @@ export class NatsLog implements Log {
       };
     } catch (error) {
       await connection.close();
-      return explained(error);
+      return rethrowExplained(error);
     }
   }
 }
@@ -171,7 +171,7 @@ export class NatsLog implements Log {
 const hasApiCode = (error: unknown, code: number): boolean => error instanceof JetStreamApiError && error.code === code;
 
 /** The client's own words for a stream with no leader are "timeout" and "jetstream is not enabled". */
-function explained(error: unknown): never {
+function rethrowExplained(error: unknown): never {
   const { name, message } = error instanceof Error ? error : new Error(String(error));
   const silent = name === 'TimeoutError' || name === 'JetStreamNotEnabled';
   throw new Error(silent ? 'NATS has no quorum, or JetStream is off' : `NATS: ${message}`, { cause: error });

@@ -22,7 +22,7 @@ export interface StaleShard {
   current_version: number;
 }
 
-export class Refusal {
+export class Rejection {
   constructor(
     readonly error: keyof typeof STATUS,
     readonly detail: string,
@@ -32,10 +32,10 @@ export class Refusal {
 
 export const quoted = (text: string): string => JSON.stringify(text);
 
-export const notFound = (key: string): Refusal => new Refusal('ShardNotFound', `There is no shard ${quoted(key)}.`);
+export const notFound = (key: string): Rejection => new Rejection('ShardNotFound', `There is no shard ${quoted(key)}.`);
 
 /** For an answer that goes over the bus. */
-export function orThrow<T>(answer: T | Refusal): T {
-  if (answer instanceof Refusal) throw new LogosError(answer.error, answer.detail);
+export function orThrow<T>(answer: T | Rejection): T {
+  if (answer instanceof Rejection) throw new LogosError(answer.error, answer.detail);
   return answer;
 }

@@ -2,21 +2,21 @@
 import * as z from 'zod';
 import { parseJson } from '../../router/journal/lines';
 import { encodeCheckpoint, type Head, loadCheckpoint, saveCheckpoint } from './checkpoint';
-import { COMPACTED_FORMAT, damaged, type Entry, type Place, parseEntry, type ShardEvent } from './entries';
+import { COMPACTED_FORMAT, damaged, type LogEntry, type LogPosition, parseEntry, type ShardEvent } from './entries';
 import { Ledger } from './ledger';
 import type { Log } from './log';
 
 /** A checkpoint is made once the log has grown by this much, plus the size of the last checkpoint. */
 const CHECKPOINT_AFTER = 1024 * 1024;
-const EVENT_WEIGHT = 100;
+const EVENT_OVERHEAD = 100;
 
 const Identified = z.object({ id: z.string() });
 
 /** About how many characters an event takes up in the log. */
-export function weightOf(event: ShardEvent): number {
+export function estimateSize(event: ShardEvent): number {
   const texts = Object.values(event);
   if (event.type === 'write') texts.push(event.origin?.goal, event.origin?.owner);
-  return texts.reduce((sum: number, text) => sum + (typeof text === 'string' ? text.length : 0), EVENT_WEIGHT);
+  return texts.reduce((sum: number, text) => sum + (typeof text === 'string' ? text.length : 0), EVENT_OVERHEAD);
 }
 
 export class Replica {
@@ -73,16 +73,16 @@ export class Replica {
     });
   }
 
-  apply({ format, id, at, events }: Entry, place: Place): void {
+  apply({ format, id, at, events }: LogEntry, place: LogPosition): void {
     const stamp = { at, place };
     let { waste } = this;
     for (const event of events) {
       this.ledger.apply(event, stamp);
-      const weight = weightOf(event);
+      const weight = estimateSize(event);
       this.growth += weight;
       if (event.type !== 'write' && format !== COMPACTED_FORMAT) waste += weight;
     }
-    this.growth += EVENT_WEIGHT;
+    this.growth += EVENT_OVERHEAD;
     this.head = { id, place, waste };
   }
 

@@ -10,7 +10,7 @@ const name = (maxBytes: number): z.ZodString =>
 
 export const Key = name(1024);
 const Agent = name(256);
-export const Remark = z.string().max(16_384);
+export const FreeText = z.string().max(16_384);
 const Version = z.int().min(0);
 
 const Read = z.object({ key: Key, version_at_read: Version });
@@ -25,7 +25,7 @@ export const ReadQuery = z.object({ agent_id: z.union([Agent, z.literal('')]).op
 export const CreateBody = z.object({
   key: Key,
   content: z.string(),
-  goal_tag: Remark.nullish(),
+  goal_tag: FreeText.nullish(),
   owner: Agent.nullish(),
   agent_id: Agent.nullish(),
 });
@@ -38,7 +38,7 @@ export const CommitBody = z
     expected_ver: Version.nullish(),
     delta: z.string().nullish(),
     content: z.string().nullish(),
-    rationale: Remark.nullish(),
+    rationale: FreeText.nullish(),
     read_set: ReadSet.nullish(),
   })
   .transform((body, context) => {

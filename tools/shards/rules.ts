@@ -6,25 +6,25 @@ import { validate } from '../lib/transcript/validation';
 import type { ShardEvent } from './entries';
 import { nextLinks } from './history';
 import type { Ledger, Shard } from './ledger';
-import { notFound, quoted, Refusal, type StaleShard } from './refusal';
+import { notFound, quoted, Rejection, type StaleShard } from './refusal';
 
 export const MAX_CONTENT_BYTES = 512 * 1024;
 
 /** The shards as they will be if the entry that is being drafted lands. */
-export interface Draft {
+export interface Transaction {
   readonly ledger: Ledger;
   /** Adds an event to the entry, and applies it to `ledger`. */
   record(event: ShardEvent): void;
 }
 
-export type Rule<Answer> = (draft: Draft) => Answer;
+export type Rule<Answer> = (draft: Transaction) => Answer;
 
 interface Read {
   key: string;
   version: number;
 }
 
-interface Change {
+interface WriteRequest {
   key: string;
   content: string;
   rationale?: string;
@@ -34,42 +34,45 @@ interface Change {
   call?: string;
 }
 
-interface Creation extends Change {
+interface CreateRequest extends WriteRequest {
   id: string;
   goal: string;
   owner: string | null;
   agent: string | null;
 }
 
-interface Commit extends Change {
+interface CommitRequest extends WriteRequest {
   agent: string;
   /** The version that it replaces. Without one, the delivery log decides. */
   expected?: number;
 }
 
-const find = ({ ledger }: Draft, key: string): Shard | Refusal => ledger.shards.get(key) ?? notFound(key);
+const find = ({ ledger }: Transaction, key: string): Shard | Rejection => ledger.shards.get(key) ?? notFound(key);
 
-export function read(draft: Draft, key: string, agent?: string | null): Shard | Refusal {
+export function read(draft: Transaction, key: string, agent?: string | null): Shard | Rejection {
   const shard = find(draft, key);
-  if (agent && !(shard instanceof Refusal) && draft.ledger.deliveries.get(agent)?.get(key) !== shard.version) {
+  if (agent && !(shard instanceof Rejection) && draft.ledger.deliveries.get(agent)?.get(key) !== shard.version) {
     draft.record({ type: 'deliver', agent, key, version: shard.version });
   }
   return shard;
 }
 
-export function create(draft: Draft, { id, goal, owner, agent, reads, ...change }: Creation): Shard | Refusal {
+export function create(
+  draft: Transaction,
+  { id, goal, owner, agent, reads, ...change }: CreateRequest,
+): Shard | Rejection {
   const { key, call } = change;
-  if (draft.ledger.shards.has(key)) return new Refusal('ShardAlreadyExists', `The shard ${quoted(key)} exists.`);
+  if (draft.ledger.shards.has(key)) return new Rejection('ShardAlreadyExists', `The shard ${quoted(key)} exists.`);
   const refusal = tooLarge(change.content) ?? stale(draft, { key, agent, reads });
   if (refusal) return refusal;
   draft.record({ type: 'write', ...change, version: 0, writer: agent, earlier: [], origin: { id, goal, owner } });
   return read(draft, key, call === undefined ? agent : null);
 }
 
-export function commit(draft: Draft, request: Commit): Shard | Refusal {
+export function commit(draft: Transaction, request: CommitRequest): Shard | Rejection {
   const { key, content, rationale, agent, call } = request;
   const shard = find(draft, key);
-  if (shard instanceof Refusal) return shard;
+  if (shard instanceof Rejection) return shard;
   const refusal = tooLarge(content) ?? notOwner(shard, agent) ?? stale(draft, request);
   if (refusal) return refusal;
   const version = shard.version + 1;
@@ -79,27 +82,27 @@ export function commit(draft: Draft, request: Commit): Shard | Refusal {
 }
 
 /** Makes `owner` the only writer of a shard, or with null lets all write again. */
-export function giveOwner(draft: Draft, key: string, owner: string | null, agent: string): Shard | Refusal {
+export function setOwner(draft: Transaction, key: string, owner: string | null, agent: string): Shard | Rejection {
   const shard = find(draft, key);
-  if (shard instanceof Refusal) return shard;
+  if (shard instanceof Rejection) return shard;
   const refusal = notOwner(shard, agent);
   if (refusal) return refusal;
   draft.record({ type: 'own', key, owner });
   return find(draft, key);
 }
 
-export function forget(draft: Draft, agent: string): void {
+export function forget(draft: Transaction, agent: string): void {
   if (draft.ledger.deliveries.has(agent)) draft.record({ type: 'forget', agent });
 }
 
-export function release(draft: Draft, call: string): void {
+export function release(draft: Transaction, call: string): void {
   if (draft.ledger.calls.has(call)) draft.record({ type: 'release', call });
 }
 
 function stale(
-  draft: Draft,
-  write: Pick<Creation, 'key' | 'agent' | 'reads'> & { expected?: number },
-): Refusal | undefined {
+  draft: Transaction,
+  write: Pick<CreateRequest, 'key' | 'agent' | 'reads'> & { expected?: number },
+): Rejection | undefined {
   const { key: target, agent, expected, reads } = write;
   const { shards, deliveries } = draft.ledger;
   const unknown = reads.find(({ key }) => !shards.has(key));
@@ -115,7 +118,11 @@ function stale(
 }
 
 /** A transcript can outlive a store. What it saw of a shard that is not here cannot have changed. */
-export function checkReads({ shards }: Ledger, targets: string[], versions: Map<string, number>): Refusal | undefined {
+export function checkReads(
+  { shards }: Ledger,
+  targets: string[],
+  versions: Map<string, number>,
+): Rejection | undefined {
   const compared = Array.from(versions, ([key, version]): StaleShard => {
     return { key, version_at_read: version, current_version: shards.get(key)?.version ?? version };
   });
@@ -124,16 +131,16 @@ export function checkReads({ shards }: Ledger, targets: string[], versions: Map<
   const list = found.stale.map(
     (read) => `${quoted(read.key)} was read at version ${read.version_at_read} and is at ${read.current_version}`,
   );
-  return new Refusal(found.code, `${list.join('; ')}. Read again and retry.`, found.stale);
+  return new Rejection(found.code, `${list.join('; ')}. Read again and retry.`, found.stale);
 }
 
-function tooLarge(content: string): Refusal | undefined {
+function tooLarge(content: string): Rejection | undefined {
   const bytes = Buffer.byteLength(content);
   if (bytes <= MAX_CONTENT_BYTES) return undefined;
-  return new Refusal('DeltaTooLarge', `The content has ${bytes} bytes. A shard holds at most ${MAX_CONTENT_BYTES}.`);
+  return new Rejection('DeltaTooLarge', `The content has ${bytes} bytes. A shard holds at most ${MAX_CONTENT_BYTES}.`);
 }
 
-function notOwner({ key, owner }: Shard, agent: string): Refusal | undefined {
+function notOwner({ key, owner }: Shard, agent: string): Rejection | undefined {
   if (owner === null || owner === agent) return undefined;
-  return new Refusal('NotOwner', `Only ${quoted(owner)} may write ${quoted(key)}.`);
+  return new Rejection('NotOwner', `Only ${quoted(owner)} may write ${quoted(key)}.`);
 }

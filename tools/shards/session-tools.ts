@@ -14,22 +14,22 @@ import { checkShardReads } from '../lib/contracts/shards';
 import type { ToolOutput } from '../lib/transcript/output';
 import { ShardRead, shardLabel } from '../lib/transcript/shard-reads';
 import type { Ledger, Shard } from './ledger';
-import { orThrow, quoted, Refusal } from './refusal';
-import { Key, Remark } from './requests';
-import { checkReads, commit, create, type Draft, read, release } from './rules';
+import { orThrow, quoted, Rejection } from './refusal';
+import { FreeText, Key } from './requests';
+import { checkReads, commit, create, read, release, type Transaction } from './rules';
 import { STORE_UNAVAILABLE, type Store } from './store';
 
 const CommitInput = z.object({
   key: Key,
   content: z.string().describe('The whole new content.'),
-  rationale: Remark.optional().describe('Why, in a line, for the history.'),
+  rationale: FreeText.optional().describe('Why, in a line, for the history.'),
   expected_version: z.int().min(0).optional().describe('For a program that is no session: the version to replace.'),
 });
 type CommitInput = z.infer<typeof CommitInput>;
 
 /** How much of the shards that have changed a refusal shows. */
 const REFUSAL_CHARACTERS = 8000;
-const LISTED = 500;
+const MAX_LISTED = 500;
 const RETRY_MS = 500;
 
 export function sessionTools(store: Store, joined: Promise<Peer>): Tool[] {
@@ -41,7 +41,7 @@ export function sessionTools(store: Store, joined: Promise<Peer>): Tool[] {
       effect: 'read',
       input: z.object({ key: Key }),
       async run({ key }): Promise<ToolOutput> {
-        const shard = orThrow(await store.look((draft) => read(draft, key)));
+        const shard = orThrow(await store.query((draft) => read(draft, key)));
         return { text: show(shard), shards: [{ key, version: shard.version }] };
       },
     }),
@@ -50,7 +50,7 @@ export function sessionTools(store: Store, joined: Promise<Peer>): Tool[] {
       description: 'Lists the shards, which are named texts that are shared with other agents.',
       effect: 'read',
       input: z.object({ prefix: z.string().default('').describe('Only keys that begin with this.') }),
-      run: ({ prefix }) => store.look(({ ledger }) => list(ledger, prefix)),
+      run: ({ prefix }) => store.query(({ ledger }) => list(ledger, prefix)),
     }),
     tool({
       name: 'commit_shard',
@@ -69,7 +69,7 @@ export function sessionTools(store: Store, joined: Promise<Peer>): Tool[] {
       released: (id) => void store.run((draft) => release(draft, id)).catch((error) => console.error(messageOf(error))),
     }),
     implement(checkShardReads, ({ targets, reads }) =>
-      store.look(({ ledger }) => ({ refusal: refusalOfFileWrite(ledger, targets, reads) })),
+      store.query(({ ledger }) => ({ refusal: refusalOfFileWrite(ledger, targets, reads) })),
     ),
   ];
 }
@@ -95,20 +95,22 @@ function refusalOfFileWrite(ledger: Ledger, targets: string[], reads: ShardRead[
   return { ...output, text: `${output.text}\n\n`, code: refusal.error, details: { targets, stale } };
 }
 
-const about = ({ key, version, writer, owner }: Shard): string =>
+const describeShard = ({ key, version, writer, owner }: Shard): string =>
   `${quoted(key)}, version ${version}${writer ? `, by ${writer}` : ''}${owner ? `, owned by ${owner}` : ''}`;
 
-const show = (shard: Shard): string => `Shard ${about(shard)}:\n${shard.content}`;
+const show = (shard: Shard): string => `Shard ${describeShard(shard)}:\n${shard.content}`;
 
 function list({ shards }: Ledger, prefix: string): string {
   const found = [...shards.values()].filter(({ key }) => key.startsWith(prefix));
-  const lines = found.slice(0, LISTED).map((shard) => about(shard) + (shard.goal && `: ${shard.goal.slice(0, 200)}`));
-  if (found.length > LISTED) lines.push(`${found.length - LISTED} more are left out. Give a longer prefix.`);
+  const lines = found
+    .slice(0, MAX_LISTED)
+    .map((shard) => describeShard(shard) + (shard.goal && `: ${shard.goal.slice(0, 200)}`));
+  if (found.length > MAX_LISTED) lines.push(`${found.length - MAX_LISTED} more are left out. Give a longer prefix.`);
   return lines.join('\n') || 'There are no such shards.';
 }
 
 function commitOnce(
-  draft: Draft,
+  draft: Transaction,
   input: CommitInput,
   { id, caller, context }: Call,
   overFiles?: ToolOutput,
@@ -136,11 +138,11 @@ function commitOnce(
   const shard = current
     ? commit(draft, { ...change, expected })
     : create(draft, { ...change, id: randomUUID(), goal: '', owner: null });
-  return shard instanceof Refusal ? refused(ledger, shard, 'committed') : done(shard.version);
+  return shard instanceof Rejection ? refused(ledger, shard, 'committed') : done(shard.version);
 }
 
 /** Shows the shards that have changed, as far as they fit, so that one retry is usually enough. */
-function refused({ shards }: Ledger, { error, detail, stale = [] }: Refusal, verb: string): ToolOutput {
+function refused({ shards }: Ledger, { error, detail, stale = [] }: Rejection, verb: string): ToolOutput {
   const shown: Shard[] = [];
   let room = REFUSAL_CHARACTERS;
   for (const shard of stale.flatMap(({ key }) => shards.get(key) ?? [])) {

@@ -8,35 +8,35 @@ import { setImmediate as nextTurn, setTimeout as sleep } from 'node:timers/promi
 import { LogosError, messageOf } from '../../router/base/errors';
 import { Signal } from '../../router/base/signal';
 import { Compactor } from './compaction';
-import { type Entry, LOG_FORMAT, type Place } from './entries';
+import { LOG_FORMAT, type LogEntry, type LogPosition } from './entries';
 import type { Ledger } from './ledger';
 import { LocalLog } from './local-log';
-import type { Log, LogSignals } from './log';
-import { Replica, weightOf } from './replica';
-import type { Draft, Rule } from './rules';
+import type { Log, LogListener } from './log';
+import { estimateSize, Replica } from './replica';
+import type { Rule, Transaction } from './rules';
 
 /** The code of an error that may pass. The request that got it may or may not have been applied. */
 export const STORE_UNAVAILABLE = 'StoreUnavailable';
 
 interface StoreOptions {
-  openLog(signals: LogSignals): Log;
+  openLog(signals: LogListener): Log;
   checkpointPath: string;
   /** How long a request waits for a log that does not answer. */
-  patienceMs?: number;
+  timeoutMs?: number;
   onBlocked?(reason: string | null): void;
 }
 
-interface Job {
+interface PendingRequest {
   /** May run more than once. Only the last decision is answered. */
-  decide(draft: Draft): void;
+  decide(draft: Transaction): void;
   answer(): void;
   fail(error: unknown): void;
 }
 
 /** An entry takes no further request once it weighs this much, which keeps it within one NATS message. */
-const FULL_ENTRY = 64 * 1024;
+const MAX_ENTRY_SIZE = 64 * 1024;
 const MAX_WAITING = 16_384;
-const PATIENCE_MS = 5000;
+const TIMEOUT_MS = 5000;
 const RETRY_MS = 50;
 
 export class Store {
@@ -47,9 +47,9 @@ export class Store {
   private readonly prefix = randomBytes(9).toString('base64url');
   private drafted = 0;
   private replica: Replica | undefined;
-  private readonly waiting: Job[] = [];
+  private readonly waiting: PendingRequest[] = [];
   /** The requests that were decided for the entry that is being appended. */
-  private offered: Job[] = [];
+  private inFlight: PendingRequest[] = [];
   private working = false;
   /** It has read the log to its end once. */
   private loaded = false;
@@ -88,7 +88,7 @@ export class Store {
       if (this.blocked !== null) throw new LogosError(STORE_UNAVAILABLE, this.blocked);
       if (this.waiting.length >= MAX_WAITING) throw new LogosError(STORE_UNAVAILABLE, 'Too many requests are waiting.');
       let answer: Answer;
-      const decide = (draft: Draft): void => {
+      const decide = (draft: Transaction): void => {
         answer = rule(draft);
       };
       this.waiting.push({ decide, answer: () => resolve(answer), fail });
@@ -100,7 +100,7 @@ export class Store {
    * Like `run`, for a rule that often records nothing. If no one else appends to the log, the ledger is current, so such
    * an answer need not wait for the sync of other requests.
    */
-  look<Answer>(rule: Rule<Answer>): Answer | Promise<Answer> {
+  query<Answer>(rule: Rule<Answer>): Answer | Promise<Answer> {
     const { ledger } = this;
     if (!ledger || this.log.shared) return this.run(rule);
     let records = false;
@@ -116,11 +116,11 @@ export class Store {
     return this.run(() => undefined);
   }
 
-  entryAt(place: Place): Promise<string | undefined> {
-    return patiently(this.deadline(), () => this.log.entryAt(place));
+  entryAt(place: LogPosition): Promise<string | undefined> {
+    return retryUntil(this.deadline(), () => this.log.entryAt(place));
   }
 
-  describe(place: Place): string {
+  describe(place: LogPosition): string {
     return this.log.describe(place);
   }
 
@@ -130,11 +130,11 @@ export class Store {
   }
 
   private deadline(): number {
-    return performance.now() + (this.options.patienceMs ?? PATIENCE_MS);
+    return performance.now() + (this.options.timeoutMs ?? TIMEOUT_MS);
   }
 
   private failAll(error: unknown): void {
-    for (const job of [...this.offered.splice(0), ...this.waiting.splice(0)]) job.fail(error);
+    for (const job of [...this.inFlight.splice(0), ...this.waiting.splice(0)]) job.fail(error);
   }
 
   private async work(): Promise<void> {
@@ -156,11 +156,11 @@ export class Store {
   }
 
   private async step(deadline: number): Promise<void> {
-    this.replica ??= await patiently(deadline, () => Replica.restore(this.log, this.options.checkpointPath));
+    this.replica ??= await retryUntil(deadline, () => Replica.restore(this.log, this.options.checkpointPath));
     const { replica, log } = this;
     if (!this.loaded || this.behind) {
       this.behind = false;
-      await patiently(deadline, () => replica.catchUp()).catch((error: unknown) => {
+      await retryUntil(deadline, () => replica.catchUp()).catch((error: unknown) => {
         this.behind = true;
         throw error;
       });
@@ -168,10 +168,11 @@ export class Store {
     }
     if (this.waiting.length > 0) {
       const { entry, taken } = this.draft(replica);
-      this.offered = this.waiting.splice(0, taken);
+      this.inFlight = this.waiting.splice(0, taken);
       // On a shared log even an entry with no event is appended: only that proves that its answers are current.
-      const settled = (entry.events.length === 0 && !log.shared) || (await this.offer(replica, entry, deadline));
-      const jobs = this.offered.splice(0);
+      const settled =
+        (entry.events.length === 0 && !log.shared) || (await this.appendOrCatchUp(replica, entry, deadline));
+      const jobs = this.inFlight.splice(0);
       if (settled) for (const job of jobs) job.answer();
       else this.waiting.unshift(...jobs);
     }
@@ -184,22 +185,22 @@ export class Store {
     });
   }
 
-  private draft({ ledger, lastId }: Replica): { entry: Entry; taken: number } {
+  private draft({ ledger, lastId }: Replica): { entry: LogEntry; taken: number } {
     const id = `${this.prefix}.${(++this.drafted).toString(36)}`;
-    const entry: Entry = { format: LOG_FORMAT, id, after: lastId, at: Date.now(), events: [] };
+    const entry: LogEntry = { format: LOG_FORMAT, id, after: lastId, at: Date.now(), events: [] };
     const stamp = { at: entry.at, place: this.log.end };
     let weight = 0;
     let taken = 0;
-    const draft: Draft = {
+    const draft: Transaction = {
       ledger,
       record(event) {
         entry.events.push(event);
         ledger.apply(event, stamp);
-        weight += weightOf(event);
+        weight += estimateSize(event);
       },
     };
-    ledger.tentatively(() => {
-      while (taken < this.waiting.length && weight < FULL_ENTRY) this.waiting[taken++]?.decide(draft);
+    ledger.withRollback(() => {
+      while (taken < this.waiting.length && weight < MAX_ENTRY_SIZE) this.waiting[taken++]?.decide(draft);
     });
     return { entry, taken };
   }
@@ -208,11 +209,11 @@ export class Store {
    * Offers an entry for one place until that place is filled, and says whether by this entry. So an append whose
    * acknowledgement was lost is settled by reading the log, and cannot land twice.
    */
-  private async offer(replica: Replica, entry: Entry, deadline: number): Promise<boolean> {
+  private async appendOrCatchUp(replica: Replica, entry: LogEntry, deadline: number): Promise<boolean> {
     const { log } = this;
     const place = log.end;
     let landed = false;
-    await patiently(deadline, async () => {
+    await retryUntil(deadline, async () => {
       if (log.end === place && (await log.append(entry))) {
         replica.apply(entry, place);
         landed = true;
@@ -229,7 +230,7 @@ export class Store {
   }
 }
 
-async function patiently<T>(deadline: number, attempt: () => Promise<T>): Promise<T> {
+async function retryUntil<T>(deadline: number, attempt: () => Promise<T>): Promise<T> {
   for (;;) {
     try {
       return await attempt();

@@ -1,25 +1,25 @@
 /** Reads the old versions of a shard from a store, while commits and compactions go on. */
 import { type Version, versionsBack } from './history';
-import { notFound, quoted, Refusal } from './refusal';
+import { notFound, quoted, Rejection } from './refusal';
 import { read } from './rules';
 import type { Store } from './store';
 
 type Versions = AsyncGenerator<Version, undefined>;
 
 /** From `version` back. */
-export async function versionsOf(store: Store, key: string, version: number): Promise<Versions | Refusal> {
+export async function versionsOf(store: Store, key: string, version: number): Promise<Versions | Rejection> {
   const known = store.ledger?.shards.get(key);
   const shard = known && known.version >= version ? known : await store.run((draft) => read(draft, key));
-  if (shard instanceof Refusal) return shard;
+  if (shard instanceof Rejection) return shard;
   if (version > shard.version) {
-    return new Refusal('VersionNotFound', `${quoted(key)} has versions 0 to ${shard.version}, and no ${version}.`);
+    return new Rejection('VersionNotFound', `${quoted(key)} has versions 0 to ${shard.version}, and no ${version}.`);
   }
   return walk(store, key, version);
 }
 
-export async function contentAt(store: Store, key: string, version: number): Promise<string | Refusal> {
+export async function contentAt(store: Store, key: string, version: number): Promise<string | Rejection> {
   const versions = await versionsOf(store, key, version);
-  if (versions instanceof Refusal) return versions;
+  if (versions instanceof Rejection) return versions;
   return (await versions.next()).value?.content ?? notFound(key);
 }
 

@@ -12,8 +12,8 @@ import { environmentOf } from './environment';
 import type { Job } from './job';
 import type { Jobs } from './jobs';
 import { Observer } from './observed/observer';
-import { goesOn, LOST_FATE, report } from './report';
-import type { Runners } from './runners';
+import { isActive, LOST_RUNNER_EFFECT, report } from './report';
+import type { RunnerPool } from './runners';
 
 /** What the system takes as one argument, less a margin. */
 const MAX_COMMAND_BYTES = process.platform === 'win32' ? 30_000 : 120_000;
@@ -41,7 +41,7 @@ const Input = z.object({
 });
 type Input = z.infer<typeof Input>;
 
-export function shellTool(workspace: Workspace, jobs: Jobs, runners: Runners): Tool {
+export function shellTool(workspace: Workspace, jobs: Jobs, runners: RunnerPool): Tool {
   const shell = systemShell();
   const observer = new Observer(workspace);
 
@@ -53,7 +53,7 @@ export function shellTool(workspace: Workspace, jobs: Jobs, runners: Runners): T
       [SESSION_VARIABLE]: call.session?.id ?? 'none',
     };
     job.permit();
-    await runners.order({ job: job.id, argv: shell.argv(command), cwd: workspace.root, env });
+    await runners.run({ job: job.id, argv: shell.argv(command), cwd: workspace.root, env });
     if (job.revoke()) throw new LogosError('Failed', `The command did not start. ${runners.lastFailure()}`);
   }
 
@@ -68,8 +68,10 @@ export function shellTool(workspace: Workspace, jobs: Jobs, runners: Runners): T
     if (signal.aborted) await job.stop();
     const { state } = job;
     const printed = job.output();
-    if (state === 'lost') throw outcomeUnknown(SHELL_TOOL, `its runner was killed, ${LOST_FATE}`, printed.text);
-    if (goesOn(job, state)) job.keep({ command: input.command, session: session?.id, at: Date.now(), released: false });
+    if (state === 'lost')
+      throw outcomeUnknown(SHELL_TOOL, `its runner was killed, ${LOST_RUNNER_EFFECT}`, printed.text);
+    if (isActive(job, state))
+      job.saveHandle({ command: input.command, session: session?.id, at: Date.now(), released: false });
     const output = report(job, state, printed);
     const until = recovered && state !== 'running' ? state.at + CLOCK_SLACK_MS : Number.POSITIVE_INFINITY;
     const seen =
@@ -85,7 +87,7 @@ export function shellTool(workspace: Workspace, jobs: Jobs, runners: Runners): T
     async run(input, call) {
       const job = jobs.ofCall(call.id);
       await start(job, input, call);
-      return collect(job, input, call, false).finally(() => runners.prepare());
+      return collect(job, input, call, false).finally(() => runners.warmUp());
     },
     async reconcile(input, call) {
       const job = jobs.ofCall(call.id);
@@ -95,7 +97,7 @@ export function shellTool(workspace: Workspace, jobs: Jobs, runners: Runners): T
       const job = jobs.ofCall(id);
       jobs.release(job);
       observer.forget(job.id);
-      observer.tidySoon();
+      observer.scheduleCleanup();
     },
   });
 }

@@ -6,7 +6,7 @@ import { join } from 'node:path';
 import { JOB_PREFIX } from '../lib/contracts/shell';
 
 /** Sent to a runner over a pipe, so that the environment is never in a file. */
-export interface Order {
+export interface RunRequest {
   job: string;
   argv: [program: string, ...args: string[]];
   cwd: string;

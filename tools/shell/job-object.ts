@@ -18,7 +18,7 @@ const KILL_ON_JOB_CLOSE = 0x2000;
 const BREAKAWAY_OK = 0x800;
 
 /** Returns the way to let them outlive it after all. */
-export function tieDescendants(): () => void {
+export function killDescendantsOnExit(): () => void {
   const koffi: Koffi = createRequire(__filename)(join(__dirname, 'native', FFI_ADDON));
   const kernel = koffi.load('kernel32.dll');
   const job = kernel.func('void *CreateJobObjectW(void *, void *)')(null, null);

@@ -6,7 +6,7 @@ import { type Tool, tool } from '../../router/peer/tool';
 import { STOP_JOB_TOOL } from '../lib/contracts/shell';
 import { type Job, JobId } from './job';
 import type { Jobs } from './jobs';
-import { describeState, goesOn, report } from './report';
+import { describeState, isActive, report } from './report';
 
 export function jobTools(jobs: Jobs): Tool[] {
   function find(id: string, { session }: Call): Job {
@@ -38,7 +38,7 @@ export function jobTools(jobs: Jobs): Tool[] {
       async run({ job: id, offset, wait_seconds }, call) {
         if (id === undefined) return list(call);
         const job = find(id, call);
-        await job.follow(call, offset, wait_seconds * 1000, () => !goesOn(job, job.state));
+        await job.follow(call, offset, wait_seconds * 1000, () => !isActive(job, job.state));
         return report(job, job.state, job.output(offset));
       },
     }),

@@ -11,7 +11,7 @@ import type { Call } from '../../router/peer/call';
 import { PROGRESS_BACKLOG } from '../../router/protocol/limits';
 import { endProcess, isRunning, releaseId } from '../../router/supervisor/processes';
 import { type JobPaths, jobPaths, jobsFolder, runnerId } from './job-files';
-import { type Printed, readOutput } from './output';
+import { type OutputSlice, readOutput } from './output';
 
 export const Exit = z.object({
   format: z.literal(1),
@@ -44,7 +44,7 @@ export type JobState = Exit | 'running' | 'lost';
 export const JobId = z.string().regex(/^[0-9a-f]{12}$/, 'a job id is 12 hexadecimal digits');
 
 /** A lock says nothing when it is released, so it is looked at this often while a call waits. */
-const LOOK_MS = 250;
+const POLL_MS = 250;
 const BATCH_MS = 10;
 const STOP_GRACE_MS = 2500;
 
@@ -80,7 +80,7 @@ export class Job {
     return readStored(join(this.paths.folder, 'handle.json'), Handle, { cache: true });
   }
 
-  keep(handle: Omit<Handle, 'format'>): void {
+  saveHandle(handle: Omit<Handle, 'format'>): void {
     writeCache(join(this.paths.folder, 'handle.json'), { ...handle, format: 1 });
   }
 
@@ -96,7 +96,7 @@ export class Job {
     return !this.started;
   }
 
-  output(from = 0): Printed {
+  output(from = 0): OutputSlice {
     const { state } = this;
     return readOutput(this.paths.folder, from, typeof state === 'string' ? 0 : state.length);
   }
@@ -107,11 +107,11 @@ export class Job {
     const deadline = performance.now() + timeoutMs;
     let dirty = false;
     let full = false;
-    const stir = (): void => {
+    const markDirty = (): void => {
       dirty = true;
       changed.emit();
     };
-    const unwatch = watchPath(this.paths.folder, stir, console.error);
+    const unwatch = watchPath(this.paths.folder, markDirty, console.error);
     try {
       for (let position = from; !over() && !call.signal.aborted && performance.now() < deadline; ) {
         const { text, end } = readOutput(this.paths.folder, position);
@@ -119,9 +119,9 @@ export class Job {
         position = end;
         if (text) call.progress(latest, 'output', text.length - latest.length);
         if (latest !== text) await sleep(BATCH_MS);
-        await changed.until(() => dirty, { abort: call.signal, timeoutMs: LOOK_MS });
+        await changed.until(() => dirty, { abort: call.signal, timeoutMs: POLL_MS });
         // The runner has no way to say that it cannot store the command's output or its end.
-        if (full !== this.hasNoRoom()) {
+        if (full !== this.isDiskFull()) {
           full = !full;
           call.waiting(full ? DISK_FULL : '');
         }
@@ -132,7 +132,7 @@ export class Job {
     }
   }
 
-  private hasNoRoom(): boolean {
+  private isDiskFull(): boolean {
     const { blocks, bavail } = statfsSync(this.stateDir);
     return blocks > 0 && bavail === 0;
   }

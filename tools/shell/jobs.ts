@@ -4,7 +4,7 @@ import { type Handle, Job, JobId } from './job';
 import { jobsFolder } from './job-files';
 
 /** How many background jobs can still be checked on after they have ended. */
-const KEPT = 20;
+const MAX_ENDED_JOBS = 20;
 
 export class Jobs {
   constructor(private readonly stateDir: string) {}
@@ -28,10 +28,10 @@ export class Jobs {
   /** The result of the job's call is stored. Only a job with a handle is of further use. */
   release(job: Job): void {
     const { handle, state } = job;
-    if (handle) job.keep({ ...handle, released: true });
+    if (handle) job.saveHandle({ ...handle, released: true });
     // On a full disk, a job that goes on may have no handle. Its lock must stay, so that `logos down` finds it.
     else if (!job.alive || (typeof state === 'object' && !state.lingering)) job.remove();
     const ended = this.background().filter(({ job, handle }) => handle.released && !job.alive);
-    for (const { job } of ended.slice(KEPT)) job.remove();
+    for (const { job } of ended.slice(MAX_ENDED_JOBS)) job.remove();
   }
 }

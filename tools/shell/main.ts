@@ -8,11 +8,11 @@ import { shellTool } from './command';
 import { fetchTool } from './fetch';
 import { jobTools } from './job-tools';
 import { Jobs } from './jobs';
-import { Runners } from './runners';
+import { RunnerPool } from './runners';
 
 runProgram('shell', async (start) => {
   const jobs = new Jobs(start.stateDir);
-  const shell = shellTool(workspaceOf(start.stateDir), jobs, new Runners(start));
+  const shell = shellTool(workspaceOf(start.stateDir), jobs, new RunnerPool(start));
   const joining: Promise<Peer> = joinBus(start, { provides: [shell, ...jobTools(jobs), fetchTool(() => joining)] });
   const peer = await joining;
   // Stop ends all that a session has running, not only the call that it was waiting for.

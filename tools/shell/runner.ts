@@ -11,8 +11,8 @@ import { messageOf } from '../../router/base/errors';
 import { isDiskFull, syncFolder, writeStored } from '../../router/base/stored';
 import { acquireId, killWindowsTree, releaseId, terminationRequested } from '../../router/supervisor/processes';
 import type { Exit } from './job';
-import { jobPaths, jobsFolder, type Order, runnerId } from './job-files';
-import { tieDescendants } from './job-object';
+import { jobPaths, jobsFolder, type RunRequest, runnerId } from './job-files';
+import { killDescendantsOnExit } from './job-object';
 import { OutputWriter } from './output';
 import { endTree, hasSurvivors } from './tree';
 
@@ -34,7 +34,7 @@ function startWatchdog(stateDir: string): Writable | undefined {
   }).stdin.on('error', console.error);
 }
 
-function startCommand({ argv, cwd, env }: Order, watchdog: Writable | undefined): ChildProcess {
+function startCommand({ argv, cwd, env }: RunRequest, watchdog: Writable | undefined): ChildProcess {
   if (!watchdog)
     return spawn(argv[0], argv.slice(1), { cwd, env, stdio: ['ignore', 'pipe', 'pipe'], windowsHide: true });
   // The command tells its own pid, so it never runs unwatched. One pipe for both streams keeps them in order.
@@ -64,7 +64,7 @@ async function record(path: string, output: OutputWriter, exit: Exit): Promise<v
   }
 }
 
-async function run(stateDir: string, order: Order, watchdog: Writable | undefined): Promise<void> {
+async function run(stateDir: string, order: RunRequest, watchdog: Writable | undefined): Promise<void> {
   const paths = jobPaths(stateDir, order.job);
   const output = new OutputWriter(paths.folder);
   const stop = new AbortController();
@@ -74,7 +74,7 @@ async function run(stateDir: string, order: Order, watchdog: Writable | undefine
   renameSync(paths.pending, paths.folder);
   syncFolder(jobsFolder(stateDir));
 
-  const untie = process.platform === 'win32' ? tieDescendants() : undefined;
+  const untie = process.platform === 'win32' ? killDescendantsOnExit() : undefined;
   const child = startCommand(order, watchdog);
   const closed = new Promise<true>((resolve) => child.on('close', () => resolve(true)));
   const ended = once(stop.signal, 'abort').then(() => endCommand(child));
@@ -116,7 +116,7 @@ async function run(stateDir: string, order: Order, watchdog: Writable | undefine
 function serve(stateDir: string): void {
   const watchdog = startWatchdog(stateDir);
   const leave = (): never => process.exit(0);
-  process.once('disconnect', leave).once('message', async (order: Order) => {
+  process.once('disconnect', leave).once('message', async (order: RunRequest) => {
     process.off('disconnect', leave);
     try {
       await acquireId(stateDir, runnerId(order.job), RECHECK_MS);

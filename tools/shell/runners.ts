@@ -4,19 +4,19 @@ import { statePaths } from '../../router/protocol/state-dir';
 import { launch, logTail } from '../../router/supervisor/processes';
 import type { ProgramStart } from '../../router/supervisor/program';
 import { scriptOf } from '../lib/client/runtime';
-import type { Order } from './job-files';
+import type { RunRequest } from './job-files';
 
 const SPARE_MS = 5 * 60_000;
 const LOG = 'runner';
 
-export class Runners {
+export class RunnerPool {
   private spare: ChildProcess | undefined;
   private expiry: NodeJS.Timeout | undefined;
 
   constructor(private readonly start: ProgramStart) {}
 
   /** Resolves when the runner has started the command, or has gone. */
-  async order(order: Order): Promise<void> {
+  async run(order: RunRequest): Promise<void> {
     const runner = this.spare?.connected ? this.spare : this.launch();
     this.spare = undefined;
     await new Promise((resolve) => {
@@ -25,7 +25,7 @@ export class Runners {
     });
   }
 
-  prepare(): void {
+  warmUp(): void {
     if (!this.spare?.connected) this.spare = this.launch();
     clearTimeout(this.expiry);
     this.expiry = setTimeout(() => this.spare?.connected && this.spare.disconnect(), SPARE_MS);

@@ -25,14 +25,14 @@ export async function bytesOf(workspace: Workspace, id: string): Promise<number>
 export async function deleteSessions(workspace: Workspace, ids: string[]): Promise<void> {
   const doomed: string[] = [];
   try {
-    for (const id of ids) doomed.push(await putAside(workspace, id));
+    for (const id of ids) doomed.push(await moveToTrash(workspace, id));
   } finally {
     await Promise.all(doomed.map((folder) => rm(folder, { recursive: true, force: true, maxRetries: 3 })));
   }
 }
 
 /** The session vanishes in one step, while the lock of its harness keeps any from starting. */
-async function putAside(workspace: Workspace, id: string): Promise<string> {
+async function moveToTrash(workspace: Workspace, id: string): Promise<string> {
   const { folder } = existingSession(workspace, id);
   const unlock = await lock(runPath(workspace.stateDir, harnessId(id), 'lock'), EXIT_MS).catch((error: unknown) => {
     throw hasCode(error, 'Locked') ? new LogosError('Busy', `Session ${id} is at work. Stop it first.`) : error;

@@ -13,7 +13,7 @@ import { sessionIds, sessionPaths } from './folder';
 import { liveStatus } from './liveness';
 import { loadSession, replayTranscript } from './load';
 
-const Recorded = z.object({
+const RecordedSummary = z.object({
   status: Status,
   title: z.string(),
   updatedAt: z.number(),
@@ -23,12 +23,12 @@ const Recorded = z.object({
   /** In a damaged session, the last entry that can be trusted, and so forked from. */
   lastGood: z.int().optional(),
 });
-type Recorded = z.infer<typeof Recorded>;
+type RecordedSummary = z.infer<typeof RecordedSummary>;
 
-const Indexed = Recorded.extend({ id: z.string(), stamp: z.string() });
+const Indexed = RecordedSummary.extend({ id: z.string(), stamp: z.string() });
 const Index = z.object({ format: z.literal(1), sessions: z.array(Indexed) });
 
-export interface SessionSummary extends Status, Omit<Recorded, 'status'> {
+export interface SessionSummary extends Status, Omit<RecordedSummary, 'status'> {
   id: string;
   transcript: string;
 }
@@ -68,7 +68,12 @@ export async function describeSession(workspace: Workspace, id: string, peer?: P
   return summarise(workspace, id, await read(workspace, id), peer);
 }
 
-function summarise(workspace: Workspace, id: string, { status, ...rest }: Recorded, peer?: Peer): SessionSummary {
+function summarise(
+  workspace: Workspace,
+  id: string,
+  { status, ...rest }: RecordedSummary,
+  peer?: Peer,
+): SessionSummary {
   return {
     id,
     ...liveStatus(workspace, id, status, peer),
@@ -77,7 +82,7 @@ function summarise(workspace: Workspace, id: string, { status, ...rest }: Record
   };
 }
 
-function recordedIn(state: SessionState): Recorded {
+function recordedIn(state: SessionState): RecordedSummary {
   const { title = '', model, archived } = state.settings;
   return {
     status: statusOf(state),
@@ -90,7 +95,7 @@ function recordedIn(state: SessionState): Recorded {
 }
 
 /** One bad session never blocks the list: whatever is wrong with it becomes its status. */
-async function read(workspace: Workspace, id: string): Promise<Recorded> {
+async function read(workspace: Workspace, id: string): Promise<RecordedSummary> {
   try {
     return recordedIn((await loadSession(workspace, id)).state);
   } catch (error) {

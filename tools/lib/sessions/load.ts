@@ -6,17 +6,17 @@ import { replayLine } from '../transcript/replay';
 import { initialState, type SessionState } from '../transcript/state';
 import type { Workspace } from '../workspace/workspace';
 import { existingSession } from './folder';
-import { type Checkpoint, readSnapshot, SNAPSHOT_EVERY_BYTES, writeSnapshot } from './snapshot';
+import { readSnapshot, SNAPSHOT_EVERY_BYTES, type SnapshotMark, writeSnapshot } from './snapshot';
 
-export interface Loaded {
+export interface LoadedSession {
   state: SessionState;
   end: Position;
   /** The snapshot that the replay began at. */
-  checkpoint?: Checkpoint;
+  checkpoint?: SnapshotMark;
 }
 
 /** The latest state of a session. It throws `Damage` with the first bad line. */
-export async function loadSession(workspace: Workspace, id: string): Promise<Loaded> {
+export async function loadSession(workspace: Workspace, id: string): Promise<LoadedSession> {
   const loaded = await replaySession(workspace, id);
   const { state, end, checkpoint } = loaded;
   // A long replay is done once, whoever meets it first.
@@ -27,7 +27,7 @@ export async function loadSession(workspace: Workspace, id: string): Promise<Loa
 }
 
 /** The same for the harness, which keeps the snapshot itself. */
-export async function replaySession(workspace: Workspace, id: string): Promise<Loaded> {
+export async function replaySession(workspace: Workspace, id: string): Promise<LoadedSession> {
   const paths = existingSession(workspace, id);
   const snapshot = await readSnapshot(paths);
   const state = snapshot?.state ?? initialState();
@@ -42,7 +42,7 @@ export async function replaySession(workspace: Workspace, id: string): Promise<L
 export type EntryVisit = (entry: Entry, state: SessionState, start: Position, text: string) => void;
 
 /** Ends a replay early. */
-class Enough {}
+class StopReplay {}
 
 /** Replays a transcript from its first line, up to and including the entry `untilSeq` if that is given. */
 export async function replayTranscript(path: string, visit?: EntryVisit, untilSeq?: number): Promise<SessionState> {
@@ -50,19 +50,19 @@ export async function replayTranscript(path: string, visit?: EntryVisit, untilSe
   const replay: Visit = (text, start) => {
     const entry = replayLine(state, text, start.line);
     visit?.(entry, state, start, text);
-    if (entry.seq === untilSeq) throw new Enough();
+    if (entry.seq === untilSeq) throw new StopReplay();
   };
   try {
     await readLines(path, replay, { durable: true });
   } catch (error) {
-    if (!(error instanceof Enough)) throw error;
+    if (!(error instanceof StopReplay)) throw error;
   }
   return state;
 }
 
 export interface SessionFollower {
   /** Where to begin. By default, at the first line. Its state is folded on in place. */
-  from?: Loaded;
+  from?: LoadedSession;
   entry?: EntryVisit;
   caughtUp?(state: SessionState): void;
   failed(error: unknown): void;

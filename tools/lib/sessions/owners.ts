@@ -6,8 +6,8 @@ import { namesIn, readStored, writeCache } from '../../../router/base/stored';
 import type { SessionState } from '../transcript/state';
 import type { Workspace } from '../workspace/workspace';
 
-const Claim = z.object({ format: z.literal(1), session: z.string(), owns: z.array(z.string()) });
-export type Claim = z.infer<typeof Claim>;
+const PathClaim = z.object({ format: z.literal(1), session: z.string(), owns: z.array(z.string()) });
+export type PathClaim = z.infer<typeof PathClaim>;
 
 const folderOf = ({ stateDir }: Workspace): string => join(stateDir, 'owners');
 
@@ -20,9 +20,9 @@ export function postClaim(workspace: Workspace, session: string, owns: string[] 
   else rmSync(path, { force: true });
 }
 
-export function postedClaims(workspace: Workspace): Claim[] {
+export function postedClaims(workspace: Workspace): PathClaim[] {
   const folder = folderOf(workspace);
   return namesIn(folder)
     .filter((name) => name.endsWith('.json'))
-    .flatMap((name) => readStored(join(folder, name), Claim, { cache: true }) ?? []);
+    .flatMap((name) => readStored(join(folder, name), PathClaim, { cache: true }) ?? []);
 }

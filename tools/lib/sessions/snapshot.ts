@@ -13,7 +13,7 @@ import type { SessionPaths } from './folder';
 const Snapshot = z.object({ format: z.literal(1), end: Position, checksum: z.int(), state: SessionState });
 export type Snapshot = z.infer<typeof Snapshot>;
 
-export type Checkpoint = Pick<Snapshot, 'end' | 'checksum'>;
+export type SnapshotMark = Pick<Snapshot, 'end' | 'checksum'>;
 
 export const SNAPSHOT_EVERY_BYTES = 2 * 1024 * 1024;
 const CHUNK_BYTES = 1024 * 1024;
@@ -48,8 +48,8 @@ export async function writeSnapshot(
   { snapshot: path, transcript }: SessionPaths,
   state: SessionState,
   end: Position,
-  previous?: Checkpoint,
-): Promise<Checkpoint | undefined> {
+  previous?: SnapshotMark,
+): Promise<SnapshotMark | undefined> {
   const checksum = await checksumOf(transcript, previous?.end.offset ?? 0, end.offset, previous?.checksum ?? 0);
   if (checksum === undefined) return undefined;
   writeCache(path, { format: 1, end, checksum, state });

@@ -14,9 +14,9 @@ import { existingSession } from './folder';
 /** How long a harness may show no sign of life before Resume or Stop ends it. */
 const HUNG_MS = 2000;
 /** The same for one that is still starting, and for every other command. */
-const PATIENCE_MS = 30_000;
-const LOOK_MS = 25;
-const STARTS = 5;
+const ANSWER_TIMEOUT_MS = 30_000;
+const POLL_MS = 25;
+const MAX_STARTS = 5;
 
 /** Resolves with the seq of the session's latest entry, once the command is durable. */
 export async function steer(
@@ -28,7 +28,7 @@ export async function steer(
   const { peer, workspace } = client;
   const node = harnessId(session);
   const mayEnd = command.type === 'resume' || command.type === 'stop';
-  const harness = new Harness(client, session);
+  const harness = new HarnessProcess(client, session);
   let unanswered = { pid: 0, since: 0 };
 
   for (;;) {
@@ -39,14 +39,14 @@ export async function steer(
     const silence = performance.now() - unanswered.since;
     if (mayEnd && silence > HUNG_MS && !harness.isOurs(pid) && peer.router)
       await endProcess(workspace.stateDir, node, 0, pid);
-    else if (silence > PATIENCE_MS) {
+    else if (silence > ANSWER_TIMEOUT_MS) {
       throw new LogosError(
         'NoProvider',
         `The process of session ${session} does not answer. Resume or Stop will replace it.`,
       );
     }
     const { table } = peer;
-    await peer.changed.until(() => peer.table !== table, { timeoutMs: LOOK_MS });
+    await peer.changed.until(() => peer.table !== table, { timeoutMs: POLL_MS });
   }
 }
 
@@ -78,7 +78,7 @@ async function deliver(
 }
 
 /** The process of one session, as far as one command is concerned. */
-class Harness {
+class HarnessProcess {
   private starts = 0;
   private starting: number | undefined;
   private crashed = false;
@@ -102,7 +102,7 @@ class Harness {
     const id = harnessId(this.session);
     const pid = pidOf(stateDir, id) ?? this.starting;
     if (pid !== undefined) return pid;
-    if (this.crashed || ++this.starts > STARTS) {
+    if (this.crashed || ++this.starts > MAX_STARTS) {
       throw new LogosError('Failed', `The process of session ${this.session} did not start. ${logTail(this.log)}`);
     }
     const script = scriptOf(currentBuild(stateDir)?.runtime ?? runtime, 'harness');

@@ -14,14 +14,14 @@ interface SessionWatcher extends SessionFollower {
 }
 
 /** A harness that lives but has left the table gets this long to register again before it counts as stalled. */
-export const RETURN_MS = 500;
+export const RECONNECT_GRACE_MS = 500;
 
 export function watchSession(
   { workspace, peer }: Pick<Client, 'workspace' | 'peer'>,
   id: string,
   watcher: SessionWatcher,
 ): Follower {
-  let told = '';
+  let lastReported = '';
   let doubted: 'no' | 'once' | 'twice' = 'no';
   let timer: NodeJS.Timeout | undefined;
 
@@ -33,22 +33,22 @@ export function watchSession(
       if (status.state !== 'stalled') doubted = 'no';
       else if (doubted !== 'twice') {
         // The harness may have written its last entry and exited since the file was read, so it is read once more.
-        if (doubted === 'no' || !isRunning(workspace.stateDir, harnessId(id))) lookAgain();
+        if (doubted === 'no' || !isRunning(workspace.stateDir, harnessId(id))) recheck();
         return;
       }
-      if (JSON.stringify(status) !== told) watcher.status(status, state);
-      told = JSON.stringify(status);
+      if (JSON.stringify(status) !== lastReported) watcher.status(status, state);
+      lastReported = JSON.stringify(status);
     },
   });
 
-  function lookAgain(): void {
+  function recheck(): void {
     doubted = 'once';
     clearTimeout(timer);
     const confirm = (): void => {
       if (doubted === 'once') doubted = 'twice';
       void following.refresh();
     };
-    timer = setTimeout(confirm, isRunning(workspace.stateDir, harnessId(id)) ? RETURN_MS : 0);
+    timer = setTimeout(confirm, isRunning(workspace.stateDir, harnessId(id)) ? RECONNECT_GRACE_MS : 0);
   }
 
   const stopListening = peer.changed.on(() => void following.refresh());
@@ -62,7 +62,7 @@ export function watchSession(
   };
 }
 
-interface Ending<Result> {
+interface WatchControls<Result> {
   finish(result: Result): void;
   fail(error: unknown): void;
   /** Fires once either has been called. */
@@ -73,7 +73,7 @@ interface Ending<Result> {
 export function watchUntil<Result = void>(
   client: Pick<Client, 'workspace' | 'peer'>,
   id: string,
-  watcherFor: (ending: Ending<Result>) => Omit<SessionWatcher, 'failed'>,
+  watcherFor: (ending: WatchControls<Result>) => Omit<SessionWatcher, 'failed'>,
 ): Promise<Result> {
   const over = new AbortController();
   return new Promise<Result>((finish, fail) => {

@@ -7,7 +7,7 @@ import { type FileState, fileState, usualMode } from '../../lib/contracts/files'
 import { isUnicode } from '../../lib/workspace/file-names';
 import { stampOf } from '../../lib/workspace/stamp';
 import { changedBetween, checkOut, committed } from './git';
-import { Allowance, ifReadable, listRoot, type Seen, type Survey, statOf } from './survey';
+import { type Baseline, CopyBudget, type FileRecord, ifReadable, listRoot, statOf } from './survey';
 
 const MAX_CHANGES = 1000;
 
@@ -18,7 +18,7 @@ interface Comparison {
   unrecorded: string[];
 }
 
-interface Surroundings {
+interface CompareOptions {
   home: string;
   copies: string;
   blobs: string;
@@ -32,10 +32,13 @@ type Side = { bytes: Buffer; mode: number } | null;
 /** The files that may have changed, each as it is now. */
 type Touched = Map<string, Stats | undefined>;
 
-export async function compareRoot(survey: Survey, { home, copies, blobs, until }: Surroundings): Promise<Comparison> {
+export async function compareRoot(
+  survey: Baseline,
+  { home, copies, blobs, until }: CompareOptions,
+): Promise<Comparison> {
   const seen = new Map(survey.files);
   const touched = await touchedSince(survey, seen, home);
-  const allowance = new Allowance();
+  const allowance = new CopyBudget();
   const fromHead = await sidesAtHead(
     survey,
     new Map([...touched].filter(([path]) => !seen.has(path))),
@@ -51,7 +54,7 @@ export async function compareRoot(survey: Survey, { home, copies, blobs, until }
     return fileState(hash, side.mode);
   };
   const sideNow = (path: string, stats: Stats): Side | undefined =>
-    stats.isFile() && stats.ctimeMs <= until && allowance.takes(path, stats.size)
+    stats.isFile() && stats.ctimeMs <= until && allowance.admits(path, stats.size)
       ? readSide(join(survey.root, path), stats.mode)
       : undefined;
 
@@ -68,7 +71,7 @@ export async function compareRoot(survey: Survey, { home, copies, blobs, until }
   return result;
 }
 
-async function touchedSince(survey: Survey, seen: Map<string, Seen | null>, home: string): Promise<Touched> {
+async function touchedSince(survey: Baseline, seen: Map<string, FileRecord | null>, home: string): Promise<Touched> {
   const { root, repository, head, unseen } = survey;
   const now = await listRoot(root, repository, home);
   const moved = repository ? await changedBetween(repository, head, now.head) : [];
@@ -86,16 +89,16 @@ async function touchedSince(survey: Survey, seen: Map<string, Seen | null>, home
 
 /** A file that the survey does not list was either as the head has it, or not there. */
 async function sidesAtHead(
-  { repository, head }: Survey,
+  { repository, head }: Baseline,
   touched: Touched,
   scratch: string,
-  allowance: Allowance,
+  allowance: CopyBudget,
 ): Promise<Map<string, Side | undefined>> {
   const paths = [...touched.keys()].filter(isUnicode).slice(0, MAX_CHANGES);
   const sides = new Map<string, Side | undefined>(paths.map((path) => [path, null]));
   if (!repository || !head) return sides;
   const files = await committed(repository, head, paths);
-  const wanted = files.filter(({ path, regular, size }) => regular && allowance.takes(path, size));
+  const wanted = files.filter(({ path, regular, size }) => regular && allowance.admits(path, size));
   const contents = await checkOut(repository, wanted, scratch);
   for (const { path, executable } of files) {
     const bytes = contents.get(path);
@@ -111,7 +114,7 @@ function readSide(file: string, mode: number): Side | undefined {
   return ifReadable(() => ({ bytes: readFileSync(file), mode }));
 }
 
-function sideInCopy({ copy, size, mode }: Seen, copies: string): Side | undefined {
+function sideInCopy({ copy, size, mode }: FileRecord, copies: string): Side | undefined {
   const side = copy ? readSide(join(copies, copy), mode) : undefined;
   // A copy is not synced, so a power cut can leave it short.
   return side?.bytes.length === size ? side : undefined;

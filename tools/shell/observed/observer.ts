@@ -15,42 +15,42 @@ import { gitTimedOut } from '../../lib/workspace/git';
 import { keyOf } from '../../lib/workspace/paths';
 import { rootsOf, type Workspace } from '../../lib/workspace/workspace';
 import { compareRoot } from './compare';
-import { Survey, surveyRoot } from './survey';
+import { Baseline, captureBaseline } from './survey';
 
-const Surveys = z.object({ format: z.literal(1), roots: z.array(Survey) });
+const Baselines = z.object({ format: z.literal(1), roots: z.array(Baseline) });
 const MAX_NAMED = 100;
-const TIDY_MS = 2000;
+const CLEANUP_DELAY_MS = 2000;
 /**
  * Where git runs out of time, commands go unobserved for a while, so that not each of them waits for it. The first rest
  * is short, since a cold cache or a busy machine soon passes, and each further one in a row is twice as long.
  */
-const REST_MS = { first: 2000, longest: 10 * 60_000 };
+const BACKOFF_MS = { first: 2000, longest: 10 * 60_000 };
 const UNOBSERVED = { details: { unobserved: true } };
 
 export class Observer {
-  private readonly surveys: string;
+  private readonly baselines: string;
   private readonly copies: string;
-  private tidying: NodeJS.Timeout | undefined;
+  private cleanupTimer: NodeJS.Timeout | undefined;
   private working = 0;
-  private restsUntil = 0;
-  private restMs = REST_MS.first;
-  private latest: Survey[] = [];
+  private pausedUntil = 0;
+  private backoffMs = BACKOFF_MS.first;
+  private latest: Baseline[] = [];
 
   constructor(private readonly workspace: Workspace) {
-    this.surveys = join(workspace.stateDir, 'observed', 'surveys');
+    this.baselines = join(workspace.stateDir, 'observed', 'surveys');
     this.copies = join(workspace.stateDir, 'observed', 'copies');
   }
 
   async before(job: string): Promise<void> {
     this.forget(job);
-    if (Date.now() < this.restsUntil) return;
+    if (Date.now() < this.pausedUntil) return;
     this.working++;
     try {
       makeFolder(this.copies);
       const { workspace, copies } = this;
-      this.latest = await Promise.all(rootsOf(workspace).map((root) => surveyRoot(root, workspace.home, copies)));
-      writeStored(join(this.surveys, job), { format: 1, roots: this.latest }, { cache: true });
-      this.restMs = REST_MS.first;
+      this.latest = await Promise.all(rootsOf(workspace).map((root) => captureBaseline(root, workspace.home, copies)));
+      writeStored(join(this.baselines, job), { format: 1, roots: this.latest }, { cache: true });
+      this.backoffMs = BACKOFF_MS.first;
     } catch (error) {
       this.failed(job, error);
     } finally {
@@ -88,21 +88,21 @@ export class Observer {
   }
 
   forget(job: string): void {
-    rmSync(join(this.surveys, job), { force: true });
+    rmSync(join(this.baselines, job), { force: true });
   }
 
   /** Further commands do not put it off, so that a bus that is never quiet is tidied too. */
-  tidySoon(): void {
-    this.tidying ??= setTimeout(() => {
-      this.tidying = undefined;
-      if (this.working > 0) this.tidySoon();
-      else this.tidy();
-    }, TIDY_MS);
+  scheduleCleanup(): void {
+    this.cleanupTimer ??= setTimeout(() => {
+      this.cleanupTimer = undefined;
+      if (this.working > 0) this.scheduleCleanup();
+      else this.cleanUp();
+    }, CLEANUP_DELAY_MS);
   }
 
   /** Removes the copies that neither an open survey nor the latest one needs. */
-  private tidy(): void {
-    const open = namesIn(this.surveys).flatMap((job) => this.read(job) ?? []);
+  private cleanUp(): void {
+    const open = namesIn(this.baselines).flatMap((job) => this.read(job) ?? []);
     const needed = new Set([...open, ...this.latest].flatMap(({ files }) => files.map(([, seen]) => seen?.copy)));
     for (const name of namesIn(this.copies)) {
       if (!needed.has(name)) rmSync(join(this.copies, name), { recursive: true, force: true });
@@ -111,13 +111,13 @@ export class Observer {
 
   private failed(job: string, error: unknown): void {
     if (gitTimedOut(error)) {
-      this.restsUntil = Date.now() + this.restMs;
-      this.restMs = Math.min(2 * this.restMs, REST_MS.longest);
+      this.pausedUntil = Date.now() + this.backoffMs;
+      this.backoffMs = Math.min(2 * this.backoffMs, BACKOFF_MS.longest);
     }
     console.error(`The changes of job ${job} are not known. ${messageOf(error)}`);
   }
 
-  private read(job: string): Survey[] | undefined {
-    return readStored(join(this.surveys, job), Surveys, { cache: true })?.roots;
+  private read(job: string): Baseline[] | undefined {
+    return readStored(join(this.baselines, job), Baselines, { cache: true })?.roots;
   }
 }

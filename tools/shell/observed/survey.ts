@@ -5,7 +5,7 @@
 import { randomUUID } from 'node:crypto';
 import { constants, copyFileSync, existsSync, lstatSync, readdirSync, renameSync, type Stats } from 'node:fs';
 import { join } from 'node:path';
-import { setImmediate as breathe } from 'node:timers/promises';
+import { setImmediate as nextTurn } from 'node:timers/promises';
 import * as z from 'zod';
 import { ignoring } from '../../../router/base/errors';
 import { hashOf } from '../../../router/journal/blobs';
@@ -23,7 +23,7 @@ const MAX_FILES = 10_000;
 const TICK_MS = 2000;
 const SKIPPED = new Set(['.git', '.hg', '.svn', 'node_modules', '.venv', 'venv', '__pycache__', 'target', '.cache']);
 
-const Seen = z.object({
+const FileRecord = z.object({
   stamp: z.string(),
   mode: z.int(),
   size: z.number(),
@@ -31,23 +31,23 @@ const Seen = z.object({
   settled: z.boolean(),
   copy: z.string().optional(),
 });
-export type Seen = z.infer<typeof Seen>;
+export type FileRecord = z.infer<typeof FileRecord>;
 
-export const Survey = z.object({
+export const Baseline = z.object({
   root: z.string(),
   repository: z.object({ root: z.string(), prefix: z.string(), large: z.boolean() }).optional(),
   head: z.string().optional(),
   /** Null stands for a file that is missing. */
-  files: z.array(z.tuple([z.string(), Seen.nullable()])),
+  files: z.array(z.tuple([z.string(), FileRecord.nullable()])),
   unseen: z.array(z.string()),
 });
-export type Survey = z.infer<typeof Survey>;
+export type Baseline = z.infer<typeof Baseline>;
 
 /** Decides which files are copied: no secret, no large one, none that the file tools cannot name, and not too much in all. */
-export class Allowance {
+export class CopyBudget {
   private room = MAX_TOTAL_BYTES;
 
-  takes(path: string, size: number): boolean {
+  admits(path: string, size: number): boolean {
     const taken = size <= Math.min(MAX_FILE_BYTES, this.room) && !looksSecret(path) && isUnicode(path);
     if (taken) this.room -= size;
     return taken;
@@ -98,22 +98,22 @@ export async function listRoot(
   return { ...status, dirty: status.dirty.filter((path) => !isInside(home, join(root, path))) };
 }
 
-export async function surveyRoot(root: string, home: string, copies: string): Promise<Survey> {
+export async function captureBaseline(root: string, home: string, copies: string): Promise<Baseline> {
   const repository = await repositoryAt(root);
   const { head, dirty, unseen } = await listRoot(root, repository, home, { hurried: true });
-  const files: Survey['files'] = [];
-  const allowance = new Allowance();
+  const files: Baseline['files'] = [];
+  const allowance = new CopyBudget();
   for (const path of dirty.slice(0, MAX_FILES)) {
     const file = join(root, path);
     const stats = statOf(file);
-    const copied = stats?.isFile() && allowance.takes(path, stats.size);
-    files.push([path, stats ? see(file, stats, copied ? copies : undefined) : null]);
-    if (files.length % 256 === 0) await breathe();
+    const copied = stats?.isFile() && allowance.admits(path, stats.size);
+    files.push([path, stats ? recordFile(file, stats, copied ? copies : undefined) : null]);
+    if (files.length % 256 === 0) await nextTurn();
   }
   return { root, repository, head, files, unseen: unseen.concat(dirty.slice(MAX_FILES)) };
 }
 
-function see(file: string, stats: Stats, copies: string | undefined): Seen {
+function recordFile(file: string, stats: Stats, copies: string | undefined): FileRecord {
   const stamp = stampOf(stats);
   const settled = Date.now() - stats.ctimeMs > TICK_MS;
   const seen = { stamp, mode: stats.mode, size: stats.size, settled };
