@@ -1,7 +1,6 @@
 /** Where a path really leads, and whether that is a place to ask about. */
-import { lstatSync, readlinkSync, realpathSync } from 'node:fs';
-import { basename, dirname, isAbsolute, join, parse, relative, resolve, sep } from 'node:path';
-import { isInside } from '../workspace/paths';
+import { parse, relative, resolve, sep } from 'node:path';
+import { isInside, realPath } from '../workspace/paths';
 import { rootsOf, type Workspace } from '../workspace/workspace';
 import { looksSecret } from './secrets';
 
@@ -16,32 +15,6 @@ interface Place {
 
 /** The tail allows for Windows, which ignores trailing dots and spaces, and a stream's name. */
 const PROTECTED = /^(\.(git|hg|husky|vscode|devcontainer|logos)|\.?mcp\.json|.+\.code-workspace)[. ]*(:.*)?$/i;
-const MAX_LINKS = 40;
-
-function attempt<T>(operation: () => T): T | undefined {
-  try {
-    return operation();
-  } catch {
-    return undefined;
-  }
-}
-
-/** Joins without tidying, since `link/..` is not the folder that holds the link. */
-export const pathFrom = (folder: string, path: string): string => (isAbsolute(path) ? path : folder + sep + path);
-
-/** Like `realpath`, for a path that need not exist. A link to a missing file is followed too, as a write would. */
-function realPlace(path: string, links = 0): string {
-  const missing: string[] = [];
-  for (let known = path; ; known = dirname(known)) {
-    const real = attempt(() => realpathSync.native(known));
-    if (real !== undefined || known === dirname(known)) return join(real ?? known, missing.reverse().join(sep));
-    if (links < MAX_LINKS && attempt(() => lstatSync(known))?.isSymbolicLink()) {
-      const target = pathFrom(dirname(known), readlinkSync(known));
-      return realPlace([target, ...missing.reverse()].join(sep), links + 1);
-    }
-    missing.push(basename(known));
-  }
-}
 
 /** To look at a path on another machine, Windows signs in there with the person's credentials. */
 function isOnStrangeShare(workspace: Workspace, path: string): boolean {
@@ -51,15 +24,15 @@ function isOnStrangeShare(workspace: Workspace, path: string): boolean {
 
 /** `path` is absolute. Both the name that it goes by and the place that it leads to count. */
 export function placeOf(workspace: Workspace, path: string): Place {
-  const real = isOnStrangeShare(workspace, path) ? resolve(path) : realPlace(path);
+  const real = isOnStrangeShare(workspace, path) ? resolve(path) : realPath(path);
   const rootOf = (target: string): string | undefined =>
     isInside(workspace.root, target)
       ? workspace.root
       : rootsOf(workspace)
-          .map((root) => realPlace(root))
+          .map((root) => realPath(root))
           .find((root) => isInside(root, target));
   const root = rootOf(real);
-  const home = realPlace(workspace.home);
+  const home = realPath(workspace.home);
   // A workspace may be a folder within the home, such as that of a skill.
   const ours = isInside(home, real) && !(root && root !== home && isInside(home, root));
   const names = [resolve(path), real].map((name) => relative(rootOf(name) ?? sep, name));
@@ -67,7 +40,7 @@ export function placeOf(workspace: Workspace, path: string): Place {
     real,
     outside: root === undefined,
     secret:
-      names.some(looksSecret) || (ours && /^(tokens|router\.json)/.test(relative(realPlace(workspace.stateDir), real))),
+      names.some(looksSecret) || (ours && /^(tokens|router\.json)/.test(relative(realPath(workspace.stateDir), real))),
     protected: ours || names.some((name) => name.split(sep).some((part) => PROTECTED.test(part))),
   };
 }
