@@ -1,8 +1,8 @@
 /** The values of a server's inputs. They are kept in the editor's secret storage, for one workspace and one file. */
 import * as vscode from 'vscode';
 import type { Input } from '../../tools/lib/config/servers/entry';
-import { quote } from '../../tools/lib/config/servers/wording';
 import type { Mount } from '../../tools/lib/contracts/mounts';
+import { quote } from '../../tools/lib/text/escape';
 import { type Host, plain } from '../host';
 
 type Values = Record<string, string>;

@@ -8,8 +8,8 @@ import { livingNode } from '../../router/protocol/table';
 import { allowMount, awaitMount } from '../../tools/lib/client/mounts';
 import { choicesPath } from '../../tools/lib/config/servers/choices';
 import { mountId } from '../../tools/lib/config/servers/names';
-import { quote } from '../../tools/lib/config/servers/wording';
 import { decideMount, listMounts, type Mount } from '../../tools/lib/contracts/mounts';
+import { quote } from '../../tools/lib/text/escape';
 import { type Host, plain } from '../host';
 import { askInputs } from './inputs';
 

@@ -1,4 +1,5 @@
 /** Numbers and untrusted text, made fit to read. */
+import { escapeControls } from '../../tools/lib/text/escape';
 
 const compact = new Intl.NumberFormat('en', { notation: 'compact', maximumFractionDigits: 1 });
 
@@ -18,12 +19,10 @@ export function duration(ms: number): string {
   return `${Math.floor(seconds / 3600)} h ${Math.floor(seconds / 60) % 60} min`;
 }
 
-const HIDING = /\r(?!\n)|[^\P{Cc}\t\n\r]|[\u202a-\u202e\u2066-\u2069]/gu;
-
 /** Makes visible the characters that would hide or reorder text, so a command reads as it will run. */
 export function printable(text: string): string {
-  return text.replace(
-    HIDING,
+  return escapeControls(
+    text,
     (character) => `<U+${character.charCodeAt(0).toString(16).toUpperCase().padStart(4, '0')}>`,
   );
 }

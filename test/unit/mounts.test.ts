@@ -122,7 +122,7 @@ test('a variable is filled in once, and a missing one is never taken for empty',
 test('what the person is shown hides nothing', () => {
   const { listings } = read({ servers: { x: { command: 'a', args: ['b\n\u202ec'], env: { NODE_OPTIONS: '-r x' } } } });
   const lines = describeServer(listings[0].server);
-  expect([lines[0], lines[2]]).toEqual(['Runs a "b\\n\\u{202e}c"', 'with NODE_OPTIONS="-r x"']);
+  expect([lines[0], lines[2]]).toEqual(['Runs a "b\\n\\u202ec"', 'with NODE_OPTIONS="-r x"']);
 });
 
 test('a structured result is shown once, and content that no model takes is described', () => {

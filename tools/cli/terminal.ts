@@ -3,18 +3,15 @@ import { once } from 'node:events';
 import { createInterface } from 'node:readline/promises';
 import { setTimeout as sleep, setImmediate as tick } from 'node:timers/promises';
 import { stripVTControlCharacters, styleText } from 'node:util';
+import { escapeControls } from '../lib/text/escape';
 
 export const Exit = { done: 0, failed: 1, usage: 2, needsPerson: 3, stalled: 4 } as const;
 export type Exit = (typeof Exit)[keyof typeof Exit];
 
 export type Style = 'bold' | 'dim' | 'red' | 'green' | 'yellow' | 'cyan';
 
-/** Control characters other than tab and newline, and the marks that reorder text. */
-const UNPRINTABLE = /[^\P{Cc}\t\n]|[\u202a-\u202e\u2066-\u2069]/gu;
-const escaped = (character: string): string => `\\u${character.charCodeAt(0).toString(16).padStart(4, '0')}`;
-
 /** Hides nothing: each such character is spelled out. */
-export const literal = (text: string): string => text.replaceAll('\r\n', '\n').replace(UNPRINTABLE, escaped);
+export const literal = (text: string): string => escapeControls(text.replaceAll('\r\n', '\n'));
 
 /** For a command's output, whose colour codes are only noise. */
 export const uncoloured = (text: string): string => stripVTControlCharacters(text).replace(/\r\n?/g, '\n');

@@ -11,7 +11,7 @@ import * as z from 'zod';
 import { hasCode, LogosError, messageOf } from '../../router/base/errors';
 import { Signal } from '../../router/base/signal';
 import type { Launch } from '../lib/config/servers/entry';
-import { quote } from '../lib/config/servers/wording';
+import { quote } from '../lib/text/escape';
 import { isAnswer, isClosed, isLate, isUnreachable, statusOf } from './errors';
 import { handshake } from './handshake';
 import type { ServerLog } from './log';

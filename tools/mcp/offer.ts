@@ -9,7 +9,7 @@ import { MAX_CLAIM_BYTES } from '../../router/protocol/limits';
 import { JsonObject } from '../../router/protocol/node';
 import type { Launch } from '../lib/config/servers/entry';
 import { toolName } from '../lib/config/servers/names';
-import { quote } from '../lib/config/servers/wording';
+import { quote } from '../lib/text/escape';
 import type { ToolOutput } from '../lib/transcript/output';
 import type { Connection } from './connection';
 import { fromMcpResult } from './results';

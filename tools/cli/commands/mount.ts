@@ -12,8 +12,9 @@ import { scriptOf } from '../../lib/client/runtime';
 import { requirePerson } from '../../lib/config/environment';
 import type { Input } from '../../lib/config/servers/entry';
 import { mountId } from '../../lib/config/servers/names';
-import { nameAndSource, quote } from '../../lib/config/servers/wording';
+import { nameAndSource } from '../../lib/config/servers/wording';
 import { addMount, decideMount, listMounts, type Mount } from '../../lib/contracts/mounts';
+import { quote } from '../../lib/text/escape';
 import { withBus } from '../context';
 import { confirm, Exit, isInteractive, literal, print, printJson, printTable, warn } from '../terminal';
 

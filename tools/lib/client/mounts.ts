@@ -4,9 +4,9 @@ import { LogosError } from '../../../router/base/errors';
 import type { Peer } from '../../../router/peer/peer';
 import { livingNode } from '../../../router/protocol/table';
 import { mountId } from '../config/servers/names';
-import { quote } from '../config/servers/wording';
 import { decideMount, giveInputs, listMounts, type Mount, MountState, StartingMounts } from '../contracts/mounts';
 import { SUPERVISOR } from '../contracts/supervisor';
+import { quote } from '../text/escape';
 
 /** How long after a client has started its first request may be held back for servers. */
 const START_TIMEOUT_MS = 10_000;

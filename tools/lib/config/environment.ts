@@ -8,29 +8,33 @@ import { readText } from './jsonc';
 export const SESSION_VARIABLE = 'LOGOS_SESSION';
 
 /** The config is searched as text, so that a mistake elsewhere in it cannot let a key through. */
-function secretNames(home: string): Set<string> {
+function keyVariableNames(home: string): Set<string> {
   const named = (readText(configPath(home)) ?? '').matchAll(/"apiKeyEnv"\s*:\s*"([^"]+)"/gi);
   return new Set([...keyVariables({}), ...Array.from(named, ([, name = '']) => name)].map(canonicalEnvName));
 }
 
+/** Windows ignores case in the names of environment variables. */
 export const canonicalEnvName = (name: string): string => (process.platform === 'win32' ? name.toUpperCase() : name);
 
-export const isKeyVariable = (name: string, home: string): boolean => secretNames(home).has(canonicalEnvName(name));
+export const isKeyVariable = (name: string, home: string): boolean =>
+  keyVariableNames(home).has(canonicalEnvName(name));
 
 /** Keys by the name of their variable. */
 export function keysIn(env: NodeJS.ProcessEnv, home: string): Record<string, string> {
-  const secret = secretNames(home);
+  const keyNames = keyVariableNames(home);
   return Object.fromEntries(
     Object.entries(env).flatMap(([name, value]) =>
-      value && secret.has(canonicalEnvName(name)) ? [[name, value]] : [],
+      value && keyNames.has(canonicalEnvName(name)) ? [[name, value]] : [],
     ),
   );
 }
 
 export function withoutKeys(env: NodeJS.ProcessEnv, home: string): NodeJS.ProcessEnv {
-  const secret = secretNames(home);
-  const ours = (name: string): boolean => name === SESSION_VARIABLE || name === 'ELECTRON_RUN_AS_NODE';
-  return Object.fromEntries(Object.entries(env).filter(([name]) => !secret.has(canonicalEnvName(name)) && !ours(name)));
+  const keyNames = keyVariableNames(home);
+  const isInternal = (name: string): boolean => name === SESSION_VARIABLE || name === 'ELECTRON_RUN_AS_NODE';
+  return Object.fromEntries(
+    Object.entries(env).filter(([name]) => !keyNames.has(canonicalEnvName(name)) && !isInternal(name)),
+  );
 }
 
 /** Keeps a command that a session runs from granting what only the person may. */

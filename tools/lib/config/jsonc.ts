@@ -14,7 +14,7 @@ export function readText(path: string): string | undefined {
 }
 
 /** Text that was pasted from a page brings curly quotes and no-break spaces, which look like the plain ones. */
-const named = (code: number): string =>
+const describeCharacter = (code: number): string =>
   `"${String.fromCodePoint(code)}" (U+${code.toString(16).toUpperCase().padStart(4, '0')})`;
 
 /** A missing or empty file counts as `{}`. For a file of Logos's own, `format` is the newest that is understood. */
@@ -30,7 +30,7 @@ export function readJsonc<T>(path: string, schema: z.ZodType<T>, format?: number
       .replace(/\B[A-Z]/g, ' $&')
       .toLowerCase();
     // Only one character is quoted, since the rest may be a secret.
-    const found = problem === 'invalid symbol' ? ` ${named(text.codePointAt(error.offset) ?? 0)}` : '';
+    const found = problem === 'invalid symbol' ? ` ${describeCharacter(text.codePointAt(error.offset) ?? 0)}` : '';
     throw new LogosError('BadConfig', `${path}, line ${line}: ${problem}${found}. Correct the file and try again.`);
   }
   const parsed = schema.safeParse(content === undefined ? {} : content);

@@ -3,7 +3,8 @@ import { messageOf } from '../../../router/base/errors';
 import type { Choices } from '../../lib/config/servers/choices';
 import type { Launch } from '../../lib/config/servers/entry';
 import { mountId, rivalId } from '../../lib/config/servers/names';
-import { nameAndSource, quote } from '../../lib/config/servers/wording';
+import { nameAndSource } from '../../lib/config/servers/wording';
+import { quote } from '../../lib/text/escape';
 import type { Contents, Listing, ListingLocation } from './listings';
 import { resolveVariables, type Values } from './variables';
 

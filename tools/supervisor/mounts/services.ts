@@ -4,7 +4,7 @@ import { LogosError } from '../../../router/base/errors';
 import { implement, type Tool } from '../../../router/peer/tool';
 import { type Choices, choicesPath, updateChoices } from '../../lib/config/servers/choices';
 import { mountId, rivalId } from '../../lib/config/servers/names';
-import { nameAndSource, quote } from '../../lib/config/servers/wording';
+import { nameAndSource } from '../../lib/config/servers/wording';
 import {
   addMount,
   decideMount,
@@ -13,6 +13,7 @@ import {
   listMounts,
   type Mount,
 } from '../../lib/contracts/mounts';
+import { quote } from '../../lib/text/escape';
 import type { Workspace } from '../../lib/workspace/workspace';
 import { mountedListings } from './listings';
 import type { Mounts } from './mounts';

@@ -9,7 +9,7 @@ const Choices = z.object({
   format: z.literal(1),
   /** Allowed or declined, by the digest of a listing. A changed listing has another digest, so it is asked about again. */
   consent: z.record(z.string(), z.boolean()),
-  /** The file whose listing has a name that several give to different servers, by the node's id in lower case. */
+  /** When several files use one name for different servers, the file that wins. Keyed by the node's id in lower case. */
   preferred: z.record(z.string(), z.string()),
   /** The servers of `logos mount`. */
   mounted: z.array(z.object({ name: z.string(), entry: ServerEntry })),

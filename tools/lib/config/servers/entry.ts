@@ -60,7 +60,7 @@ export const LAUNCH_VARIABLE = 'LOGOS_MCP_LAUNCH';
 
 export const Launch = z.object({
   name: z.string(),
-  /** Stands for the server as it is listed. */
+  /** A hash of the server's listing, which changes when the listing does. */
   digest: z.string(),
   server: Server,
   /** Values to keep out of logs. */

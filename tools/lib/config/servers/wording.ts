@@ -1,16 +1,7 @@
-/** How a server is shown to the person who must judge it. Nothing in a file can hide or disguise a part of it. */
-
+/** How a server is shown to the person who is asked to allow it, with every invisible character spelled out. */
 import type { ListingLocation } from '../../../supervisor/mounts/listings';
+import { quote } from '../../text/escape';
 import type { Server } from './entry';
-
-/** A word as it is, if it is plain; else in quotes, with every invisible character spelled out. */
-export function quote(word: string): string {
-  if (/^[\w@%+=:,./\\${}-]+$/.test(word)) return word;
-  return JSON.stringify(word).replace(
-    /[\p{C}\p{Zl}\p{Zp}]/gu,
-    (hidden) => `\\u{${hidden.codePointAt(0)?.toString(16)}}`,
-  );
-}
 
 export const nameAndSource = ({ name, source, line }: ListingLocation): string =>
   `${quote(name)} (${source}, line ${line})`;
