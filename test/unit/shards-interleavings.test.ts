@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
 import { Ledger, type Shard } from '../../tools/shards/ledger';
-import { Rejection } from '../../tools/shards/refusal';
+import { Rejection } from '../../tools/shards/rejection';
 import { commit, create, read, type Transaction } from '../../tools/shards/rules';
 
 type Step = [agent: string, action: string, key: string];

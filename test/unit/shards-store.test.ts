@@ -6,7 +6,7 @@ import { expect, onTestFinished, test, vi } from 'vitest';
 import type { LogEntry } from '../../tools/shards/entries';
 import { LocalLog } from '../../tools/shards/local-log';
 import type { Log } from '../../tools/shards/log';
-import { Rejection } from '../../tools/shards/refusal';
+import { Rejection } from '../../tools/shards/rejection';
 import { commit, create, read } from '../../tools/shards/rules';
 import { Store } from '../../tools/shards/store';
 import { contentAt } from '../../tools/shards/versions';

@@ -3,7 +3,7 @@ import { randomUUID } from 'node:crypto';
 import type * as z from 'zod';
 import { explain } from '../../router/base/errors';
 import type { Ledger, Shard } from './ledger';
-import { Rejection } from './refusal';
+import { Rejection } from './rejection';
 import { CommitBody, CreateBody, OwnerBody, ReadQuery, RollbackBody, SessionBody } from './requests';
 import { commit, create, forget, read, setOwner } from './rules';
 import type { Store } from './store';

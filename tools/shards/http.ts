@@ -4,7 +4,7 @@ import createRouter from 'find-my-way';
 import { LogosError, messageOf, toFailure } from '../../router/base/errors';
 import { type AccessRule, checkAccess } from '../../router/peer/gate';
 import type { ResponseBody, Route } from './api';
-import { Rejection, STATUS } from './refusal';
+import { Rejection, STATUS } from './rejection';
 import { MAX_CONTENT_BYTES } from './rules';
 import { STORE_UNAVAILABLE } from './store';
 

@@ -6,7 +6,7 @@ import { validate } from '../lib/transcript/validation';
 import type { ShardEvent } from './entries';
 import { nextLinks } from './history';
 import type { Ledger, Shard } from './ledger';
-import { notFound, quoted, Rejection, type StaleShard } from './refusal';
+import { notFound, quoted, Rejection, type StaleShard } from './rejection';
 
 export const MAX_CONTENT_BYTES = 512 * 1024;
 

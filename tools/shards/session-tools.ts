@@ -14,7 +14,7 @@ import { checkShardReads } from '../lib/contracts/shards';
 import type { ToolOutput } from '../lib/transcript/output';
 import { ShardRead, shardLabel } from '../lib/transcript/shard-reads';
 import type { Ledger, Shard } from './ledger';
-import { orThrow, quoted, Rejection } from './refusal';
+import { orThrow, quoted, Rejection } from './rejection';
 import { FreeText, Key } from './requests';
 import { checkReads, commit, create, read, release, type Transaction } from './rules';
 import { STORE_UNAVAILABLE, type Store } from './store';

@@ -1,6 +1,6 @@
 /** Reads the old versions of a shard from a store, while commits and compactions go on. */
 import { type Version, versionsBack } from './history';
-import { notFound, quoted, Rejection } from './refusal';
+import { notFound, quoted, Rejection } from './rejection';
 import { read } from './rules';
 import type { Store } from './store';
 

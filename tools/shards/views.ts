@@ -2,7 +2,7 @@
 import { implement, type Tool } from '../../router/peer/tool';
 import { checkShards, type ShardSummary, shardContent, shardHistory, watchShards } from '../lib/contracts/shards';
 import type { Shard } from './ledger';
-import { orThrow } from './refusal';
+import { orThrow } from './rejection';
 import type { Store } from './store';
 import { contentAt, versionsOf } from './versions';
 

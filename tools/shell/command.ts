@@ -13,7 +13,7 @@ import type { Job } from './job';
 import type { Jobs } from './jobs';
 import { Observer } from './observed/observer';
 import { isActive, LOST_RUNNER_EFFECT, report } from './report';
-import type { RunnerPool } from './runners';
+import type { RunnerPool } from './runner-pool';
 
 /** What the system takes as one argument, less a margin. */
 const MAX_COMMAND_BYTES = process.platform === 'win32' ? 30_000 : 120_000;

@@ -8,7 +8,7 @@ import { shellTool } from './command';
 import { fetchTool } from './fetch';
 import { jobTools } from './job-tools';
 import { Jobs } from './jobs';
-import { RunnerPool } from './runners';
+import { RunnerPool } from './runner-pool';
 
 runProgram('shell', async (start) => {
   const jobs = new Jobs(start.stateDir);

@@ -14,7 +14,7 @@ import type { Exit } from './job';
 import { jobPaths, jobsFolder, type RunRequest, runnerId } from './job-files';
 import { killDescendantsOnExit } from './job-object';
 import { OutputWriter } from './output';
-import { endTree, hasSurvivors } from './tree';
+import { endTree, hasSurvivors } from './process-tree';
 
 /** How long output may still arrive after the command has exited, before what holds its pipe counts as left behind. */
 const DRAIN_MS = 150;

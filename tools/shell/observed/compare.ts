@@ -6,8 +6,8 @@ import type { KeyChange } from '../../../router/protocol/anchor';
 import { type FileState, fileState, usualMode } from '../../lib/contracts/files';
 import { isUnicode } from '../../lib/workspace/file-names';
 import { stampOf } from '../../lib/workspace/stamp';
+import { type Baseline, CopyBudget, type FileRecord, ifReadable, listRoot, statOf } from './baseline';
 import { changedBetween, checkOut, committed } from './git';
-import { type Baseline, CopyBudget, type FileRecord, ifReadable, listRoot, statOf } from './survey';
 
 const MAX_CHANGES = 1000;
 

@@ -14,8 +14,8 @@ import { isUnicode, shownName } from '../../lib/workspace/file-names';
 import { gitTimedOut } from '../../lib/workspace/git';
 import { keyOf } from '../../lib/workspace/paths';
 import { rootsOf, type Workspace } from '../../lib/workspace/workspace';
+import { Baseline, captureBaseline } from './baseline';
 import { compareRoot } from './compare';
-import { Baseline, captureBaseline } from './survey';
 
 const Baselines = z.object({ format: z.literal(1), roots: z.array(Baseline) });
 const MAX_NAMED = 100;
