@@ -11,8 +11,8 @@ import type { Problem } from './problem';
 import { askTypeScript, isTypeScript } from './typescript';
 
 /** A service may publish twice: what it finds at a glance, and then the rest. */
-const SECOND_WORD_MS = 150;
-const SILENCE_MS = 1500;
+const SETTLE_MS = 150;
+const PUBLISH_TIMEOUT_MS = 1500;
 
 const kindOf = ({ path }: vscode.Uri): string => extname(path) || basename(path);
 
@@ -31,22 +31,22 @@ export function listedProblems(uri: vscode.Uri, diagnostics = vscode.languages.g
 
 export class Checker implements vscode.Disposable {
   /** The kinds of file that some service has published for. */
-  private readonly heard = new Set(vscode.languages.getDiagnostics().map(([uri]) => kindOf(uri)));
+  private readonly coveredKinds = new Set(vscode.languages.getDiagnostics().map(([uri]) => kindOf(uri)));
   /** The version of each document at which a service last published for it. */
   private readonly checked = new WeakMap<vscode.TextDocument, number>();
   /** Documents that were waited for in vain, and have not been published for since. */
   private readonly ignored = new WeakSet<vscode.TextDocument>();
   private overdue = 0;
   private readonly published = new Signal();
-  private readonly listening = vscode.languages.onDidChangeDiagnostics(({ uris }) => this.hear(uris));
+  private readonly listening = vscode.languages.onDidChangeDiagnostics(({ uris }) => this.onPublished(uris));
 
   /** Whether any language service is known to look at such a file. */
-  cares(uri: vscode.Uri): boolean {
-    return isTypeScript(uri) || this.heard.has(kindOf(uri));
+  covers(uri: vscode.Uri): boolean {
+    return isTypeScript(uri) || this.coveredKinds.has(kindOf(uri));
   }
 
   /** Whether TypeScript has let a deadline pass and is still at work, as it is while it loads a large project. */
-  isBehind(uri: vscode.Uri): boolean {
+  isBusy(uri: vscode.Uri): boolean {
     return this.overdue > 0 && isTypeScript(uri);
   }
 
@@ -65,12 +65,12 @@ export class Checker implements vscode.Disposable {
     }
     const isChecked = (): boolean => this.checked.get(document) === document.version;
     if (!isChecked()) {
-      if (!this.heard.has(kindOf(uri)) || this.ignored.has(document)) return undefined;
-      if (!(await this.published.until(isChecked, { abort, timeoutMs: SILENCE_MS }))) {
+      if (!this.coveredKinds.has(kindOf(uri)) || this.ignored.has(document)) return undefined;
+      if (!(await this.published.until(isChecked, { abort, timeoutMs: PUBLISH_TIMEOUT_MS }))) {
         this.ignored.add(document);
         return undefined;
       }
-      await sleep(SECOND_WORD_MS);
+      await sleep(SETTLE_MS);
     }
     return listedProblems(uri);
   }
@@ -79,8 +79,8 @@ export class Checker implements vscode.Disposable {
     this.listening.dispose();
   }
 
-  private hear(uris: readonly vscode.Uri[]): void {
-    for (const uri of uris) this.heard.add(kindOf(uri));
+  private onPublished(uris: readonly vscode.Uri[]): void {
+    for (const uri of uris) this.coveredKinds.add(kindOf(uri));
     const named = new Set(uris.map(String));
     for (const document of vscode.workspace.textDocuments) {
       if (!named.has(document.uri.toString())) continue;

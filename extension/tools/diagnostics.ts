@@ -9,8 +9,8 @@ import { isInWorkspace, isSource, openCurrent, openNamed, uriOf } from './docume
 import { listProblems, newErrors, type Problem } from './problem';
 import { isTypeScript } from './typescript';
 
-const TOOL_MS = 60_000;
-const EDIT_MS = 4000;
+const TOOL_TIMEOUT_MS = 60_000;
+const EDIT_TIMEOUT_MS = 4000;
 /** How many of the person's tabs are checked along with an edited file. */
 const NEIGHBOURS = 8;
 const KEPT_MARKS = 64;
@@ -18,7 +18,7 @@ const UNCHECKED =
   'This edit was not checked for errors, because TypeScript is still busy with the project. Call diagnostics later.';
 
 /** Undefined problems mean that no language service has judged the file. */
-interface Judged {
+interface CheckedFile {
   uri: vscode.Uri;
   problems: Problem[] | undefined;
 }
@@ -40,7 +40,10 @@ export function diagnosticsTool(checker: Checker): Tool {
         return listProblems(all) || 'The editor shows no errors or warnings. It may not have checked closed files.';
       }
       const document = await openNamed(path);
-      const problems = await checker.problemsOf(document, AbortSignal.any([signal, AbortSignal.timeout(TOOL_MS)]));
+      const problems = await checker.problemsOf(
+        document,
+        AbortSignal.any([signal, AbortSignal.timeout(TOOL_TIMEOUT_MS)]),
+      );
       const unknown = `No language service has checked ${path}. Run the project's own build or linter.`;
       return (
         listProblems(problems ?? listedProblems(document.uri)) ||
@@ -51,10 +54,10 @@ export function diagnosticsTool(checker: Checker): Tool {
 }
 
 export function problemServices(checker: Checker): Tool[] {
-  const marks = new Map<string, { edited: number; before: Judged[]; skipped: boolean }>();
+  const marks = new Map<string, { edited: number; before: CheckedFile[]; skipped: boolean }>();
 
-  const judge = (uris: vscode.Uri[]): Promise<Judged[]> => {
-    const deadline = AbortSignal.timeout(EDIT_MS);
+  const checkAll = (uris: vscode.Uri[]): Promise<CheckedFile[]> => {
+    const deadline = AbortSignal.timeout(EDIT_TIMEOUT_MS);
     // Every file is brought up to date before any is checked, since one may import another.
     const opened = uris.map((uri) => (isSource(uri) ? openCurrent(uri).catch(() => undefined) : null));
     return Promise.all(
@@ -67,9 +70,9 @@ export function problemServices(checker: Checker): Tool[] {
 
   return [
     implement(watchProblems, async ({ paths }) => {
-      const wanted = paths.map(uriOf).filter((uri) => checker.cares(uri) && isInWorkspace(uri));
-      const edited = wanted.filter((uri) => !checker.isBehind(uri));
-      const before = await judge([...edited, ...neighboursOf(edited)]);
+      const wanted = paths.map(uriOf).filter((uri) => checker.covers(uri) && isInWorkspace(uri));
+      const edited = wanted.filter((uri) => !checker.isBusy(uri));
+      const before = await checkAll([...edited, ...neighboursOf(edited)]);
       const mark = randomUUID();
       marks.set(mark, { edited: edited.length, before, skipped: edited.length < wanted.length });
       // An edit that is refused never comes back for its mark.
@@ -79,8 +82,8 @@ export function problemServices(checker: Checker): Tool[] {
     implement(newProblems, async ({ mark }) => {
       const { edited, before, skipped } = marks.get(mark) ?? { edited: 0, before: [], skipped: false };
       marks.delete(mark);
-      if (before.some(({ uri }) => checker.isBehind(uri))) return { text: UNCHECKED };
-      const after = await judge(before.map(({ uri }) => uri));
+      if (before.some(({ uri }) => checker.isBusy(uri))) return { text: UNCHECKED };
+      const after = await checkAll(before.map(({ uri }) => uri));
       const caused: Problem[] = [];
       const undated: Problem[] = [];
       for (const [index, { problems = [] }] of after.entries()) {
@@ -91,8 +94,7 @@ export function problemServices(checker: Checker): Tool[] {
       const sections = [
         caused.length > 0 && `The editor finds new errors after this edit:\n${listProblems(caused)}`,
         undated.length > 0 && `The editor finds errors, which may be older than this edit:\n${listProblems(undated)}`,
-        (skipped || after.slice(0, edited).some(({ uri, problems }) => !problems && checker.isBehind(uri))) &&
-          UNCHECKED,
+        (skipped || after.slice(0, edited).some(({ uri, problems }) => !problems && checker.isBusy(uri))) && UNCHECKED,
       ];
       return { text: sections.filter(Boolean).join('\n') };
     }),

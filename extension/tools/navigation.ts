@@ -10,14 +10,14 @@ const LISTED = 200;
 const NO_PROJECT =
   '[No tsconfig.json or jsconfig.json covers this file, so other files may be missed. Check with search.]';
 
-const Place = z.object({
+const SymbolPosition = z.object({
   path: z.string(),
   line: z.int().positive().describe('A line on which the symbol stands, counted from 1.'),
   symbol: z.string().min(1).describe('The name, as it is written on that line.'),
 });
-type Place = z.infer<typeof Place>;
+type SymbolPosition = z.infer<typeof SymbolPosition>;
 
-function positionOf(document: vscode.TextDocument, { path, line, symbol }: Place): vscode.Position {
+function positionOf(document: vscode.TextDocument, { path, line, symbol }: SymbolPosition): vscode.Position {
   const text = line <= document.lineCount ? document.lineAt(line - 1).text : '';
   const literal = symbol.replace(/[\\^$.*+?()[\]{}|]/g, '\\$&');
   const column = text.search(new RegExp(`(?<![\\p{L}\\p{N}_$])${literal}(?![\\p{L}\\p{N}_$])`, 'u'));
@@ -34,7 +34,7 @@ function lookUp(name: string, description: string, command: string): Tool {
     name,
     description: `${description}, using the editor's language services. Returns places as PATH:LINE:COLUMN.`,
     effect: 'read',
-    input: Place,
+    input: SymbolPosition,
     async run(place) {
       const document = await openNamed(place.path);
       const position = positionOf(document, place);

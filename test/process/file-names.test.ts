@@ -4,7 +4,7 @@ import { mkdirSync, readdirSync, symlinkSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
-import { exactly } from '../../tools/files/names';
+import { requireValidName } from '../../tools/files/names';
 import { decodeNames, encodeName, shownName } from '../../tools/lib/workspace/file-names';
 import { rememberWorkspace, workspaceAt } from '../../tools/lib/workspace/workspace';
 import { Observer } from '../../tools/shell/observed/observer';
@@ -33,7 +33,7 @@ test.runIf(process.platform !== 'win32')(
       const name = `a${String.fromCharCode(code)}`;
       if (!/\p{Control}/u.test(name)) continue;
       expect(JSON.parse(shownName(name))).toBe(name);
-      expect(() => exactly(root, shownName(name)), shownName(name)).toThrow('garbled');
+      expect(() => requireValidName(root, shownName(name)), shownName(name)).toThrow('garbled');
     }
   },
 );

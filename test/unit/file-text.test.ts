@@ -4,8 +4,8 @@ import { describe, expect, test } from 'vitest';
 import { diffBody, diffHead, linesOf } from '../../tools/files/lines';
 import { replacementsFor } from '../../tools/files/match';
 import { takeBack } from '../../tools/files/merge';
-import { decode, encode, replaced } from '../../tools/files/text';
-import { covers, locate, throughChange, throughEdit } from '../../tools/files/views';
+import { applyReplacements, decode, encode } from '../../tools/files/text';
+import { covers, locate, viewsAfterChange, viewsAfterEdit } from '../../tools/files/views';
 
 const seeded = { seed: 7, numRuns: 500 };
 const word = fc.constantFrom('a', 'b', 'c', 'long line', '', 'é');
@@ -13,7 +13,7 @@ const text = fc.array(word, { maxLength: 14 }).map((lines) => lines.join('\n'));
 
 function edit(bytes: Buffer, old_text: string, new_text: string, replace_all = false) {
   const file = decode(bytes);
-  return replaced('f', file, replacementsFor('f', file.text, { old_text, new_text, replace_all }));
+  return applyReplacements('f', file, replacementsFor('f', file.text, { old_text, new_text, replace_all }));
 }
 
 describe('an edit', () => {
@@ -50,7 +50,7 @@ describe('an edit', () => {
       fc.property(text, text, fc.nat(), fc.nat(), (old, fresh, a, b) => {
         const file = decode(Buffer.from(old.replace(/\n/g, (_, at) => (at % 3 ? '\r\n' : '\n'))));
         const [start, end] = [a % (old.length + 1), b % (old.length + 1)].sort((x, y) => x - y);
-        const after = decode(replaced('f', file, [{ start, end, text: fresh }]));
+        const after = decode(applyReplacements('f', file, [{ start, end, text: fresh }]));
         expect(after.text).toBe(old.slice(0, start) + fresh + old.slice(end));
       }),
       seeded,
@@ -164,7 +164,7 @@ describe('a view', () => {
         fc.pre(before.includes(old_text));
         const replacements = replacementsFor('f', before, { old_text, new_text, replace_all: true });
         const after = before.split(old_text).join(new_text);
-        expect(hold(throughEdit(parts(before, picked), before, after, replacements), after)).toBe(true);
+        expect(hold(viewsAfterEdit(parts(before, picked), before, after, replacements), after)).toBe(true);
       }),
       seeded,
     );
@@ -173,14 +173,14 @@ describe('a view', () => {
   test('holds again once the model has been told of a change, so one retry is enough', () => {
     fc.assert(
       fc.property(text, picks, text, (before, picked, after) => {
-        expect(hold(throughChange(parts(before, picked), after).views, after)).toBe(true);
+        expect(hold(viewsAfterChange(parts(before, picked), after).views, after)).toBe(true);
       }),
       seeded,
     );
   });
 
   test('of a line that has both moved and changed is followed', () => {
-    const { diff } = throughChange([{ line: 1, text: 'const port = 80;\n' }], 'import x;\n\nconst port = 443;\n');
+    const { diff } = viewsAfterChange([{ line: 1, text: 'const port = 80;\n' }], 'import x;\n\nconst port = 443;\n');
     expect(diff).toBe('@@ -1,1 +3,1 @@\n-const port = 80;\n+const port = 443;\n');
   });
 

@@ -15,9 +15,9 @@ import { lastAuthor } from './authors';
 import { load } from './disk';
 import { diffHead } from './lines';
 import { shownText } from './text';
-import { locate, type Seen, throughChange } from './views';
+import { locate, type TextView, viewsAfterChange } from './views';
 
-export interface Change {
+export interface FileChange {
   path: string;
   by: string;
   /** Absent if the file is gone, or if its text cannot or may not be shown. */
@@ -45,14 +45,14 @@ export class Comparison {
   }
 
   /** Leaves out a view whose text was lost. */
-  open(views: View[]): Seen[] {
+  open(views: View[]): TextView[] {
     return views.flatMap((view) => {
       const text = textOf(this.blobs, view);
       return text === undefined ? [] : [{ text, line: view.line, shown: view.shown }];
     });
   }
 
-  keep(views: Seen[]): View[] {
+  keep(views: TextView[]): View[] {
     return views.map(({ text, line, shown }) => ({ ...viewOf(this.blobs, text, line), shown }));
   }
 
@@ -71,7 +71,7 @@ export class Comparison {
   }
 
   /** For a file whose views do not all hold. */
-  changeIn({ path: key, views }: FileRead): Change {
+  changeIn({ path: key, views }: FileRead): FileChange {
     const { workspace } = this;
     const path = resolve(workspace.root, key);
     const text = this.textAt(path);
@@ -82,7 +82,7 @@ export class Comparison {
     const seen = this.open(views);
     if (seen.length < views.length) return change;
 
-    const updated = throughChange(seen, text);
+    const updated = viewsAfterChange(seen, text);
     return { ...change, update: { diff: diffHead(key, key) + updated.diff, views: () => this.keep(updated.views) } };
   }
 

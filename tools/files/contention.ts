@@ -4,7 +4,7 @@ import type { FilesState } from '../lib/contracts/files';
 
 const REPEATED = 3;
 /** A file is forgotten once no write has been refused over it for this long. */
-const CALM_MS = 5 * 60_000;
+const EXPIRY_MS = 5 * 60_000;
 const MAX_LISTED = 20;
 
 export class Contention {
@@ -18,7 +18,7 @@ export class Contention {
       const file = this.files.get(path) ?? {
         refusals: 0,
         sessions: new Set(),
-        calm: setTimeout(() => this.forget(path), CALM_MS).unref(),
+        calm: setTimeout(() => this.forget(path), EXPIRY_MS).unref(),
       };
       file.refusals++;
       file.sessions.add(session);

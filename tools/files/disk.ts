@@ -22,7 +22,7 @@ import { hashOf } from '../../router/journal/blobs';
 
 export const MAX_FILE_BYTES = 32 * 1024 * 1024;
 
-export interface OnDisk {
+export interface DiskFile {
   bytes: Buffer;
   stats: Stats;
 }
@@ -45,7 +45,7 @@ export const statsOf = (path: string, stat: StatSyncFn = statSync): Stats | unde
   ignoring(['ENOTDIR'], () => stat(path, { throwIfNoEntry: false }));
 
 /** Undefined if there is no such file. */
-export function load(path: string): OnDisk | undefined {
+export function load(path: string): DiskFile | undefined {
   const stats = statsOf(path);
   if (!stats) return undefined;
   if (stats.isDirectory()) throw new LogosError('NotAFile', `${path} is a folder. This tool takes a single file.`);
@@ -57,16 +57,16 @@ export function load(path: string): OnDisk | undefined {
 /** `old` is the file as it was last seen. If another program has written since, this throws `Changed`. */
 export async function save(path: string, old: Stats | undefined, bytes: Buffer, mode: number): Promise<void> {
   // A new file cannot take the place of one that has other names, is mounted, or whose owner it cannot be given.
-  if (old && old.nlink > 1) await overwrite(path, old, bytes);
+  if (old && old.nlink > 1) await overwriteInPlace(path, old, bytes);
   else {
     try {
-      await swapIn(path, old, bytes, mode);
+      await replaceByRename(path, old, bytes, mode);
     } catch (error) {
       // The system's own message would name the draft, of which the reader has never heard.
       if (hasCode(error, 'EROFS') || (!old && hasCode(error, 'EACCES')))
         throw new LogosError('ReadOnly', `${path} cannot be written, since its folder is read-only.`);
       if (!old || !hasCode(error, 'EPERM', 'EACCES', 'EBUSY')) throw error;
-      await overwrite(path, old, bytes);
+      await overwriteInPlace(path, old, bytes);
     }
   }
 }
@@ -74,16 +74,16 @@ export async function save(path: string, old: Stats | undefined, bytes: Buffer, 
 export async function remove(path: string, old: Stats | undefined): Promise<void> {
   requireUnchanged(path, old);
   rmSync(path, { force: true });
-  await syncName(path);
+  await syncParentFolder(path);
 }
 
-export const DRAFTS = '.logos-*.tmp';
+export const TEMP_FILES = '.logos-*.tmp';
 
-const draftOf = (path: string): string => join(dirname(path), DRAFTS.replace('*', hashOf(path).slice(0, 12)));
+const tempPathOf = (path: string): string => join(dirname(path), TEMP_FILES.replace('*', hashOf(path).slice(0, 12)));
 
 /** Removes what a crash left of a write to this file. */
-export function clearDraft(path: string): void {
-  if (existsSync(draftOf(path))) rmSync(draftOf(path));
+export function removeTempFile(path: string): void {
+  if (existsSync(tempPathOf(path))) rmSync(tempPathOf(path));
 }
 
 /** The last look, after the slow sync, leaves other programs only an instant in which their write can be lost. */
@@ -93,8 +93,8 @@ function requireUnchanged(path: string, old: Stats | undefined): void {
   throw new LogosError('Changed', `Another program wrote ${path} at the same moment.`);
 }
 
-async function swapIn(path: string, old: Stats | undefined, bytes: Buffer, mode: number): Promise<void> {
-  const draft = draftOf(path);
+async function replaceByRename(path: string, old: Stats | undefined, bytes: Buffer, mode: number): Promise<void> {
+  const draft = tempPathOf(path);
   try {
     await syncInBackground(openSync(draft, 'wx', 0o600), (fd) => {
       const { uid, gid } = fstatSync(fd);
@@ -108,10 +108,10 @@ async function swapIn(path: string, old: Stats | undefined, bytes: Buffer, mode:
     rmSync(draft, { force: true });
     throw error;
   }
-  await syncName(path);
+  await syncParentFolder(path);
 }
 
-async function overwrite(path: string, old: Stats, bytes: Buffer): Promise<void> {
+async function overwriteInPlace(path: string, old: Stats, bytes: Buffer): Promise<void> {
   requireUnchanged(path, old);
   await syncInBackground(openSync(path, 'r+'), (fd) => {
     // The file grows first, so that a full disk leaves it as it was.
@@ -128,6 +128,6 @@ async function overwrite(path: string, old: Stats, bytes: Buffer): Promise<void>
 }
 
 /** Windows cannot sync a folder, and NTFS logs names itself. */
-async function syncName(path: string): Promise<void> {
+async function syncParentFolder(path: string): Promise<void> {
   if (process.platform !== 'win32') await syncInBackground(openSync(dirname(path), 'r'));
 }

@@ -16,35 +16,35 @@ import { keyOf } from '../lib/workspace/paths';
 import { noteAuthor } from './authors';
 import { load } from './disk';
 import { requireUnowned } from './ownership';
-import type { Parts } from './parts';
-import { type FilePlan, type Proposer, planOf } from './plan';
+import type { Services } from './parts';
+import { type FilePlan, type Proposer, planWrite } from './plan';
 import type { ReadSet } from './read-set';
-import { type Attempt, attemptOf, refusalOf, refusalOverShards, staleReads } from './refusal';
+import { prepareReadCheck, type ReadCheck, staleFileRefusal, staleReads, staleShardRefusal } from './refusal';
 
 /** A call that waits for its outcome. */
 export interface Write extends Proposer {
   name: string;
   intend: Intend;
-  paths(): string[];
+  targets(): string[];
   resolve(outcome: Outcome): void;
   reject(error: unknown): void;
 }
 
-interface Due extends Write {
+interface CheckedWrite extends Write {
   /** Its refusal, if a shard that its author was shown has changed. */
   overShards?: ToolOutput;
 }
 
-interface Tried extends Due {
+interface AttemptedWrite extends CheckedWrite {
   result: ToolOutput;
   /** Undefined if another program changed a target meanwhile. */
   outcome: Outcome | undefined;
 }
 
 /** Settles every one of the writes. All that may take long happens here, before and after the lock. */
-export async function writeGroup(parts: Parts, readSet: ReadSet | undefined, writes: Write[]): Promise<void> {
-  const { workspace, store, joined, turns } = parts;
-  const admitted = await each(writes, async (write) => {
+export async function writeGroup(parts: Services, readSet: ReadSet | undefined, writes: Write[]): Promise<void> {
+  const { workspace, store, joined, reservations: turns } = parts;
+  const admitted = await mapWrites(writes, async (write) => {
     const keys = keysOf(parts, write);
     if (readSet) await requireUnowned(workspace, readSet.session, readSet.author, keys);
     return { ...write, keys };
@@ -52,19 +52,19 @@ export async function writeGroup(parts: Parts, readSet: ReadSet | undefined, wri
   const [first] = admitted;
   if (!first) return;
   const keys = admitted.flatMap((write) => write.keys);
-  let done: Tried[] = [];
+  let done: AttemptedWrite[] = [];
   try {
     const peer = await joined;
     if (readSet) await turns.wait(readSet.session, keys, first.call);
     const paths = keys.map((key) => store.pathOf(key));
     const newErrors = await within(watchForErrors(peer, paths), { abort: first.call.signal });
-    const due = await each(admitted, async (write) => {
+    const due = await mapWrites(admitted, async (write) => {
       const { name, call, keys } = write;
       if (call.signal.aborted) throw new LogosError('Cancelled', `${name} was cancelled before it began.`);
-      return { ...write, overShards: readSet && (await refusalOverShards(peer, readSet, keys, call)) };
+      return { ...write, overShards: readSet && (await staleShardRefusal(peer, readSet, keys, call)) };
     });
-    const attempt = readSet && (await attemptOf(parts, readSet, first.call));
-    done = await inTurn(store, () => untilMade(parts, attempt, due));
+    const attempt = readSet && (await prepareReadCheck(parts, readSet, first.call));
+    done = await inTurn(store, () => commitWithRetries(parts, attempt, due));
 
     // The editor judges the group as a whole, so the errors are told with the last write that changed something.
     const written = done.filter(({ outcome }) => outcome?.anchor);
@@ -81,11 +81,15 @@ export async function writeGroup(parts: Parts, readSet: ReadSet | undefined, wri
   if (readSet && !done.some(({ result }) => isStale(result.code))) turns.release(readSet.session, keys);
 }
 
-async function untilMade(parts: Parts, attempt: Attempt | undefined, writes: Due[]): Promise<Tried[]> {
-  const done: Tried[] = [];
+async function commitWithRetries(
+  parts: Services,
+  attempt: ReadCheck | undefined,
+  writes: CheckedWrite[],
+): Promise<AttemptedWrite[]> {
+  const done: AttemptedWrite[] = [];
   let due = writes;
   for (let tries = 0; due.length > 0 && tries < REPLANS; tries++) {
-    const tried = await tryOnce(parts, attempt, due);
+    const tried = await commitGroup(parts, attempt, due);
     done.push(...tried.filter(({ outcome }) => outcome));
     due = tried.filter(({ outcome }) => !outcome);
   }
@@ -93,33 +97,42 @@ async function untilMade(parts: Parts, attempt: Attempt | undefined, writes: Due
   return done;
 }
 
-async function tryOnce(parts: Parts, attempt: Attempt | undefined, writes: Due[]): Promise<Tried[]> {
+async function commitGroup(
+  parts: Services,
+  attempt: ReadCheck | undefined,
+  writes: CheckedWrite[],
+): Promise<AttemptedWrite[]> {
   const { store } = parts;
   // The targets are loaded before the check, so a change in between fails either the check or the anchor.
-  const planned = await each(writes, async (write) => {
+  const planned = await mapWrites(writes, async (write) => {
     const keys = keysOf(parts, write);
     for (const key of keys) await store.requireSaved(key);
     const files = new Map(keys.map((key) => [key, load(store.pathOf(key))]));
-    const planning = planOf(parts, attempt, write, files);
+    const planning = planWrite(parts, attempt, write, files);
     // A refusal outranks a plan that failed.
     await Promise.allSettled([planning]);
     return { ...write, keys, planning };
   });
   // The check comes after the slow work, as close to the anchors as it can.
   let stale: FileRead[] | undefined;
-  return each(planned, async ({ keys, planning, ...write }) => {
+  return mapWrites(planned, async ({ keys, planning, ...write }) => {
     stale ??= attempt ? staleReads(attempt) : [];
-    const refusal = (attempt && refusalOf(parts, attempt, stale, keys, write.call)) ?? write.overShards;
-    return make(parts, attempt?.readSet, write, refusal ? { changes: [], texts: [], result: refusal } : await planning);
+    const refusal = (attempt && staleFileRefusal(parts, attempt, stale, keys, write.call)) ?? write.overShards;
+    return commitWrite(
+      parts,
+      attempt?.readSet,
+      write,
+      refusal ? { changes: [], texts: [], result: refusal } : await planning,
+    );
   });
 }
 
-async function make(
-  { workspace, store }: Parts,
+async function commitWrite(
+  { workspace, store }: Services,
   readSet: ReadSet | undefined,
-  write: Due,
+  write: CheckedWrite,
   plan: FilePlan,
-): Promise<Tried> {
+): Promise<AttemptedWrite> {
   if (readSet) for (const { key, text } of plan.texts) noteAuthor(workspace, key, text, readSet.session);
   const outcome = await carryOut(store, plan, write.call, write.intend);
   if (outcome) readSet?.note(plan.result.delivered);
@@ -128,11 +141,11 @@ async function make(
   return { ...write, result: plan.result, outcome };
 }
 
-const keysOf = ({ workspace }: Parts, write: Write): string[] =>
-  write.paths().map((path) => keyOf(workspace.root, path));
+const keysOf = ({ workspace }: Services, write: Write): string[] =>
+  write.targets().map((path) => keyOf(workspace.root, path));
 
 /** Takes the writes through a step side by side. One that fails is told so, and drops out. */
-async function each<From extends Pick<Write, 'reject'>, To>(
+async function mapWrites<From extends Pick<Write, 'reject'>, To>(
   writes: From[],
   step: (write: From) => Promise<To>,
 ): Promise<To[]> {

@@ -4,7 +4,7 @@ import { type Tool, tool } from '../../router/peer/tool';
 import { shownName } from '../lib/workspace/file-names';
 import type { Workspace } from '../lib/workspace/workspace';
 import { budgetOf } from './budget';
-import { noteOn } from './names';
+import { quotedNamesNote } from './names';
 import { keyFrom, ripgrep, scopeOf } from './ripgrep';
 
 const MAX_CHARACTERS = 16_000;
@@ -31,7 +31,7 @@ export function listFiles(workspace: Workspace): Tool {
       await ripgrep({ root: workspace.root, scope, options: ['--files'], separator: '\0', signal: call.signal, take });
       if (keys.size === 0) return { text: 'No files.' };
       const sorted = [...keys].sort();
-      const note = noteOn(sorted);
+      const note = quotedNamesNote(sorted);
       const room = Math.min(MAX_CHARACTERS, budgetOf(call)) - (note || '').length;
       return { text: [outline(sorted, scope.places, room), note].filter(Boolean).join('\n') };
     },

@@ -9,13 +9,13 @@ import { forgetOldAuthors } from './authors';
 import { Contention } from './contention';
 import { listFiles } from './list';
 import { noticeServices } from './notices';
-import type { Parts } from './parts';
+import type { Services } from './parts';
 import { readFile } from './read';
 import { fileReadsCheck } from './refusal';
 import { search } from './search';
 import { FileStore } from './store';
-import { Turns } from './turns';
-import { writers } from './write';
+import { Reservations } from './turns';
+import { writeTools } from './write';
 
 /** By then the writes that a crash left open have long been finished. */
 const SWEEP_AFTER_MS = 120_000;
@@ -24,18 +24,18 @@ runProgram('files', async (start) => {
   const workspace = workspaceOf(start.stateDir);
   const joining = new Signal<Peer>();
   const joined = new Promise<Peer>((resolve) => joining.on(resolve));
-  const parts: Parts = {
+  const parts: Services = {
     workspace,
     joined,
     store: new FileStore(workspace, joined),
-    turns: new Turns(joined),
+    reservations: new Reservations(joined),
     contention: new Contention(joined),
   };
   const provides = [
     readFile(parts),
     listFiles(workspace),
     search(parts),
-    ...writers(parts),
+    ...writeTools(parts),
     ...noticeServices(parts),
     fileReadsCheck(parts),
   ];

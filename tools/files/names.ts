@@ -13,21 +13,23 @@ const ADVICE =
   'Give a name that is listed in quotes as the JSON string that it is. One with \\xNN is not UTF-8, so only a command can open or rename it.';
 
 /** For the end of a listing. */
-export const noteOn = (keys: string[]): string | false => keys.some((key) => shownName(key) !== key) && `[${ADVICE}]`;
+export const quotedNamesNote = (keys: string[]): string | false =>
+  keys.some((key) => shownName(key) !== key) && `[${ADVICE}]`;
 
 /** Returns the path, unless it leads to a name that is not UTF-8, or looks like a garbled one and names no file. */
-export function exactly(root: string, path: string): string {
+export function requireValidName(root: string, path: string): string {
   const absolute = resolve(root, path);
-  if (isUnicode(path) && (!GARBLED.test(realPath(absolute).replaceAll(sep, '/')) || isSound(absolute))) return path;
+  if (isUnicode(path) && (!GARBLED.test(realPath(absolute).replaceAll(sep, '/')) || isValidOnDisk(absolute)))
+    return path;
   throw new LogosError(
     'NotFound',
     `${shownName(path)} is a garbled name, or leads to one that is not UTF-8. ${ADVICE}`,
   );
 }
 
-function isSound(path: string): boolean {
+function isValidOnDisk(path: string): boolean {
   const real = ignoring(['ENOENT', 'ENOTDIR'], () => realpathSync.native(path, 'buffer'));
   if (real) return isUtf8(real);
   const isLink = ignoring(['ENOENT', 'ENOTDIR'], () => lstatSync(path)) !== undefined;
-  return !isLink && !GARBLED.test(basename(path)) && isSound(dirname(path));
+  return !isLink && !GARBLED.test(basename(path)) && isValidOnDisk(dirname(path));
 }

@@ -5,25 +5,25 @@ import { changesIn, type ReadSetEntry, readSetOf } from '../lib/contracts/files'
 import { sessionPaths } from '../lib/sessions/folder';
 import { loadSession } from '../lib/sessions/load';
 import { type Delivery, type FileRead, latestReads } from '../lib/transcript/read-set';
-import { type Change, Comparison } from './comparison';
+import { Comparison, type FileChange } from './comparison';
 import { linesOf } from './lines';
-import type { Parts } from './parts';
+import type { Services } from './parts';
 
 const MAX_CHARACTERS = 12_000;
 const MAX_DIFF_CHARACTERS = 8000;
 /** Kept free of diffs, so that further files can at least be named. */
 const NAMES_SHARE = 0.2;
 
-interface Telling {
+interface ChangeReport {
   text: string;
   diff: string;
   delivered: Delivery[];
-  changes: Change[];
+  changes: FileChange[];
 }
 
-export function tell(comparison: Comparison, stale: FileRead[], budget: number): Telling {
+export function reportChanges(comparison: Comparison, stale: FileRead[], budget: number): ChangeReport {
   const room = Math.min(budget, MAX_CHARACTERS);
-  const told: Telling = { text: '', diff: '', delivered: [], changes: [] };
+  const told: ChangeReport = { text: '', diff: '', delivered: [], changes: [] };
   for (const file of stale) {
     const { path } = file;
     const change = told.text.length + 2 * path.length + 200 < room ? comparison.changeIn(file) : undefined;
@@ -42,12 +42,12 @@ export function tell(comparison: Comparison, stale: FileRead[], budget: number):
   return told;
 }
 
-export function noticeServices({ workspace, joined, store }: Parts): Tool[] {
+export function noticeServices({ workspace, joined, store }: Services): Tool[] {
   return [
     implement(changesIn, async ({ files, room }, call) => {
       const comparison = await Comparison.of(workspace, await joined, store.blobsOf(call), files);
       const stale = files.filter((file) => !comparison.holds(file));
-      const { text, delivered } = tell(comparison, stale, room);
+      const { text, delivered } = reportChanges(comparison, stale, room);
       return { text, delivered };
     }),
     implement(readSetOf, async ({ session }) => {

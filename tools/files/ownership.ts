@@ -32,7 +32,7 @@ export async function requireUnowned(
 
   for (const claim of claims) {
     const key = keys.find((target) => includes(claim.owns, target) && !includes(owns, target));
-    if (!key || !(await stands(workspace, claim))) continue;
+    if (!key || !(await isCurrent(workspace, claim))) continue;
     throw new LogosError(
       'Owned',
       `Nothing was written: session ${claim.session} owns ${key} until its turn ends. You may read it. Leave that change to its owner, and say what you need.`,
@@ -41,7 +41,7 @@ export async function requireUnowned(
 }
 
 /** A harness that died may have left its claim behind, and its session may since have been deleted. */
-async function stands(workspace: Workspace, { session }: PathClaim): Promise<boolean> {
+async function isCurrent(workspace: Workspace, { session }: PathClaim): Promise<boolean> {
   if (isRunning(workspace.stateDir, harnessId(session))) return true;
   const loaded = await loadSession(workspace, session).catch(() => undefined);
   return loaded !== undefined && ownedBy(loaded.state) !== undefined;

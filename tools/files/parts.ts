@@ -3,12 +3,12 @@ import type { Peer } from '../../router/peer/peer';
 import type { Workspace } from '../lib/workspace/workspace';
 import type { Contention } from './contention';
 import type { FileStore } from './store';
-import type { Turns } from './turns';
+import type { Reservations } from './turns';
 
-export interface Parts {
+export interface Services {
   workspace: Workspace;
   joined: Promise<Peer>;
   store: FileStore;
-  turns: Turns;
+  reservations: Reservations;
   contention: Contention;
 }

@@ -8,19 +8,19 @@ import { type FileState, fileState } from '../lib/contracts/files';
 import type { ToolOutput } from '../lib/transcript/output';
 import type { Delivery } from '../lib/transcript/read-set';
 import { keyOf } from '../lib/workspace/paths';
-import { type OnDisk, requireFits } from './disk';
-import type { Parts } from './parts';
-import type { Attempt } from './refusal';
+import { type DiskFile, requireFits } from './disk';
+import type { Services } from './parts';
+import type { ReadCheck } from './refusal';
 import { shownText } from './text';
-import { covers, type Seen } from './views';
+import { covers, type TextView } from './views';
 
 export interface Target {
   key: string;
-  file: OnDisk | undefined;
+  file: DiskFile | undefined;
 }
 
 /** What becomes of one file. */
-interface Outcome {
+interface ProposedFile {
   target: Target;
   /** Undefined removes it. */
   bytes: Buffer | undefined;
@@ -29,11 +29,11 @@ interface Outcome {
   /** It replaces whatever its target holds, all of which its author must have seen. */
   overwrites?: boolean;
   /** What the model knows of it afterwards, given what it knew before. */
-  views(before: Seen[]): Seen[];
+  views(before: TextView[]): TextView[];
 }
 
 export interface Proposal {
-  outcomes: Outcome[];
+  outcomes: ProposedFile[];
   text: string;
   diff: string;
 }
@@ -51,11 +51,11 @@ export interface FilePlan {
 }
 
 /** `files` holds the targets by key. It resolves when the contents that the anchor names are durable. */
-export async function planOf(
-  { workspace, store }: Parts,
-  attempt: Attempt | undefined,
+export async function planWrite(
+  { workspace, store }: Services,
+  attempt: ReadCheck | undefined,
   { call, propose }: Proposer,
-  files: Map<string, OnDisk | undefined>,
+  files: Map<string, DiskFile | undefined>,
 ): Promise<FilePlan> {
   const { outcomes, text, diff } = propose((path) => {
     const key = keyOf(workspace.root, path);
@@ -88,7 +88,7 @@ export async function planOf(
   return { changes, texts, result: attempt ? withDeliveries(result, attempt, outcomes) : result };
 }
 
-function requireSeen({ readSet, comparison }: Attempt, { key, file }: Target): void {
+function requireSeen({ readSet, comparison }: ReadCheck, { key, file }: Target): void {
   const views = readSet.seen.get(key)?.views ?? [];
   if (!file || readSet.author.anyway || covers(comparison.open(views), shownText(file.bytes))) return;
   throw new LogosError(
@@ -97,7 +97,7 @@ function requireSeen({ readSet, comparison }: Attempt, { key, file }: Target): v
   );
 }
 
-function withDeliveries(result: ToolOutput, { readSet, comparison }: Attempt, outcomes: Outcome[]): ToolOutput {
+function withDeliveries(result: ToolOutput, { readSet, comparison }: ReadCheck, outcomes: ProposedFile[]): ToolOutput {
   const delivered = outcomes.map(({ target, source = target, views }): Delivery => {
     const [seen, next] = [readSet.seen, readSet.next].map((files) => files.get(source.key)?.views);
     const carried = (before: Delivery['views'] = []): Delivery['views'] =>

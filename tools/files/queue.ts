@@ -9,7 +9,7 @@ import { LogosError } from '../../router/base/errors';
 import { FOLLOWS } from '../lib/contracts/files';
 import { keyOf } from '../lib/workspace/paths';
 import { type Write, writeGroup } from './group';
-import type { Parts } from './parts';
+import type { Services } from './parts';
 import { ReadSet } from './read-set';
 
 /** The targets of a group are all in memory at once. */
@@ -22,40 +22,40 @@ interface Queue {
   last: string;
 }
 
-const atWork = new Set<Queue>();
+const activeQueues = new Set<Queue>();
 
-export function enqueue(parts: Parts, write: Write): void {
+export function enqueue(parts: Services, write: Write): void {
   const { id, context } = write.call;
   const follows = context[FOLLOWS];
   if (follows === undefined) {
     void drain(parts, { readSet: ReadSet.of(write.call), waiting: [write], last: id });
     return;
   }
-  const queue = [...atWork].find(({ last }) => last === follows);
+  const queue = [...activeQueues].find(({ last }) => last === follows);
   // Leave to overlook a change is given for one write, and does not pass to the next.
-  if (!queue || queue.readSet?.overlooks) {
+  if (!queue || queue.readSet?.hasOverride) {
     throw new LogosError('NotHeld', `${follows} is not held. Send this write with its own read set.`);
   }
   queue.waiting.push(write);
   queue.last = id;
 }
 
-async function drain(parts: Parts, queue: Queue): Promise<void> {
+async function drain(parts: Services, queue: Queue): Promise<void> {
   const { readSet, waiting } = queue;
-  atWork.add(queue);
+  activeQueues.add(queue);
   while (waiting.length > 0) {
     // Meanwhile the calls that were sent together arrive, and the outcomes of the last group are synced.
     await nextTurn();
-    await writeGroup(parts, readSet, waiting.splice(0, independent(parts, waiting)));
+    await writeGroup(parts, readSet, waiting.splice(0, groupSize(parts, waiting)));
   }
-  atWork.delete(queue);
+  activeQueues.delete(queue);
 }
 
 /** How many of these writes, from the first on, can be made side by side. */
-function independent(parts: Parts, writes: Write[]): number {
-  const taken: Place[] = [];
+function groupSize(parts: Services, writes: Write[]): number {
+  const taken: Footprint[] = [];
   for (const [index, write] of writes.entries()) {
-    const places = placesOf(parts, write);
+    const places = footprintsOf(parts, write);
     if (!places || places.some((place) => taken.some((other) => overlap(place, other)))) return Math.max(index, 1);
     taken.push(...places);
     if (taken.reduce((bytes, { size }) => bytes + size, 0) > GROUP_BYTES) return index + 1;
@@ -63,7 +63,7 @@ function independent(parts: Parts, writes: Write[]): number {
   return writes.length;
 }
 
-interface Place {
+interface Footprint {
   /** With a final separator. The disk may not tell cases apart, nor two spellings of an accent, so nor does this. */
   path: string;
   size: number;
@@ -72,13 +72,13 @@ interface Place {
 }
 
 /** One write may clear the place where another makes a folder, and two paths may name one file. */
-const overlap = (a: Place, b: Place): boolean =>
+const overlap = (a: Footprint, b: Footprint): boolean =>
   a.path.startsWith(b.path) || b.path.startsWith(a.path) || (a.inode !== undefined && a.inode === b.inode);
 
 /** Undefined if they cannot be told yet. That write then goes by itself, and reports what is wrong. */
-function placesOf({ workspace, store }: Parts, write: Write): Place[] | undefined {
+function footprintsOf({ workspace, store }: Services, write: Write): Footprint[] | undefined {
   try {
-    return write.paths().map((given) => {
+    return write.targets().map((given) => {
       const path = store.pathOf(keyOf(workspace.root, given));
       const { size = 0, nlink = 1, ino } = statSync(path, { throwIfNoEntry: false }) ?? {};
       return { path: path.normalize().toLowerCase() + sep, size, inode: nlink > 1 ? ino : undefined };

@@ -30,7 +30,7 @@ export class ReadSet {
   }
 
   /** Whether the model or the person has said that some change does not matter. */
-  get overlooks(): boolean {
+  get hasOverride(): boolean {
     return this.author.anyway || this.author.waived.length > 0;
   }
 

@@ -11,10 +11,10 @@ import { settledStamp } from '../lib/workspace/stamp';
 import { budgetOf } from './budget';
 import { load, sizeText } from './disk';
 import { afterLines, countLines, linesOf } from './lines';
-import { exactly } from './names';
-import type { Parts } from './parts';
+import { requireValidName } from './names';
+import type { Services } from './parts';
 import { decode, shownText } from './text';
-import { closed, type Seen } from './views';
+import { type TextView, withFinalNewline } from './views';
 
 /** In base64 this is 5 MB, the most that Anthropic's API takes. */
 const MAX_IMAGE_BYTES = 3.75 * 1024 * 1024;
@@ -34,9 +34,9 @@ const Input = z.object({
 });
 type Input = z.infer<typeof Input>;
 
-type Shown = ToolOutput & { seen: Seen };
+type Shown = ToolOutput & { seen: TextView };
 
-export function readFile({ workspace, joined, store }: Parts): Tool {
+export function readFile({ workspace, joined, store }: Services): Tool {
   return tool({
     name: 'read_file',
     description:
@@ -45,7 +45,7 @@ export function readFile({ workspace, joined, store }: Parts): Tool {
     context: ['budget'],
     input: Input,
     async run(input, call): Promise<ToolOutput> {
-      const key = keyOf(workspace.root, exactly(workspace.root, input.path));
+      const key = keyOf(workspace.root, requireValidName(workspace.root, input.path));
       const path = store.pathOf(key);
       const buffer = (await unsavedBuffers(await joined, [path])).get(path);
       const stamp = buffer === undefined ? settledStamp(path) : undefined;
@@ -95,7 +95,7 @@ function excerpt(text: string, { offset, limit }: Input, room: number, notes: st
     const left = room - body.length - label.length;
     if (line.length > left && lines.length > 0) break;
     cut = line.length > left;
-    lines.push(cut ? line.slice(0, left).replace(/[\ud800-\udbff]$/, '') : closed(line));
+    lines.push(cut ? line.slice(0, left).replace(/[\ud800-\udbff]$/, '') : withFinalNewline(line));
     body += label + lines.at(-1);
     if (cut) break;
   }
@@ -110,7 +110,7 @@ function excerpt(text: string, { offset, limit }: Input, room: number, notes: st
     ...notes,
   ].filter(Boolean);
   return {
-    text: remarks.length > 0 ? `${closed(body)}[${remarks.join(' ')}]` : body,
+    text: remarks.length > 0 ? `${withFinalNewline(body)}[${remarks.join(' ')}]` : body,
     seen: whole ? { text } : { line: first, text: lines.join('') },
   };
 }

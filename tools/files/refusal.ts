@@ -12,26 +12,30 @@ import { ShardRead, shardLabel } from '../lib/transcript/shard-reads';
 import { validate } from '../lib/transcript/validation';
 import { budgetOf } from './budget';
 import { Comparison } from './comparison';
-import { tell } from './notices';
-import type { Parts } from './parts';
+import { reportChanges } from './notices';
+import type { Services } from './parts';
 import { ReadSet } from './read-set';
 
 const MAX_NAMED = 5;
 const ShardReads = z.array(ShardRead).default([]);
 
 /** What the writes of a session are checked with. */
-export interface Attempt {
+export interface ReadCheck {
   readSet: ReadSet;
   comparison: Comparison;
 }
 
-export async function attemptOf({ workspace, joined, store }: Parts, readSet: ReadSet, call: Call): Promise<Attempt> {
+export async function prepareReadCheck(
+  { workspace, joined, store }: Services,
+  readSet: ReadSet,
+  call: Call,
+): Promise<ReadCheck> {
   const files = [...readSet.seen.values(), ...readSet.next.values()];
   return { readSet, comparison: await Comparison.of(workspace, await joined, store.blobsOf(call), files) };
 }
 
 /** Once the person has stopped the shard service, its shards hold up nothing. */
-export async function refusalOverShards(
+export async function staleShardRefusal(
   peer: Peer,
   { author }: ReadSet,
   targets: string[],
@@ -44,20 +48,20 @@ export async function refusalOverShards(
 }
 
 /** Lets the shard service hold a session's commit to the files that it was shown. */
-export const fileReadsCheck = (parts: Parts): Tool =>
+export const fileReadsCheck = (parts: Services): Tool =>
   implement(checkFileReads, async ({ targets }, call) => {
     const readSet = ReadSet.of(call);
-    const attempt = readSet && (await attemptOf(parts, readSet, call));
-    return { refusal: attempt && refusalOf(parts, attempt, staleReads(attempt), targets, call) };
+    const attempt = readSet && (await prepareReadCheck(parts, readSet, call));
+    return { refusal: attempt && staleFileRefusal(parts, attempt, staleReads(attempt), targets, call) };
   });
 
 /** This is the check, and it looks at every file that the author was shown. */
-export const staleReads = ({ readSet, comparison }: Attempt): FileRead[] =>
+export const staleReads = ({ readSet, comparison }: ReadCheck): FileRead[] =>
   readSet.author.anyway ? [] : [...readSet.seen.values()].filter((file) => !comparison.holds(file));
 
-export function refusalOf(
-  { turns, contention }: Parts,
-  { readSet, comparison }: Attempt,
+export function staleFileRefusal(
+  { reservations: turns, contention }: Services,
+  { readSet, comparison }: ReadCheck,
   stale: FileRead[],
   targets: string[],
   call: Call,
@@ -73,7 +77,7 @@ export function refusalOf(
   const untold = refusal.stale.map(({ key, file }) => next.get(key) ?? file).filter((file) => !comparison.holds(file));
   const named = paths.slice(0, MAX_NAMED).join(', ') + (paths.length > MAX_NAMED ? ' and more' : '');
   const head = `Nothing was written (${code}): ${named} changed after you read ${paths.length > 1 ? 'them' : 'it'}.\n`;
-  const { text, diff, delivered, changes } = tell(comparison, untold, budgetOf(call) - head.length);
+  const { text, diff, delivered, changes } = reportChanges(comparison, untold, budgetOf(call) - head.length);
   const authors = new Map(changes.map(({ path, by }) => [path, by]));
 
   readSet.note(delivered);

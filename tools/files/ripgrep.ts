@@ -8,8 +8,8 @@ import { decodeNames } from '../lib/workspace/file-names';
 import { RIPGREP } from '../lib/workspace/native';
 import { keyOf } from '../lib/workspace/paths';
 import { rootsOf, type Workspace } from '../lib/workspace/workspace';
-import { DRAFTS } from './disk';
-import { exactly } from './names';
+import { TEMP_FILES } from './disk';
+import { requireValidName } from './names';
 
 const PROGRAM = join(__dirname, 'native', RIPGREP);
 const COMMON = [
@@ -18,7 +18,7 @@ const COMMON = [
   '--no-require-git',
   '--hidden',
   '--glob=!.git',
-  `--glob=!${DRAFTS}`,
+  `--glob=!${TEMP_FILES}`,
   '--null',
 ];
 const MAX_COMPLAINT = 2000;
@@ -35,7 +35,7 @@ interface Scope {
 export async function scopeOf(workspace: Workspace, path?: string, pattern?: string): Promise<Scope> {
   const glob = pattern?.replaceAll(sep, '/');
   const { root } = workspace;
-  const places = (path ? [exactly(root, path)] : rootsOf(workspace).filter(existsSync)).map((place) =>
+  const places = (path ? [requireValidName(root, path)] : rootsOf(workspace).filter(existsSync)).map((place) =>
     keyOf(root, place),
   );
   if (path && !existsSync(resolve(root, path))) throw new LogosError('NotFound', `There is no file or folder ${path}.`);

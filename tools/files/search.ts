@@ -11,10 +11,10 @@ import { isUnicode, shownName } from '../lib/workspace/file-names';
 import { isInside, keyOf } from '../lib/workspace/paths';
 import { budgetOf } from './budget';
 import { MAX_FILE_BYTES } from './disk';
-import { noteOn } from './names';
-import type { Parts } from './parts';
+import { quotedNamesNote } from './names';
+import type { Services } from './parts';
 import { keyFrom, ripgrep, scopeOf } from './ripgrep';
-import type { Seen } from './views';
+import type { TextView } from './views';
 
 const MAX_CHARACTERS = 24_000;
 const MAX_LINE = 300;
@@ -50,7 +50,7 @@ interface Hit {
   printed: string;
 }
 
-export function search({ workspace, joined, store }: Parts): Tool {
+export function search({ workspace, joined, store }: Services): Tool {
   const { root } = workspace;
   return tool({
     name: 'search',
@@ -106,7 +106,7 @@ export function search({ workspace, joined, store }: Parts): Tool {
         inBinary && '[The file is binary, so its matches are not shown.]',
         !complete && '[There are more matches. Narrow the pattern, or give a "path" or a "glob".]',
         denied && '[Some files or folders could not be read, and were not searched.]',
-        noteOn([...found.keys()]),
+        quotedNamesNote([...found.keys()]),
         unsaved.length > 0 &&
           `[Not searched, since they have unsaved changes, which read_file shows: ${unsaved.join(', ').slice(0, MAX_NAMES_CHARACTERS)}]`,
       ];
@@ -126,7 +126,7 @@ export function search({ workspace, joined, store }: Parts): Tool {
 }
 
 /** Ripgrep takes a file whose lines end in CR alone for one line, while a read set holds it as `read_file` shows it. */
-function viewOf(path: string, { line, text }: Hit): Seen {
+function viewOf(path: string, { line, text }: Hit): TextView {
   const onlyCr = line === 1 && text.includes('\r') && ifPresent(() => !readFileSync(path).includes('\n'));
   return { line, text: onlyCr ? text.replace(/\r\n?/g, '\n') : text };
 }

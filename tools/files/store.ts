@@ -11,12 +11,12 @@ import type { KeyChange } from '../../router/protocol/anchor';
 import { unsavedPaths } from '../lib/contracts/editor';
 import { FILES_STORE, FileState, fileState, usualMode } from '../lib/contracts/files';
 import type { Workspace } from '../lib/workspace/workspace';
-import { clearDraft, load, remove, save, statsOf } from './disk';
+import { load, remove, removeTempFile, save, statsOf } from './disk';
 import { removeOlder } from './expiry';
 import { dropFolders, makeFolders } from './folders';
 import { takeBack } from './merge';
 
-const LOCK_PATIENCE_MS = 60_000;
+const LOCK_TIMEOUT_MS = 60_000;
 const WRITES_AT_ONCE = 32;
 const KEPT_WITHOUT_SESSION_MS = 7 * 24 * 60 * 60_000;
 
@@ -52,7 +52,7 @@ export class FileStore implements Store<FileState> {
 
   read(key: string, call: Call): FileState {
     const path = this.pathOf(key);
-    clearDraft(path);
+    removeTempFile(path);
     // An undo may first have to clear away a folder that stands where the file was.
     if (statsOf(path)?.isDirectory()) return null;
     const file = load(path);
@@ -105,7 +105,7 @@ export class FileStore implements Store<FileState> {
 
   /** One lock for the whole home, since a file can belong to any number of workspaces. */
   async exclusive<T>(work: () => Promise<T>): Promise<T> {
-    const unlock = await lock(join(this.workspace.home, 'files.lock'), LOCK_PATIENCE_MS);
+    const unlock = await lock(join(this.workspace.home, 'files.lock'), LOCK_TIMEOUT_MS);
     try {
       return await work();
     } finally {

@@ -44,7 +44,7 @@ export function encode(raw: string, encoding: TextFile['encoding']): Buffer {
 }
 
 /** The file's bytes after replacements, which are in order and do not overlap. */
-export function replaced(key: string, file: TextFile, replacements: Replacement[]): Buffer {
+export function applyReplacements(key: string, file: TextFile, replacements: Replacement[]): Buffer {
   const { raw, encoding } = file;
   if (encoding === 'latin1') requireKnownCharacters(key, file, replacements);
   const onlyCr = !raw.includes('\n') && raw.includes('\r');
@@ -67,11 +67,11 @@ export function replaced(key: string, file: TextFile, replacements: Replacement[
 }
 
 /** The file's bytes with new content, in its encoding and with its BOM. Content that has CRLF in it keeps its own endings. */
-export function rewritten(key: string, file: TextFile, content: string): Buffer {
+export function replaceContent(key: string, file: TextFile, content: string): Buffer {
   const hasBom = file.raw.startsWith(BOM);
   const text = hasBom && content.startsWith(BOM) ? content.slice(1) : content;
   const base = text.includes('\r\n') ? { ...file, raw: file.raw.replaceAll('\r\n', '\n') } : file;
-  return replaced(key, base, [{ start: 0, end: file.text.length, text }]);
+  return applyReplacements(key, base, [{ start: 0, end: file.text.length, text }]);
 }
 
 /** The ending of the line at an offset, or of the last line that has one. Offsets must not fall. */

@@ -12,17 +12,17 @@ import { harnessId } from '../lib/contracts/session';
 import { isBusy, Status } from '../lib/transcript/status';
 
 /** Time for one reply of a model. */
-const TURN_MS = 60_000;
+const RESERVATION_MS = 60_000;
 
-interface Place {
+interface Reservation {
   keys: Set<string>;
   /** Infinite while its own write waits. */
   until: number;
 }
 
-export class Turns {
+export class Reservations {
   /** By session, oldest first. */
-  private readonly line = new Map<string, Place>();
+  private readonly line = new Map<string, Reservation>();
   private readonly changed = new Signal();
 
   constructor(private readonly joined: Promise<Peer>) {
@@ -52,7 +52,7 @@ export class Turns {
   }
 
   /** Keeps the session's place, or gives it the last one. */
-  hold(session: string, keys: string[], until: number = performance.now() + TURN_MS): void {
+  hold(session: string, keys: string[], until: number = performance.now() + RESERVATION_MS): void {
     this.line.set(session, { keys: new Set([...(this.line.get(session)?.keys ?? []), ...keys]), until });
     this.changed.emit();
   }
@@ -72,7 +72,7 @@ export class Turns {
     keys: string[],
   ): { other: string; key: string; until: number } | undefined {
     for (const [other, { until }] of this.line) {
-      if (until < performance.now() || (Number.isFinite(until) && !isAtWork(peer, other))) this.line.delete(other);
+      if (until < performance.now() || (Number.isFinite(until) && !isWorking(peer, other))) this.line.delete(other);
     }
     for (const [other, place] of this.line) {
       if (other === session) break;
@@ -84,7 +84,7 @@ export class Turns {
 }
 
 /** No one is kept waiting for a session that has ended, has died, or waits for the person. */
-function isAtWork({ table }: Peer, session: string): boolean {
+function isWorking({ table }: Peer, session: string): boolean {
   const node = livingNode(table, harnessId(session));
   const status = Status.safeParse(node?.state).data;
   return node !== undefined && (!status || (isBusy(status) && !status.needsPerson));

@@ -3,7 +3,7 @@ import { afterLines, countLines, diffBody, linesOf } from './lines';
 import type { Replacement } from './text';
 
 /** A view with its text at hand. */
-export interface Seen {
+export interface TextView {
   text: string;
   line?: number;
   shown?: number[];
@@ -21,15 +21,15 @@ const NEARBY = 200;
 const MAX_WRITTEN = 20;
 
 /** A part's last line counts the same whether or not the file goes on after it. */
-export const closed = (text: string): string => (text === '' || text.endsWith('\n') ? text : `${text}\n`);
+export const withFinalNewline = (text: string): string => (text === '' || text.endsWith('\n') ? text : `${text}\n`);
 
-class Page {
+class LineIndex {
   readonly text: string;
   readonly length: number;
   private readonly starts: Uint32Array;
 
   constructor(text: string) {
-    this.text = closed(text);
+    this.text = withFinalNewline(text);
     this.length = countLines(this.text);
     this.starts = new Uint32Array(this.length + 1);
     for (let line = 1; line <= this.length; line++) this.starts[line] = afterLines(this.text, this.startOf(line), 1);
@@ -55,17 +55,17 @@ class Page {
   }
 
   /** The whole lines that a span touches. */
-  linesIn({ start, end }: Span): Seen {
+  linesIn({ start, end }: Span): TextView {
     const line = this.lineAt(start);
     return { line, text: this.text.slice(this.startOf(line), this.startOf(this.lineAt(end - 1) + 1)) };
   }
 }
 
 /** The place of each view, or undefined for one that no longer holds. Text that was shown twice must be there twice. */
-export function locate(views: Seen[], text: string): ((Span & { line?: number }) | undefined)[] {
-  const whole = (view: Seen): Span | undefined => (view.text === text ? { start: 0, end: text.length } : undefined);
+export function locate(views: TextView[], text: string): ((Span & { line?: number }) | undefined)[] {
+  const whole = (view: TextView): Span | undefined => (view.text === text ? { start: 0, end: text.length } : undefined);
   if (views.every(({ line }) => !line)) return views.map(whole);
-  const page = new Page(text);
+  const page = new LineIndex(text);
   const taken = new Map<string, Set<number>>();
   return views.map((view) => {
     if (!view.line) return whole(view);
@@ -89,7 +89,7 @@ function nearest(text: string, part: string, near: number, used: Set<number>): n
 }
 
 /** Whether the views together show all of the text. A part that has moved does not count, since the order was not seen. */
-export function covers(views: Seen[], text: string): boolean {
+export function covers(views: TextView[], text: string): boolean {
   const spans = locate(views, text).flatMap((span, index) => (span && span.line === views[index]?.line ? [span] : []));
   let reach = 0;
   for (const { start, end } of spans.sort((a, b) => a.start - b.start))
@@ -98,8 +98,13 @@ export function covers(views: Seen[], text: string): boolean {
 }
 
 /** The views as they stand after the model's own edit, and the whole lines that it wrote. A stale view stays as it is. */
-export function throughEdit(views: Seen[], before: string, after: string, replacements: Replacement[]): Seen[] {
-  const page = new Page(after);
+export function viewsAfterEdit(
+  views: TextView[],
+  before: string,
+  after: string,
+  replacements: Replacement[],
+): TextView[] {
+  const page = new LineIndex(after);
   let shift = 0;
   const edits = replacements.map((old) => {
     const start = old.start + shift;
@@ -113,7 +118,7 @@ export function throughEdit(views: Seen[], before: string, after: string, replac
   };
 
   const spans = locate(views, before);
-  const carried = views.flatMap((view, index): Seen[] => {
+  const carried = views.flatMap((view, index): TextView[] => {
     const span = spans[index];
     if (!span) return [view];
     if (!view.line) return [{ ...view, text: after }];
@@ -139,12 +144,12 @@ export function throughEdit(views: Seen[], before: string, after: string, replac
 }
 
 /** Of two views of the same lines, the later one stays. */
-function distinct(views: Seen[]): Seen[] {
+function distinct(views: TextView[]): TextView[] {
   return [...new Map(views.map((view) => [`${view.line} ${view.text}`, view])).values()];
 }
 
 /** The views as they stand once the model has been shown `diff`, which tells how others have changed their text. */
-export function throughChange(views: Seen[], text: string): { views: Seen[]; diff: string } {
+export function viewsAfterChange(views: TextView[], text: string): { views: TextView[]; diff: string } {
   const spans = locate(views, text);
   const wholeIsStale = views.some(({ line }, index) => !line && !spans[index]);
   const successor = successorsIn(
@@ -164,8 +169,8 @@ export function throughChange(views: Seen[], text: string): { views: Seen[]; dif
 }
 
 /** Finds what stands in the place of a part that no longer holds, and that began at `line`. */
-function successorsIn(text: string, parts: Seen[]): (view: Seen, line: number) => Seen {
-  const now = new Page(text);
+function successorsIn(text: string, parts: TextView[]): (view: TextView, line: number) => TextView {
+  const now = new LineIndex(text);
   const wanted = new Set(parts.flatMap((part) => linesOf(part.text)));
   const places = new Map<string, number | undefined>();
   for (let index = 0; index < now.length && wanted.size > 0; index++) {
@@ -179,7 +184,7 @@ function successorsIn(text: string, parts: Seen[]): (view: Seen, line: number) =
       const place = places.get(oldLine);
       return place === undefined ? [] : [place - index];
     });
-    const median = shifts.toSorted((a, b) => a - b)[shifts.length >> 1] ?? mostAlike(old[0] ?? '', now, line - 1);
+    const median = shifts.toSorted((a, b) => a - b)[shifts.length >> 1] ?? mostSimilarLine(old[0] ?? '', now, line - 1);
     const near = shifts.filter((shift) => Math.abs(shift - median) <= Math.max(old.length, NEARBY));
     const start = Math.max(0, near[0] ?? median);
     return { ...view, line: start + 1, text: now.slice(start, (near.at(-1) ?? median) + old.length) };
@@ -187,7 +192,7 @@ function successorsIn(text: string, parts: Seen[]): (view: Seen, line: number) =
 }
 
 /** The index of the nearby line that shares most of its beginning and end with `line`, if that is over half; else `near`. */
-function mostAlike(line: string, lines: Page, near: number): number {
+function mostSimilarLine(line: string, lines: LineIndex, near: number): number {
   const wanted = line.trim();
   let best = { index: near, score: wanted.length / 2 };
   for (let index = Math.max(0, near - NEARBY); index < Math.min(lines.length, near + NEARBY); index++) {

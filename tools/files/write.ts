@@ -5,15 +5,15 @@ import * as z from 'zod';
 import { LogosError } from '../../router/base/errors';
 import type { Tool } from '../../router/peer/tool';
 import { looksSecret } from '../lib/approval/secrets';
-import { type OnDisk, statsOf } from './disk';
+import { type DiskFile, statsOf } from './disk';
 import { diffBody, diffHead } from './lines';
 import { replacementsFor } from './match';
-import { exactly } from './names';
-import type { Parts } from './parts';
+import { requireValidName } from './names';
+import type { Services } from './parts';
 import type { Proposal, Target } from './plan';
-import { decode, replaced, rewritten, shownText } from './text';
-import { throughEdit } from './views';
-import { writer } from './writer';
+import { applyReplacements, decode, replaceContent, shownText } from './text';
+import { viewsAfterEdit } from './views';
+import { writeTool } from './writer';
 
 const MAX_DIFF_CHARACTERS = 200_000;
 
@@ -36,23 +36,23 @@ const NewPath = Path.refine(
   'Windows allows no name with <>:"|?*, a final dot or space, or that of a device such as NUL',
 );
 
-export function writers(parts: Parts): Tool[] {
-  const exact = (path: string): string => exactly(parts.workspace.root, path);
+export function writeTools(parts: Services): Tool[] {
+  const exact = (path: string): string => requireValidName(parts.workspace.root, path);
   /** A key names what a link leads to, and that is not what moving or deleting the link means. */
   const notALink = (path: string): string => {
     if (!statsOf(resolve(parts.workspace.root, path), lstatSync)?.isSymbolicLink()) return exact(path);
     throw new LogosError('NotAFile', `${path} is a symbolic link. Use a command to move or delete it.`);
   };
   return [
-    writer(parts, {
+    writeTool(parts, {
       name: 'write_file',
       description:
         'Create a file, with its folders, or replace one that you have read in full. To change a part, use edit_file.',
       input: z.object({ path: NewPath, content: z.string() }),
-      paths: ({ path }) => [exact(path)],
+      targets: ({ path }) => [exact(path)],
       propose: ({ path, content }, target) => write(target(path), content),
     }),
-    writer(parts, {
+    writeTool(parts, {
       name: 'edit_file',
       description:
         'Replace old_text, which must match exactly and only once, with new_text. Line endings and encoding are kept.',
@@ -62,36 +62,36 @@ export function writers(parts: Parts): Tool[] {
         new_text: z.string(),
         replace_all: z.boolean().optional().describe('Replace every match.'),
       }),
-      paths: ({ path }) => [exact(path)],
+      targets: ({ path }) => [exact(path)],
       propose(edit, targetAt) {
         const target = targetAt(edit.path);
         const { key } = target;
         const old = decode(existing(target).bytes);
         if (!old) throw new LogosError('Binary', `${key} holds NUL bytes, so it is not text, and cannot be edited.`);
         const replacements = replacementsFor(key, old.text, edit);
-        const bytes = replaced(key, old, replacements);
+        const bytes = applyReplacements(key, old, replacements);
         const text = shownText(bytes);
         const places = replacements.length > 1 ? ` in ${replacements.length} places` : '';
         return {
-          outcomes: [{ target, bytes, views: (views) => throughEdit(views, old.text, text, replacements) }],
+          outcomes: [{ target, bytes, views: (views) => viewsAfterEdit(views, old.text, text, replacements) }],
           text:
             text === old.text ? `${key} is unchanged: new_text is the same as old_text.` : `Edited ${key}${places}.`,
           diff: diffOf(key, old.text, text),
         };
       },
     }),
-    writer(parts, {
+    writeTool(parts, {
       name: 'move_file',
       description: 'Move or rename one file, to a path where there is none.',
       input: z.object({ from: Path, to: NewPath.describe('The new path, with the name of the file.') }),
-      paths: ({ from, to }) => [notALink(from), exact(to)],
+      targets: ({ from, to }) => [notALink(from), exact(to)],
       propose: ({ from, to }, target) => move(target(from), target(to)),
     }),
-    writer(parts, {
+    writeTool(parts, {
       name: 'delete_file',
       description: 'Delete one file. Unlike a command, this can be undone.',
       input: z.object({ path: Path }),
-      paths: ({ path }) => [notALink(path)],
+      targets: ({ path }) => [notALink(path)],
       propose({ path }, targetAt) {
         const target = targetAt(path);
         return {
@@ -104,7 +104,7 @@ export function writers(parts: Parts): Tool[] {
   ];
 }
 
-function existing({ key, file }: Target): OnDisk {
+function existing({ key, file }: Target): DiskFile {
   if (file) return file;
   throw new LogosError('NotFound', `There is no file ${key}.`);
 }
@@ -112,7 +112,7 @@ function existing({ key, file }: Target): OnDisk {
 function write(target: Target, content: string): Proposal {
   const { key, file } = target;
   const old = file && decode(file.bytes);
-  const bytes = old ? rewritten(key, old, content) : Buffer.from(content);
+  const bytes = old ? replaceContent(key, old, content) : Buffer.from(content);
   const text = shownText(bytes);
   return {
     outcomes: [{ target, bytes, overwrites: true, views: () => [{ text }] }],

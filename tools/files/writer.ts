@@ -2,16 +2,16 @@
 import { writing } from '../../router/peer/reversible';
 import { parseInput, type Tool, type ToolSpec } from '../../router/peer/tool';
 import { FOLLOWS } from '../lib/contracts/files';
-import type { Parts } from './parts';
+import type { Services } from './parts';
 import type { Proposal, Target } from './plan';
 import { enqueue } from './queue';
 
-interface WriterSpec<Input> extends ToolSpec<Input> {
-  paths(input: Input): string[];
+interface WriteToolSpec<Input> extends ToolSpec<Input> {
+  targets(input: Input): string[];
   propose(input: Input, target: (path: string) => Target): Proposal;
 }
 
-export function writer<Input>(parts: Parts, spec: WriterSpec<Input>): Tool {
+export function writeTool<Input>(parts: Services, spec: WriteToolSpec<Input>): Tool {
   const context = ['readSet', FOLLOWS, 'shardReads', 'budget'];
   return writing(
     parts.store,
@@ -22,7 +22,7 @@ export function writer<Input>(parts: Parts, spec: WriterSpec<Input>): Tool {
           name: spec.name,
           call,
           intend,
-          paths: () => spec.paths(parseInput(spec, args)),
+          targets: () => spec.targets(parseInput(spec, args)),
           propose: (target) => spec.propose(parseInput(spec, args), target),
           resolve,
           reject,

@@ -39,7 +39,7 @@ export const newProblems = service({
 });
 
 /** Longer than the editor itself waits for a language service. */
-const ANSWER_MS = 8000;
+const TIMEOUT_MS = 8000;
 
 function windows({ table }: Peer): { id: string; unsaved: string[] }[] {
   return table.nodes
@@ -56,7 +56,7 @@ export async function unsavedBuffers(peer: Peer, paths: Iterable<string>): Promi
   const answers = windows(peer).map(async ({ id, unsaved }) => {
     const held = unsaved.filter((path) => wanted.has(path));
     if (held.length === 0) return [];
-    const texts = await promptly(peer, unsavedText(id), { paths: held });
+    const texts = await askWindow(peer, unsavedText(id), { paths: held });
     const hasClosed = !windows(peer).some((window) => window.id === id);
     if (texts || hasClosed) return Object.entries(texts ?? {});
     throw new LogosError('NoProvider', `${held[0]} has unsaved changes in a window that does not answer. Try again.`);
@@ -70,17 +70,17 @@ export async function unsavedBuffers(peer: Peer, paths: Iterable<string>): Promi
  */
 export async function watchForErrors(peer: Peer, paths: string[]): Promise<() => Promise<string>> {
   const isOpen = supplies(peer.table).has(watchProblems.name);
-  const before = isOpen ? await promptly(peer, watchProblems, { paths }).catch(() => undefined) : undefined;
-  return async () => (before && (await promptly(peer, newProblems, before).catch(() => undefined))?.text) ?? '';
+  const before = isOpen ? await askWindow(peer, watchProblems, { paths }).catch(() => undefined) : undefined;
+  return async () => (before && (await askWindow(peer, newProblems, before).catch(() => undefined))?.text) ?? '';
 }
 
 /** Undefined if the window has closed, or is frozen. */
-async function promptly<Input extends z.ZodType, Output extends z.ZodType>(
+async function askWindow<Input extends z.ZodType, Output extends z.ZodType>(
   peer: Peer,
   contract: Service<Input, Output>,
   input: z.input<Input>,
 ): Promise<z.output<Output> | undefined> {
-  const signal = AbortSignal.timeout(ANSWER_MS);
+  const signal = AbortSignal.timeout(TIMEOUT_MS);
   try {
     return await within(peer.request(contract, input, { signal }), { abort: signal });
   } catch (error) {
