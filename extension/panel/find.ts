@@ -1,23 +1,19 @@
 /** Finds text anywhere in a transcript, whatever part of it the panel has loaded. */
 import type { Found, Spot } from '../../media/panel/messages';
+import { patternsFor, searchTranscript } from '../../tools/lib/sessions/search';
 import type { Entry } from '../../tools/lib/transcript/entries';
 import { eventOf } from './event-rows';
-import { entryIn, replyRowId } from './row-fold';
-import { linesBetween } from './seek';
+import { replyRowId } from './row-fold';
 
 const MAX_MATCHES = 1000;
 
 /** Ignores case. The spots are the latest rows that match, oldest first. */
 export async function find(path: string, query: string, signal: AbortSignal): Promise<Found> {
-  const wanted = query.toLowerCase();
-  const inJson = JSON.stringify(wanted).slice(1, -1);
+  const { inLine, inText } = patternsFor(query);
   const spots = new Map<string, Spot>();
-  await linesBetween(path, 0, undefined, (line) => {
-    signal.throwIfAborted();
-    const entry = line.toLowerCase().includes(inJson) && entryIn(line);
-    if (!entry) return;
+  await searchTranscript(path, inLine, signal, (entry) => {
     for (const [row, ...texts] of textsOf(entry)) {
-      if (texts.some((text) => text?.toLowerCase().includes(wanted))) spots.set(row, { seq: entry.seq, row });
+      if (texts.some((text) => text && inText.test(text))) spots.set(row, { seq: entry.seq, row });
     }
     if (spots.size > 2 * MAX_MATCHES) for (const row of [...spots.keys()].slice(0, -MAX_MATCHES - 1)) spots.delete(row);
   });
