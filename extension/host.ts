@@ -1,4 +1,5 @@
 /** What every part of the extension shares: the workspace, and one connection to its bus, made on first use. */
+
 import { existsSync, realpathSync } from 'node:fs';
 import * as vscode from 'vscode';
 import { LogosError, messageOf } from '../router/base/errors';
@@ -8,6 +9,7 @@ import { Bus, type BusOptions } from '../tools/lib/client/bus';
 import { logosHome } from '../tools/lib/config/home';
 import { rememberWorkspace, type Workspace, workspaceAt } from '../tools/lib/workspace/workspace';
 import { SessionList } from './sessions/list';
+import { plain } from './ui';
 
 /** A remote window forwards any port on which it listens, except these, which the manifest tells it to ignore. */
 export const WINDOW_PORTS = vscode.env.remoteName ? Array.from({ length: 40 }, (_, index) => 61_760 + index) : [];
@@ -132,6 +134,3 @@ const INTERNAL = /^(CODE_SERVER_|VSCODE_(?!IPC_HOOK_CLI$|PORTABLE$))/;
 
 const personsEnvironment = (): NodeJS.ProcessEnv =>
   Object.fromEntries(Object.entries(process.env).filter(([name]) => !INTERNAL.test(name)));
-
-/** A notification turns `[text](command:…)` into a link and may drop `$(word)`, so text from elsewhere has both broken up. */
-export const plain = (text: string): string => text.replace(/([\]$])\(/g, '$1\u200b(');

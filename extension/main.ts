@@ -7,7 +7,13 @@ import { registerModels } from './models/register';
 import { registerPanel } from './panel/commands';
 import { registerReview } from './review/register';
 import { registerRules } from './rules';
-import { registerSessions } from './sessions/register';
+import { registerAttach } from './sessions/attach';
+import { registerAttention } from './sessions/attention';
+import { registerHousekeeping } from './sessions/housekeeping';
+import { registerSearch } from './sessions/search';
+import { registerSteering } from './sessions/steering';
+import { registerTour } from './sessions/tour';
+import { registerUndo } from './sessions/undo';
 import { registerShards } from './shards/register';
 import { registerSidebar } from './sidebar/register';
 import { registerTerminal } from './terminal';
@@ -21,7 +27,13 @@ export function activate(context: vscode.ExtensionContext): void {
     registerLanguage,
     registerReview,
     registerModels,
-    registerSessions,
+    registerSteering,
+    registerUndo,
+    registerHousekeeping,
+    registerSearch,
+    registerAttach,
+    registerAttention,
+    registerTour,
     registerPanel,
     registerTimeline,
     registerTerminal,

@@ -4,7 +4,8 @@ import { delimiter, join } from 'node:path';
 import * as vscode from 'vscode';
 import { replaceFile } from '../router/base/stored';
 import { cmdLauncher, shLauncher } from '../tools/lib/client/launcher';
-import { type Host, plain } from './host';
+import type { Host } from './host';
+import { plain } from './ui';
 
 const SETTING = 'logos.terminal.addToPath';
 

@@ -3,7 +3,8 @@ import * as vscode from 'vscode';
 import type { Input } from '../../tools/lib/config/servers/entry';
 import type { Mount } from '../../tools/lib/contracts/mounts';
 import { quote } from '../../tools/lib/text/escape';
-import { type Host, plain } from '../host';
+import type { Host } from '../host';
+import { plain } from '../ui';
 
 type Values = Record<string, string>;
 

@@ -7,7 +7,8 @@ import { isMountNode } from '../../tools/lib/config/servers/names';
 import { followEditorFile, giveInputs, listMounts, type Mount } from '../../tools/lib/contracts/mounts';
 import { SUPERVISOR } from '../../tools/lib/contracts/supervisor';
 import { quote } from '../../tools/lib/text/escape';
-import { type Host, plain } from '../host';
+import type { Host } from '../host';
+import { plain } from '../ui';
 import { savedInputs } from './inputs';
 import { allowServer, attended, placeOf, showFailure, turnOffServer } from './servers';
 

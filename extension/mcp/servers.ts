@@ -1,7 +1,6 @@
 /** Commands on one MCP server. Each takes the id of its node or of its receipt's claimant, or asks which. */
 
 import * as vscode from 'vscode';
-import { counted } from '../../media/panel/format';
 import { LogosError, messageOf } from '../../router/base/errors';
 import { statePaths } from '../../router/protocol/state-dir';
 import { livingNode } from '../../router/protocol/table';
@@ -9,8 +8,10 @@ import { allowMount, awaitMount } from '../../tools/lib/client/mounts';
 import { choicesPath } from '../../tools/lib/config/servers/choices';
 import { mountId } from '../../tools/lib/config/servers/names';
 import { decideMount, listMounts, type Mount } from '../../tools/lib/contracts/mounts';
+import { counted } from '../../tools/lib/display/format';
 import { quote } from '../../tools/lib/text/escape';
-import { type Host, plain } from '../host';
+import type { Host } from '../host';
+import { plain } from '../ui';
 import { askInputs } from './inputs';
 
 const STATES: Record<Mount['state'], string> = {

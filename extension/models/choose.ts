@@ -1,9 +1,9 @@
 /** "Logos: Choose Model": a provider, its key, one of its models and an effort, with no file to edit. */
 import * as vscode from 'vscode';
-import { EFFORTS } from '../../media/panel/settings';
 import { configPath, readConfig } from '../../tools/lib/config/config';
 import { EDITOR, endpointNames, PRESETS, resolveEndpoint } from '../../tools/lib/config/endpoints';
 import { editJsonc } from '../../tools/lib/config/jsonc';
+import { EFFORTS } from '../../tools/lib/display/settings';
 import { steer } from '../../tools/lib/sessions/steer';
 import { Effort } from '../../tools/lib/transcript/messages';
 import type { Host } from '../host';

@@ -1,6 +1,7 @@
 /** The words for entries that are neither a message nor a call. */
-import { counted } from '../../media/panel/format';
+
 import type { EventRow } from '../../media/panel/rows';
+import { counted } from '../../tools/lib/display/format';
 import type { Entry, EntryOf } from '../../tools/lib/transcript/entries';
 import { shorten } from './call-rows';
 

@@ -4,8 +4,9 @@
  */
 import { stat } from 'node:fs/promises';
 import type { Page, PageRequest, Spot, ToWebview } from '../../media/panel/messages';
-import { inOrder, type Row, type RowChange } from '../../media/panel/rows';
+import type { Row, RowChange } from '../../media/panel/rows';
 import { type Follower, follow } from '../../router/journal/follow';
+import { inOrder } from '../../tools/lib/display/panel';
 import { RowFold } from './row-fold';
 import { linesBetween, locate, roundAfter, roundBefore } from './seek';
 

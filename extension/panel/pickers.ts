@@ -1,6 +1,6 @@
 /** The quick picks behind the composer's mode and effort. */
 import * as vscode from 'vscode';
-import { EFFORTS, MODES, type Named } from '../../media/panel/settings';
+import { EFFORTS, MODES, type Named } from '../../tools/lib/display/settings';
 import { Mode, type Settings } from '../../tools/lib/transcript/entries';
 import { Effort } from '../../tools/lib/transcript/messages';
 

@@ -1,13 +1,14 @@
 /** Tells the person when writes keep being refused over one file. No update is lost, but the writers may not agree. */
 import * as vscode from 'vscode';
-import { counted } from '../../media/panel/format';
 import type { Peer } from '../../router/peer/peer';
 import { livingNode } from '../../router/protocol/table';
 import { FILES_STORE, FilesState } from '../../tools/lib/contracts/files';
+import { counted } from '../../tools/lib/display/format';
 import { canStop } from '../../tools/lib/transcript/status';
-import { type Host, plain } from '../host';
+import type { Host } from '../host';
 import { titleOf } from '../sessions/appearance';
 import { uriOf } from '../tools/documents';
+import { plain } from '../ui';
 import { oneLine } from '../wording';
 
 const OPEN = 'Open File';

@@ -5,12 +5,11 @@ import { watchPath } from '../../router/base/watch';
 import type { Peer } from '../../router/peer/peer';
 import { type ReadSetEntry, readSetOf } from '../../tools/lib/contracts/files';
 import { existingSession } from '../../tools/lib/sessions/folder';
-import { card } from '../card';
 import type { Host } from '../host';
-import { themeIcon } from '../sessions/appearance';
 import { chooseSession, type SessionArgument } from '../sessions/choose';
 import type { Row, Tree } from '../sidebar/tree';
 import { uriOf } from '../tools/documents';
+import { card, themeIcon } from '../ui';
 import { dotted } from '../wording';
 import { folderOf, SessionView, type Subject } from './session-view';
 

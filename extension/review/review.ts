@@ -1,14 +1,14 @@
 /** The Changes view: what a session changed, each file opening as a diff and revertible by itself. */
 import * as vscode from 'vscode';
-import { counted } from '../../media/panel/format';
+import { counted } from '../../tools/lib/display/format';
 import { existingSession } from '../../tools/lib/sessions/folder';
 import type { UndoScope } from '../../tools/lib/transcript/undo';
 import { keyOf } from '../../tools/lib/workspace/paths';
-import { card } from '../card';
-import { type Host, plain } from '../host';
+import type { Host } from '../host';
 import { chooseSession, type SessionArgument } from '../sessions/choose';
 import type { Row } from '../sidebar/tree';
 import { uriOf } from '../tools/documents';
+import { card, plain } from '../ui';
 import { dotted, oneLine } from '../wording';
 import { type Change, changeIn, closeDiffs, openDiff, serveBefores, sidesOf } from './before';
 import type { Befores } from './changes';

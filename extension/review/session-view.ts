@@ -1,10 +1,10 @@
 /** A view of one session's files. It is in the sidebar only from when the person asks for it until they close it. */
 import { posix } from 'node:path';
 import * as vscode from 'vscode';
-import { setContext } from '../context-keys';
 import type { Host } from '../host';
 import { titleOf } from '../sessions/appearance';
 import { type Row, Tree } from '../sidebar/tree';
+import { setContext } from '../ui';
 
 export interface Subject {
   session: string;

@@ -1,7 +1,9 @@
 /** How a session is named and marked, wherever it is listed. */
-import * as vscode from 'vscode';
+
+import type * as vscode from 'vscode';
 import type { SessionSummary } from '../../tools/lib/sessions/list';
 import type { Status } from '../../tools/lib/transcript/status';
+import { themeIcon } from '../ui';
 
 const ICONS: Record<Status['state'], [icon: string, colour?: string]> = {
   running: ['loading~spin', 'progressBar.background'],
@@ -16,9 +18,6 @@ const ICONS: Record<Status['state'], [icon: string, colour?: string]> = {
 export const titleOf = ({ title }: SessionSummary): string => title || 'New session';
 
 export const needsPerson = ({ state, needsPerson }: Status): boolean => state === 'stalled' || needsPerson === true;
-
-export const themeIcon = (id: string, colour?: string): vscode.ThemeIcon =>
-  new vscode.ThemeIcon(id, colour ? new vscode.ThemeColor(colour) : undefined);
 
 export function iconOf(status: Status): vscode.ThemeIcon {
   return status.needsPerson ? themeIcon('bell-dot', 'problemsInfoIcon.foreground') : themeIcon(...ICONS[status.state]);

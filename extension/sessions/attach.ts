@@ -1,7 +1,7 @@
 /** Brings the sessions of a folder that was moved or renamed to its new place. */
 import { basename } from 'node:path';
 import * as vscode from 'vscode';
-import { counted } from '../../media/panel/format';
+import { counted } from '../../tools/lib/display/format';
 import { attachSessions, otherWorkspaces } from '../../tools/lib/sessions/attach';
 import type { Host } from '../host';
 

@@ -1,15 +1,13 @@
 /** Tells the person that a session needs them: in the status bar, and by a notification when the need arises. */
 import * as vscode from 'vscode';
-import { counted } from '../../media/panel/format';
+import { counted } from '../../tools/lib/display/format';
 import type { SessionSummary } from '../../tools/lib/sessions/list';
 import { TOUR_MODEL } from '../../tools/lib/tour/project';
 import { isBusy } from '../../tools/lib/transcript/status';
-import { type Host, plain } from '../host';
+import type { Host } from '../host';
+import { type Offers, offer } from '../ui';
 import { oneLine } from '../wording';
 import { needsPerson, titleOf } from './appearance';
-
-/** The buttons of a notification: a command and its arguments, by title. */
-type Offers = Record<string, [command: string, ...args: unknown[]]>;
 
 const TOLD_OF_BACKGROUND = 'toldOfBackground';
 
@@ -83,14 +81,6 @@ function announceOne(session: SessionSummary): void {
       ...open,
     });
   } else offer('info', `${name} needs you: ${reason}`, open);
-}
-
-export function offer(kind: 'info' | 'warning', message: string, offers: Offers): void {
-  const show = kind === 'info' ? vscode.window.showInformationMessage : vscode.window.showWarningMessage;
-  void show(plain(message), ...Object.keys(offers)).then((title) => {
-    const chosen = title && offers[title];
-    return chosen && vscode.commands.executeCommand(...chosen);
-  });
 }
 
 function tellOfBackground({ context: { globalState } }: Host): void {

@@ -1,11 +1,11 @@
 /** Rename, archive, disk use and delete. */
 import * as vscode from 'vscode';
-import { counted } from '../../media/panel/format';
+import { counted } from '../../tools/lib/display/format';
 import { bytesOf, deleteSessions } from '../../tools/lib/sessions/disk';
 import type { SessionSummary } from '../../tools/lib/sessions/list';
 import { canStop } from '../../tools/lib/transcript/status';
 import type { Host } from '../host';
-import { when } from '../times';
+import { when } from '../ui';
 import { bullets, dotted, oneLine, size } from '../wording';
 import { iconOf, titleOf } from './appearance';
 import { chooseSession, type SessionArgument } from './choose';

@@ -3,7 +3,7 @@ import * as vscode from 'vscode';
 import type { SessionSummary } from '../../tools/lib/sessions/list';
 import { findMention, type Mention } from '../../tools/lib/sessions/search';
 import type { Host } from '../host';
-import { when } from '../times';
+import { when } from '../ui';
 import { oneLine } from '../wording';
 import { iconOf, titleOf } from './appearance';
 

@@ -4,9 +4,8 @@ import * as vscode from 'vscode';
 import { replaceFile } from '../../router/base/stored';
 import { sampleFolder, writeTourProject } from '../../tools/lib/tour/project';
 import { runTour } from '../../tools/lib/tour/tour';
-import { setContext } from '../context-keys';
 import type { Host } from '../host';
-import { offer } from './attention';
+import { offer, setContext } from '../ui';
 
 export function registerTour(host: Host): void {
   const folder = sampleFolder(host.home);
@@ -57,5 +56,5 @@ async function tour(host: Host, folder: string): Promise<void> {
     stalled: (session) => offer('warning', `${heard()} Now click Resume.`, { Resume: ['logos.resume', session] }),
   });
   setContext('tourTaken', true);
-  offer('info', heard(), { 'Show Time Line': ['logos.showTimeline'], 'Choose a Real Model': ['logos.chooseModel'] });
+  offer('info', heard(), { 'Show Timeline': ['logos.showTimeline'], 'Choose a Real Model': ['logos.chooseModel'] });
 }

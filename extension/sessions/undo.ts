@@ -1,8 +1,8 @@
 /** Undo, which first shows what it would do, and Fork. */
 import * as vscode from 'vscode';
-import { counted } from '../../media/panel/format';
 import { LogosError } from '../../router/base/errors';
 import type { OnOverlap } from '../../router/protocol/anchor';
+import { counted } from '../../tools/lib/display/format';
 import { forkSession } from '../../tools/lib/sessions/fork';
 import { describeSession } from '../../tools/lib/sessions/list';
 import { loadSession } from '../../tools/lib/sessions/load';
@@ -10,7 +10,8 @@ import { previewUndo, type UndoPreview, undo } from '../../tools/lib/sessions/un
 import { canStop } from '../../tools/lib/transcript/status';
 import { UndoScope } from '../../tools/lib/transcript/undo';
 import { callTitle } from '../../tools/lib/transcript/wording';
-import { type Host, plain } from '../host';
+import type { Host } from '../host';
+import { plain } from '../ui';
 import { bullets } from '../wording';
 import { chooseSession, type SessionArgument } from './choose';
 

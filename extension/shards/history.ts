@@ -2,7 +2,7 @@
 import * as vscode from 'vscode';
 import { shardContent, shardHistory } from '../../tools/lib/contracts/shards';
 import type { Host } from '../host';
-import { moment } from '../times';
+import { moment } from '../ui';
 import { dotted, oneLine } from '../wording';
 import type { ShardRow } from './view';
 

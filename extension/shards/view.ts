@@ -1,16 +1,14 @@
 /** The Shards view. It follows the service only while both are there to be seen. */
 import { setTimeout as sleep } from 'node:timers/promises';
 import * as vscode from 'vscode';
-import { counted } from '../../media/panel/format';
 import { messageOf } from '../../router/base/errors';
 import type { Peer } from '../../router/peer/peer';
 import { livingNode } from '../../router/protocol/table';
 import { SHARDS, type ShardSummary, watchShards } from '../../tools/lib/contracts/shards';
-import { card } from '../card';
-import { setContext } from '../context-keys';
+import { counted } from '../../tools/lib/display/format';
 import type { Host } from '../host';
 import { type Row, Tree } from '../sidebar/tree';
-import { moment } from '../times';
+import { card, moment, setContext } from '../ui';
 import { dotted } from '../wording';
 
 /** Agents can commit thousands of times a second. */

@@ -1,14 +1,11 @@
 /** The Broadcasts view: the latest events of the bus, newest first. A filter searches the whole stream. */
 import * as vscode from 'vscode';
-import { counted } from '../../media/panel/format';
 import type { Dispose } from '../../router/base/signal';
 import type { BusEvent } from '../../router/protocol/events';
+import { counted } from '../../tools/lib/display/format';
 import { Status } from '../../tools/lib/transcript/status';
-import { card } from '../card';
-import { setContext } from '../context-keys';
 import type { Host } from '../host';
-import { themeIcon } from '../sessions/appearance';
-import { moment } from '../times';
+import { card, moment, setContext, themeIcon } from '../ui';
 import { dotted, oneLine } from '../wording';
 import type { Details } from './details';
 import { followEvents } from './event-feed';

@@ -1,6 +1,5 @@
 /** The Capabilities view: each process of the bus with its state, what it provides, and what it depends on. */
 import * as vscode from 'vscode';
-import { counted } from '../../media/panel/format';
 import type { Peer } from '../../router/peer/peer';
 import { type Capability, ROUTER } from '../../router/protocol/node';
 import { availability, type BusNode, dependents, livingNode, type Table, unmet } from '../../router/protocol/table';
@@ -9,10 +8,9 @@ import { currentBuild } from '../../tools/lib/client/runtime';
 import { isMountNode } from '../../tools/lib/config/servers/names';
 import { StartingMounts } from '../../tools/lib/contracts/mounts';
 import { BUILT_IN, SUPERVISOR, SupervisorState } from '../../tools/lib/contracts/supervisor';
-import { card } from '../card';
-import { setContext } from '../context-keys';
+import { counted } from '../../tools/lib/display/format';
 import type { Host } from '../host';
-import { themeIcon } from '../sessions/appearance';
+import { card, setContext, themeIcon } from '../ui';
 import { dotted, oneLine } from '../wording';
 import { usageOf } from './capability';
 import { type Row, Tree } from './tree';

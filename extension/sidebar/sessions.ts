@@ -1,17 +1,15 @@
 /** The Sessions view: those that need the person first, then those at work, with sub-sessions under their parents. */
 import * as vscode from 'vscode';
-import { counted } from '../../media/panel/format';
 import { pidOf } from '../../router/supervisor/processes';
 import { harnessId } from '../../tools/lib/contracts/session';
+import { counted } from '../../tools/lib/display/format';
 import { otherWorkspaces } from '../../tools/lib/sessions/attach';
 import { bytesOf } from '../../tools/lib/sessions/disk';
 import type { SessionSummary } from '../../tools/lib/sessions/list';
 import { canResume, canStop, isBusy } from '../../tools/lib/transcript/status';
-import { card } from '../card';
-import { setContext } from '../context-keys';
 import type { Host } from '../host';
 import { iconOf, needsPerson, stateOf, titleOf } from '../sessions/appearance';
-import { moment, when } from '../times';
+import { card, moment, setContext, when } from '../ui';
 import { dotted, oneLine, size } from '../wording';
 import { type Row, Tree } from './tree';
 

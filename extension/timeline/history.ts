@@ -81,7 +81,7 @@ export class History {
     }
     for (const id of latest.filter((id) => !sessions.has(id))) {
       const calls = new Calls(id);
-      const failed = (error: unknown): void => host.log.warn(`The time line shows only part of ${id}: ${error}`);
+      const failed = (error: unknown): void => host.log.warn(`The timeline shows only part of ${id}: ${error}`);
       const following = followSession(host.workspace, id, {
         entry: (entry) => calls.add(entry),
         caughtUp: this.changed,

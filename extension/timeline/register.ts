@@ -1,4 +1,4 @@
-/** The time line's tab. It follows the bus only while it is in sight. */
+/** The timeline's tab. It follows the bus only while it is in sight. */
 import * as vscode from 'vscode';
 import type { Request } from '../../media/timeline/chart';
 import type { Host } from '../host';
@@ -23,7 +23,7 @@ export function registerTimeline(host: Host): void {
   host.command('logos.showTimeline', async () => {
     await host.connect();
     if (shown) shown.reveal();
-    else await adopt(vscode.window.createWebviewPanel(VIEW_TYPE, 'Logos Time Line', vscode.ViewColumn.Active));
+    else await adopt(vscode.window.createWebviewPanel(VIEW_TYPE, 'Logos Timeline', vscode.ViewColumn.Active));
   });
 }
 

@@ -1,10 +1,10 @@
 /** A call: one line that says what it is and how it stands, over its diff, its output and its questions. */
 import type { JSX } from 'preact';
+import { counted, duration, printable } from '../../tools/lib/display/format';
 import { ChildLinks } from './children';
 import { Button, FileLink, Icon, IconButton, Images, useNow } from './controls';
 import { act } from './extension';
 import { useFold } from './folding';
-import { counted, duration, printable } from './format';
 import { Markdown } from './markdown';
 import { Diff, diffStat, Output } from './output';
 import { QuestionCard } from './question';

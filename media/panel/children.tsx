@@ -1,9 +1,9 @@
 /** The sub-sessions that a call handed its tasks to, each with how it stands now. */
 import { createContext, type JSX } from 'preact';
 import { useContext } from 'preact/hooks';
+import { printable } from '../../tools/lib/display/format';
 import { Button, State } from './controls';
 import { act, session } from './extension';
-import { printable } from './format';
 import type { Child } from './messages';
 import type { CallRow } from './rows';
 

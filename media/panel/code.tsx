@@ -2,8 +2,8 @@
 import hljs from 'highlight.js/lib/common';
 import type { JSX } from 'preact';
 import { memo } from 'preact/compat';
+import { printable } from '../../tools/lib/display/format';
 import { CopyButton } from './controls';
-import { printable } from './format';
 
 const PIECE = /(?:[^\n]*\n){1,120}|[^\n]+/g;
 const LONGEST_COLOURED = 20_000;

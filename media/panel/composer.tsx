@@ -1,14 +1,14 @@
 /** The box in which a message is written, with what is attached to it and how it will be run. */
 import type { ComponentChildren, JSX } from 'preact';
 import { useLayoutEffect, useRef, useState } from 'preact/hooks';
+import { printable } from '../../tools/lib/display/format';
+import { MAX_IMAGE_BYTES } from '../../tools/lib/display/panel';
+import { EFFORTS, MODES } from '../../tools/lib/display/settings';
 import { Icon, IconButton } from './controls';
 import { type Drafting, isBlank, useDraft } from './draft';
 import { act, blobUrl, post, useMessages } from './extension';
-import { printable } from './format';
-import { MAX_IMAGE_BYTES } from './limits';
 import { useMentions } from './mentions';
 import type { Overview } from './messages';
-import { EFFORTS, MODES } from './settings';
 
 function attachImages(event: Event, data: DataTransfer | null): void {
   const images = [...(data?.files ?? [])].filter(({ type }) => type.startsWith('image/'));

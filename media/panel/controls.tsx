@@ -1,10 +1,10 @@
 /** The small parts that every view of the panel is made of. */
 import type { ComponentChildren, JSX } from 'preact';
 import { useEffect, useState } from 'preact/hooks';
+import { printable } from '../../tools/lib/display/format';
 import type { Image } from '../../tools/lib/transcript/messages';
 import type { Status } from '../../tools/lib/transcript/status';
 import { act, blobUrl } from './extension';
-import { printable } from './format';
 
 export function Icon({ name, spin }: { name: string; spin?: boolean }): JSX.Element {
   return <span class={`codicon codicon-${name}${spin ? ' codicon-modifier-spin' : ''}`} aria-hidden="true" />;

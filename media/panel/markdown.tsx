@@ -2,9 +2,9 @@
 import MarkdownIt, { type Token } from 'markdown-it';
 import { type ComponentChild, createElement, type JSX } from 'preact';
 import { memo } from 'preact/compat';
+import { printable } from '../../tools/lib/display/format';
 import { Code } from './code';
 import { FileLink } from './controls';
-import { printable } from './format';
 
 const parser = new MarkdownIt({ html: false, linkify: true });
 parser.linkify.set({ fuzzyLink: false, fuzzyEmail: false });

@@ -1,9 +1,9 @@
 /** The list of files that opens on an `@`. */
 import type { JSX } from 'preact';
 import { useEffect, useState } from 'preact/hooks';
+import { printable } from '../../tools/lib/display/format';
 import { Icon } from './controls';
 import { post, useMessages } from './extension';
-import { printable } from './format';
 
 interface Mentioning {
   list: JSX.Element | null;

@@ -1,7 +1,7 @@
 /** What tools print, and diffs. Colour codes become the theme's terminal colours; every other escape is shown as text. */
 import Anser from 'anser';
 import type { ComponentChildren, JSX } from 'preact';
-import { counted, printable } from './format';
+import { counted, printable } from '../../tools/lib/display/format';
 
 interface Limited {
   text: string;

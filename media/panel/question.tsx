@@ -1,10 +1,10 @@
 /** A question for the person, answered in place; and, once it is, what they said. */
 import type { JSX } from 'preact';
 import { useLayoutEffect, useRef, useState } from 'preact/hooks';
+import { printable } from '../../tools/lib/display/format';
 import { CHOICES } from '../../tools/lib/transcript/wording';
 import { Button, Icon } from './controls';
 import { act, useMessages } from './extension';
-import { printable } from './format';
 import { Markdown } from './markdown';
 import { Output } from './output';
 import type { Asked } from './rows';

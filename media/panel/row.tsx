@@ -1,11 +1,11 @@
 /** One row of the transcript, of whatever kind. */
 import type { JSX } from 'preact';
 import { memo } from 'preact/compat';
+import { printable } from '../../tools/lib/display/format';
 import { CallCard } from './call';
 import { Button, CopyButton, FileLink, Icon, IconButton, Images } from './controls';
 import { act } from './extension';
 import { useFold } from './folding';
-import { printable } from './format';
 import { Markdown } from './markdown';
 import { Output } from './output';
 import { QuestionCard } from './question';

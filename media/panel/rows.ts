@@ -91,5 +91,3 @@ export interface RowChange {
   row: Row;
   keep: number;
 }
-
-export const inOrder = (rows: Iterable<Row>): Row[] => [...rows].sort((a, b) => a.order - b.order);

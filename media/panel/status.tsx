@@ -1,10 +1,10 @@
 /** Says why a session is not working, and offers the one thing that gets it going again. */
 import type { ComponentChildren, JSX } from 'preact';
 import { useState } from 'preact/hooks';
+import { duration, printable } from '../../tools/lib/display/format';
 import type { Status } from '../../tools/lib/transcript/status';
 import { Button, Icon, useNow } from './controls';
 import { act, useMessages } from './extension';
-import { duration, printable } from './format';
 import type { Overview } from './messages';
 import { showPage } from './transcript';
 

@@ -1,9 +1,9 @@
 /** The session's to-do list, folded to its active item. */
 import type { JSX } from 'preact';
 import { useState } from 'preact/hooks';
+import { printable } from '../../tools/lib/display/format';
 import type { Todo } from '../../tools/lib/transcript/entries';
 import { Icon } from './controls';
-import { printable } from './format';
 
 const ICONS: Record<Todo['status'], string> = { pending: 'circle-large', active: 'record', done: 'pass' };
 

@@ -1,6 +1,6 @@
 /** Tokens, cache hits, cost, and how full the context is. */
 import type { JSX } from 'preact';
-import { dollars, tokens } from './format';
+import { dollars, tokens } from '../../tools/lib/display/format';
 import type { Overview } from './messages';
 
 const percent = (part: number, whole: number): string => `${Math.round((100 * part) / whole)}%`;

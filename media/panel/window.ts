@@ -1,6 +1,8 @@
 /** The stretch of a transcript that the webview holds. It grows by pages and changes, and sheds its far end. */
+
+import { inOrder } from '../../tools/lib/display/panel';
 import type { Page } from './messages';
-import { inOrder, type RowChange } from './rows';
+import type { RowChange } from './rows';
 
 export type Window = Pick<Page, 'start' | 'end' | 'rows'>;
 

@@ -1,4 +1,4 @@
-/** What the extension sends to the time line. Times are in milliseconds since 1970. */
+/** What the extension sends to the timeline. Times are in milliseconds since 1970. */
 
 /** The life of one process. It has no end while the process runs. */
 export interface Life {

@@ -1,4 +1,4 @@
-/** The time line: one lane for each process, so that a fault and its reach can be seen at a glance. */
+/** The timeline: one lane for each process, so that a fault and its reach can be seen at a glance. */
 import { type JSX, render } from 'preact';
 import { useEffect, useState } from 'preact/hooks';
 import type { CallSpan, Chart, Request } from './chart';
@@ -24,7 +24,7 @@ const MIN_DRAG = 0.005;
 
 const open = ({ session, seq }: CallSpan): void => editor.postMessage({ type: 'open', session, seq });
 
-function TimeLine({ chart }: { chart: Chart }): JSX.Element {
+function Timeline({ chart }: { chart: Chart }): JSX.Element {
   /** The latest activity, the last so many milliseconds, or a range that was dragged out. */
   const [view, setView] = useState<'fit' | number | Range>('fit');
   const [drag, setDrag] = useState<Range>();
@@ -100,7 +100,7 @@ function App(): JSX.Element | undefined {
     window.addEventListener('message', ({ data }: MessageEvent<Chart>) => setChart(data));
     editor.postMessage({ type: 'ready' });
   }, []);
-  return chart && <TimeLine chart={chart} />;
+  return chart && <Timeline chart={chart} />;
 }
 
 render(<App />, document.body);

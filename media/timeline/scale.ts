@@ -1,4 +1,4 @@
-/** The axis of the time line. Pure. */
+/** The axis of the timeline. Pure. */
 import type { Chart } from './chart';
 
 export interface Range {

@@ -112,10 +112,10 @@ test('a receipt leads to the holder, and hands the name over', async () => {
   expect(await (await box.bus()).peer.call('weather')).toBe('sun');
 });
 
-test('the time line shows a death on its own lane, and the call that lived through it', async () => {
+test('the timeline shows a death on its own lane, and the call that lived through it', async () => {
   const id = await box.start('<img src=x> Build it', { yes: true });
   await build.started(box);
-  await editor.act(editor.view('Sessions'), 'Show Time Line');
+  await editor.act(editor.view('Sessions'), 'Show Timeline');
   const lane = (name: string) => editor.webview.getByRole('region', { name, exact: true });
   await lane('shell')
     .getByRole('button', { name: /^echo run.*: no result yet/ })
@@ -130,7 +130,7 @@ test('the time line shows a death on its own lane, and the call that lived throu
   const recovered = lane('shell').getByRole('button', { name: /^echo run.*: recovered/ });
   await recovered.waitFor();
   expect(await lane('shell').getByRole('img').count()).toBe(0);
-  await editor.screenshot('time line');
+  await editor.screenshot('timeline');
   await recovered.click();
   await page.locator('.tab.active', { hasText: 'Build it' }).waitFor();
 });

@@ -45,9 +45,9 @@ test('the tour kills a session, waits for a click on Resume, and fixes the test'
   await editor.act(row, 'Resume');
   await editor.webview.getByText('all four tests pass').first().waitFor();
   expect(countTestRuns(sample)).toBe(2);
-  await editor.press(editor.notification('runs.log counts 2'), 'Show Time Line');
+  await editor.press(editor.notification('runs.log counts 2'), 'Show Timeline');
   await editor.webview.getByRole('img', { name: /died/ }).waitFor();
-  await editor.screenshot('tour time line');
+  await editor.screenshot('tour timeline');
 });
 
 test("the terminal gets a logos command that needs no Node, and sees the editor's sessions", async () => {

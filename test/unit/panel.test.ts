@@ -8,9 +8,9 @@ import { RowFold } from '../../extension/panel/row-fold';
 import { maskSecrets } from '../../extension/panel/secrets';
 import { entryAt } from '../../extension/panel/seek';
 import { fenced } from '../../extension/wording';
-import { printable } from '../../media/panel/format';
-import { inOrder } from '../../media/panel/rows';
 import { trimmed, withChanges, withPage } from '../../media/panel/window';
+import { printable } from '../../tools/lib/display/format';
+import { inOrder } from '../../tools/lib/display/panel';
 import { TranscriptBuilder } from '../support/transcripts';
 import { useFolder } from '../support/use-folder';
 

@@ -89,7 +89,7 @@ const broadcasts: View = {
         () => editor.act(editor.view('Broadcasts'), 'Clear Broadcast Filter'),
         editor.row('Broadcasts', `index: ${size - 1}`),
       );
-      await clicks.command('Show Time Line', editor.webview.getByRole('region', { name: 'router' }));
+      await clicks.command('Show Timeline', editor.webview.getByRole('region', { name: 'router' }));
       await clicks.command('Open Event Stream', tab(editor, 'events.jsonl'));
       await new Panel(editor).closeAll();
     };

@@ -45,7 +45,7 @@ const transcript: View = {
       await panel.rows().first().press('End');
       await shows(panel.rows('The answer.'));
       const lane = editor.webview.getByRole('region', { name: 'Long story' });
-      await clicks.command('Show Time Line', lane.getByRole('button', { name: /scripted/ }));
+      await clicks.command('Show Timeline', lane.getByRole('button', { name: /scripted/ }));
       await fromMenu('The answer.', 'See What the Model Was Shown', inEditor(/System.prompt/));
 
       await panel.open('Long story');

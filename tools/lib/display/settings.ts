@@ -1,6 +1,6 @@
 /** The words for a session's mode and effort, in the composer and in its pickers. */
-import type { Mode } from '../../tools/lib/transcript/entries';
-import type { Effort } from '../../tools/lib/transcript/messages';
+import type { Mode } from '../transcript/entries';
+import type { Effort } from '../transcript/messages';
 
 export interface Named {
   label: string;

@@ -1,5 +1,5 @@
 /** Numbers and untrusted text, made fit to read. */
-import { escapeControls } from '../../tools/lib/text/escape';
+import { escapeControls } from '../text/escape';
 
 const compact = new Intl.NumberFormat('en', { notation: 'compact', maximumFractionDigits: 1 });
 
