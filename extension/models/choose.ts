@@ -31,7 +31,7 @@ export async function chooseModel(host: Host, session?: string): Promise<string 
   return model;
 }
 
-/** Each option goes on to the name of a model. The provider in use comes first. */
+/** Each option's value runs the remaining steps and resolves to a model's name. The provider in use comes first. */
 function providers(host: Host): Option<() => Promise<string | undefined>>[] {
   const { endpoints, model } = readConfig(host.home);
   const inUse = (name: string): string | undefined => (model?.startsWith(`${name}/`) ? `Now: ${model}` : undefined);

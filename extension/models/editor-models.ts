@@ -12,7 +12,7 @@ declare module 'vscode' {
 }
 
 /** A provider may still be signing in when a window has just opened. */
-const APPEARS_WITHIN_MS = 10_000;
+const MODEL_TIMEOUT_MS = 10_000;
 const JUSTIFICATION = 'Logos runs the coding sessions that you start with this model.';
 
 export const nameOf = ({ vendor, id }: vscode.LanguageModelChat): string => `${vendor}/${id}`;
@@ -32,14 +32,14 @@ export async function answerWithEditorModel(
   });
   try {
     const parts = await Promise.race([reply(model, request, call, token), cancelled]);
-    // `vscode.lm` reports no usage, but it lends the model's tokenizer.
+    // `vscode.lm` reports no usage, so the model's tokenizer counts it.
     const count = async (content: unknown): Promise<number> => model.countTokens(textOf(content), token);
     const [input, output] = await Promise.race([Promise.all([count(request), count(parts)]), cancelled]);
     return { parts, usage: { input, output }, contextWindow: model.maxInputTokens || undefined };
   } catch (error) {
     // The editor scales images down, and for one that it cannot decode it throws an event that has no message.
     if (messageOf(error) === '[object Object]' && request.prompt.some(hasImage)) {
-      throw new LogosError('Refused', 'The editor could not read an image.');
+      throw new LogosError('NoVision', 'The editor could not read an image.');
     }
     const isFinal = error instanceof vscode.LanguageModelError && error.code !== 'Unknown';
     throw isFinal ? new LogosError('Refused', messageOf(error)) : error;
@@ -71,7 +71,7 @@ async function reply(
 
 /** `name` is VENDOR/ID, or just an id or a family. */
 async function findModel(name: string): Promise<vscode.LanguageModelChat> {
-  const deadline = Date.now() + APPEARS_WITHIN_MS;
+  const deadline = Date.now() + MODEL_TIMEOUT_MS;
   for (;;) {
     const models = await vscode.lm.selectChatModels();
     const model =
@@ -115,7 +115,7 @@ function toPart(part: EditorPart): vscode.LanguageModelInputPart {
         new vscode.LanguageModelTextPart(part.output.value),
       ]);
     case 'file':
-      if (!vscode.LanguageModelDataPart) throw new LogosError('Refused', 'This editor cannot show a model an image.');
+      if (!vscode.LanguageModelDataPart) throw new LogosError('NoVision', 'This editor cannot show a model an image.');
       return vscode.LanguageModelDataPart.image(Buffer.from(part.data, 'base64'), part.mediaType);
   }
 }

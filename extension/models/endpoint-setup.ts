@@ -1,4 +1,4 @@
-/** Leads from an endpoint to one of its models. A new key or server is saved only once a model has been chosen with it. */
+/** The steps from an endpoint to one of its models. A new key or server is saved only once a model has been chosen with it. */
 import { hasCode, messageOf } from '../../router/base/errors';
 import { configPath, readConfig } from '../../tools/lib/config/config';
 import {

@@ -19,7 +19,7 @@ export async function ask(
   return (await vscode.window.showInputBox({ ...STEP, ...options, validateInput }))?.trim();
 }
 
-/** Shows that something is on its way. Undefined if the person does not wait for it. */
+/** Shows a busy picker until `work` is done. Undefined if the person closes it first. */
 export async function whileBusy<Value>(placeholder: string, work: Promise<Value>): Promise<Value | undefined> {
   const box = Object.assign(vscode.window.createQuickPick(), STEP, { placeholder, busy: true, enabled: false });
   box.show();

@@ -1,10 +1,8 @@
 /** How full the context is. The provider's own count is used as far as it goes, and the rest is estimated. */
-import type { Message } from '../lib/transcript/messages';
 import type { SessionState } from '../lib/transcript/state';
+import { CHARACTERS_PER_TOKEN, tokensIn } from '../lib/transcript/tokens';
 
 const DEFAULT_WINDOW = 128_000;
-export const CHARACTERS_PER_TOKEN = 3.5;
-const IMAGE_TOKENS = 1500;
 const MAX_RESULT_CHARACTERS = 60_000;
 
 export const windowOf = (state: SessionState): number => state.contextWindow ?? DEFAULT_WINDOW;
@@ -13,22 +11,6 @@ export const windowOf = (state: SessionState): number => state.contextWindow ?? 
 export function resultBudget(state: SessionState): number {
   return Math.min(MAX_RESULT_CHARACTERS, Math.floor((windowOf(state) * CHARACTERS_PER_TOKEN) / 5));
 }
-
-const estimates = new WeakMap<Message, number>();
-
-export function tokensOf(message: Message): number {
-  if (message.role !== 'assistant')
-    return message.text.length / CHARACTERS_PER_TOKEN + (message.images?.length ?? 0) * IMAGE_TOKENS;
-  let tokens = estimates.get(message);
-  if (tokens === undefined) {
-    const texts = message.parts.map((part) => (part.type === 'call' ? JSON.stringify(part.args) : part.text));
-    tokens = texts.reduce((sum, text) => sum + text.length, 0) / CHARACTERS_PER_TOKEN;
-    estimates.set(message, tokens);
-  }
-  return tokens;
-}
-
-export const tokensIn = (messages: Message[]): number => messages.reduce((sum, message) => sum + tokensOf(message), 0);
 
 /** The size of the next request. */
 export function contextTokens({ prompt, context, inbox, measured }: SessionState): number {

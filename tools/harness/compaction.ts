@@ -2,7 +2,8 @@
 import type { DraftOf } from '../lib/transcript/entries';
 import type { Message } from '../lib/transcript/messages';
 import type { SessionState } from '../lib/transcript/state';
-import { CHARACTERS_PER_TOKEN, contextTokens, shorten, tokensIn, tokensOf, windowOf } from './budget';
+import { CHARACTERS_PER_TOKEN, tokensIn, tokensOf } from '../lib/transcript/tokens';
+import { contextTokens, shorten, windowOf } from './budget';
 
 type Room = { by: 'pruning'; draft: DraftOf<'prune'> } | { by: 'summary'; older: Message[]; keepFrom: number };
 

@@ -1,9 +1,10 @@
 /** The editor's own models, which an open window serves over the bus. */
 import type { LanguageModelV3FunctionTool, LanguageModelV3Prompt } from '@ai-sdk/provider';
-import { hasCode, LogosError } from '../../router/base/errors';
+import { hasCode } from '../../router/base/errors';
 import type { Call } from '../../router/peer/call';
 import type { Peer } from '../../router/peer/peer';
-import { askEditorModel, type ModelAnswer, NEEDS_PERSON } from '../lib/contracts/model';
+import { askEditorModel, type ModelReply, NEEDS_PERSON } from '../lib/contracts/model';
+import { KnownFailure } from './errors';
 import { wellFormed } from './json';
 import type { Watchdog } from './watchdog';
 
@@ -20,8 +21,8 @@ export async function askEditor(
   peer: Peer,
   request: { model: string; prompt: LanguageModelV3Prompt; tools: LanguageModelV3FunctionTool[] },
   watchdog: Watchdog,
-): Promise<Extract<ModelAnswer, { type: 'reply' }>> {
-  const closed = new LogosError('WindowClosed', 'The editor window closed during the reply.');
+): Promise<ModelReply> {
+  const closed = new KnownFailure('transient', 'The editor window closed during the reply.');
   const prompt = request.prompt.map((message) =>
     message.role === 'assistant'
       ? { ...message, content: message.content.filter(({ type }) => type !== 'reasoning') }
@@ -31,7 +32,7 @@ export async function askEditor(
     const input = JSON.parse(wellFormed(JSON.stringify({ ...request, prompt })));
     const reply = await peer.request(askEditorModel, input, {
       signal: watchdog.signal,
-      onProgress: ({ text }) => watchdog.show(text, 'text'),
+      onProgress: ({ text }) => watchdog.progress(text, 'text'),
       onWaiting: (missing) => missing && watchdog.abort(closed),
     });
     return { type: 'reply', finish: 'stop', ...reply };

@@ -10,12 +10,12 @@ import { EDITOR_PROXY, NEEDS_PERSON } from '../lib/contracts/model';
 import { keepSecrets, recallSecrets, SUPERVISOR } from '../lib/contracts/supervisor';
 
 /** A client sends its keys when it sees this process come online, so a key that is missing may be on its way. */
-const ON_ITS_WAY_MS = 1000;
+const KEY_GRACE_MS = 1000;
 /** How long a caller is held up for the backup. The exchange itself goes on until a supervisor answers. */
-const FOR_SUPERVISOR = { timeoutMs: 3000 };
+const BACKUP_TIMEOUT = { timeoutMs: 3000 };
 
 export class Keys {
-  /** Resolves once the keys of this process's predecessor are here, or are late. */
+  /** Resolves once the keys have been restored from the supervisor's backup, or that has timed out. */
   readonly recalled: Promise<void>;
   /** A removed key stays as an empty one, so that a backup cannot bring it back. */
   private held = new Map<string, string>();
@@ -23,8 +23,8 @@ export class Keys {
   private backedUp: Promise<void>;
 
   constructor(private readonly joining: Promise<Peer>) {
-    this.backedUp = this.exchangeWithSupervisor();
-    this.recalled = within(this.backedUp, FOR_SUPERVISOR);
+    this.backedUp = this.syncWithSupervisor();
+    this.recalled = within(this.backedUp, BACKUP_TIMEOUT);
     void joining.then((peer) =>
       peer.onEvent((event) => void (event.type === 'online' && event.id === SUPERVISOR && this.backUp())),
     );
@@ -36,11 +36,11 @@ export class Keys {
 
   /** Resolves once the keys would outlive this process. */
   async give(keys: Record<string, string>): Promise<void> {
-    const news = Object.entries(keys).filter(([name, key]) => this.held.get(canonicalEnvName(name)) !== key.trim());
-    if (news.length === 0) return;
-    for (const [name, key] of news) this.held.set(canonicalEnvName(name), key.trim());
+    const changes = Object.entries(keys).filter(([name, key]) => this.held.get(canonicalEnvName(name)) !== key.trim());
+    if (changes.length === 0) return;
+    for (const [name, key] of changes) this.held.set(canonicalEnvName(name), key.trim());
     this.changed.emit();
-    await within(this.backUp(), FOR_SUPERVISOR);
+    await within(this.backUp(), BACKUP_TIMEOUT);
   }
 
   /** The key in the first of these variables that has one. It waits for one, and throws if the call is cancelled. */
@@ -48,7 +48,7 @@ export class Keys {
     const find = (): string | undefined => names.map((name) => this.get(name)).find(Boolean);
     if (names.length === 0 || find()) return find();
     const abort = call.signal;
-    if (!(await this.changed.until(find, { abort, timeoutMs: ON_ITS_WAY_MS }))) {
+    if (!(await this.changed.until(find, { abort, timeoutMs: KEY_GRACE_MS }))) {
       const advice = `Run "Logos: Choose Model" in the editor, or set ${names[0]} and run "logos up".`;
       call.waiting(`${NEEDS_PERSON}There is no key for ${endpoint}. ${advice}`);
       await this.changed.until(find, { abort });
@@ -58,7 +58,7 @@ export class Keys {
     return find();
   }
 
-  /** For words that came from elsewhere: some servers quote the key that they refuse. */
+  /** Masks keys in a provider's message, since some servers quote the key that they refuse. */
   readonly redact = (text: string): string => {
     const secrets = [...this.held].flatMap(([name, key]) =>
       key && name !== canonicalEnvName(EDITOR_PROXY.bypass) ? key : [],
@@ -67,12 +67,12 @@ export class Keys {
   };
 
   private backUp(): Promise<void> {
-    this.backedUp = this.backedUp.then(() => this.exchangeWithSupervisor());
+    this.backedUp = this.backedUp.then(() => this.syncWithSupervisor());
     return this.backedUp;
   }
 
   /** If this fails, the next supervisor to come online gets the keys. */
-  private async exchangeWithSupervisor(): Promise<void> {
+  private async syncWithSupervisor(): Promise<void> {
     const peer = await this.joining;
     const options = { findTimeoutMs: Number.POSITIVE_INFINITY };
     try {

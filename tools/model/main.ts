@@ -12,7 +12,7 @@ import { ModelClient } from './client';
 import { Keys } from './keys';
 import { editorProxyIn } from './transport';
 
-/** Libraries are loaded once the clients that were waiting for this process have been served. */
+/** Loading the libraries blocks, so it waits until the clients that were waiting for this process have been served. */
 const WARM_UP_MS = 150;
 
 runProgram('model', async (start) => {

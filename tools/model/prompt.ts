@@ -13,14 +13,14 @@ import * as z from 'zod';
 import type { ModelRequest } from '../lib/contracts/model';
 import type { Image, Message, ReplyPart, ToolMessage } from '../lib/transcript/messages';
 import { IMAGE_TYPES } from '../lib/transcript/messages';
-import type { Concessions } from './concessions';
-import { legalName } from './tools';
+import { wireName } from './tools';
+import type { Workarounds } from './workarounds';
 
 type Reply = Extract<Message, { role: 'assistant' }>;
 export type AssistantMessage = Extract<LanguageModelV3Message, { role: 'assistant' }>;
 
 interface PromptOptions {
-  concessions: Concessions;
+  workarounds: Workarounds;
   /** The image in base64, or undefined if it is lost. */
   readImage(image: Image): string | undefined;
 }
@@ -36,9 +36,9 @@ const isBlank = (text: string): boolean => !/\S/.test(text);
 export function toPrompt(request: ModelRequest, options: PromptOptions): LanguageModelV3Prompt {
   const conversation = new Conversation(request.model, options);
   for (const message of request.messages) {
-    if (message.role === 'user') conversation.say(message.text, message.images);
-    else if (message.role === 'tool') conversation.result(message);
-    else conversation.reply(message);
+    if (message.role === 'user') conversation.addUser(message.text, message.images);
+    else if (message.role === 'tool') conversation.addResult(message);
+    else conversation.addReply(message);
   }
   const messages = conversation.finish();
   return isBlank(request.system) ? messages : [{ role: 'system', content: request.system }, ...messages];
@@ -57,7 +57,7 @@ class Conversation {
     private readonly options: PromptOptions,
   ) {}
 
-  say(text: string, images: Image[] = []): void {
+  addUser(text: string, images: Image[] = []): void {
     if (!isBlank(text)) this.texts.push(text);
     for (const image of images) {
       const { mediaType, name = 'An image' } = image;
@@ -68,36 +68,36 @@ class Conversation {
   }
 
   /** Few providers take an image inside a result, and all that take images take one from the user. */
-  result({ call, name, text, isError, images }: ToolMessage): void {
+  addResult({ call, name, text, isError, images }: ToolMessage): void {
     const part = {
       type: 'tool-result',
       toolCallId: this.ids.get(call) ?? neutralId(call),
-      toolName: legalName(name),
+      toolName: wireName(name),
       output: { type: isError ? 'error-text' : 'text', value: isBlank(text) ? '(no output)' : text },
     } as const;
     const last = this.messages.at(-1);
     if (last?.role === 'tool') last.content.push(part);
     else this.messages.push({ role: 'tool', content: [part] });
-    if (images?.length) this.say(`The result of ${name} comes with ${images.length} of the images below.`, images);
+    if (images?.length) this.addUser(`The result of ${name} comes with ${images.length} of the images below.`, images);
   }
 
-  reply({ seq, model, parts }: Reply): void {
-    const { concessions } = this.options;
+  addReply({ seq, model, parts }: Reply): void {
+    const { workarounds } = this.options;
     const own = model === this.model;
-    const signed = own && seq > concessions.unsignedUpTo;
-    const thinks = signed && !concessions.has('noReasoning');
+    const signed = own && seq > workarounds.unsignedUpTo;
+    const thinks = signed && !workarounds.has('noReasoning');
     const kept = parts.filter((part) =>
       part.type === 'reasoning' ? thinks : part.type === 'call' || !isBlank(part.text),
     );
-    // Reasoning that led to nothing was cut off, and is refused as half-made.
+    // Reasoning at the end of a reply was cut off, and providers reject it.
     while (kept.at(-1)?.type === 'reasoning') kept.pop();
     if (kept.length === 0) return;
-    this.closeUserSide();
+    this.flushUserMessage();
     this.messages.push({ role: 'assistant', content: kept.map((part) => this.replyPart(part, own, signed)) });
   }
 
   finish(): LanguageModelV3Message[] {
-    this.closeUserSide();
+    this.flushUserMessage();
     return this.messages;
   }
 
@@ -108,14 +108,14 @@ class Conversation {
     const toolCallId = given && REUSABLE_ID.test(given) && !this.usedIds.has(given) ? given : neutralId(part.id);
     this.usedIds.add(toolCallId);
     this.ids.set(part.id, toolCallId);
-    return { type: 'tool-call', toolCallId, toolName: legalName(part.name), input: part.args, providerOptions };
+    return { type: 'tool-call', toolCallId, toolName: wireName(part.name), input: part.args, providerOptions };
   }
 
-  private closeUserSide(): void {
+  private flushUserMessage(): void {
     const { messages, texts, images } = this;
     const afterResults = messages.at(-1)?.role === 'tool';
     if (afterResults && texts.length + images.length === 0) return;
-    if (afterResults && this.options.concessions.has('replyAfterResults')) {
+    if (afterResults && this.options.workarounds.has('replyAfterResults')) {
       messages.push({ role: 'assistant', content: [{ type: 'text', text: 'I have the results.' }] });
     }
     const text = texts.join('\n\n') || (images.length > 0 ? '(no text)' : 'Continue.');

@@ -1,13 +1,13 @@
-/** Collects a provider's stream into a reply. A stream that does not finish yields nothing, so no part is half-made. */
+/** Collects a provider's stream into a reply. A stream that does not finish throws, so no part is ever incomplete. */
 import type {
   LanguageModelV3FinishReason,
   LanguageModelV3StreamPart,
   LanguageModelV3Usage,
   SharedV3ProviderMetadata,
 } from '@ai-sdk/provider';
-import { LogosError } from '../../router/base/errors';
-import type { ModelAnswer } from '../lib/contracts/model';
+import type { ModelReply } from '../lib/contracts/model';
 import type { ModelPart } from '../lib/transcript/messages';
+import { KnownFailure } from './errors';
 import { parseArguments } from './json';
 import type { Watchdog } from './watchdog';
 
@@ -16,13 +16,13 @@ type BlockEvent = Extract<LanguageModelV3StreamPart, { type: `${Block['type']}-$
 
 export interface Collected {
   parts: ModelPart[];
-  finish: Extract<ModelAnswer, { type: 'reply' }>['finish'];
+  finish: ModelReply['finish'];
   usage: LanguageModelV3Usage;
 }
 
 export async function collect(
   stream: AsyncIterable<LanguageModelV3StreamPart>,
-  watchdog: Pick<Watchdog, 'alive' | 'show'>,
+  watchdog: Pick<Watchdog, 'heartbeat' | 'progress'>,
   onRaw?: (chunk: unknown) => void,
 ): Promise<Collected> {
   const parts: ModelPart[] = [];
@@ -42,7 +42,7 @@ export async function collect(
     }
     if (!('delta' in event)) return;
     block.text += event.delta;
-    watchdog.show(event.delta, type);
+    watchdog.progress(event.delta, type);
   };
 
   for await (const event of stream) {
@@ -58,11 +58,11 @@ export async function collect(
         extend('reasoning', event);
         break;
       case 'tool-input-delta':
-        if (event.delta) watchdog.alive();
+        if (event.delta) watchdog.heartbeat();
         break;
       case 'tool-call': {
         const { toolCallId: providerId, toolName: name, input, providerMetadata: opaque } = event;
-        watchdog.alive();
+        watchdog.heartbeat();
         parts.push({ type: 'call', providerId, name, ...parseArguments(input), opaque });
         break;
       }
@@ -79,7 +79,7 @@ export async function collect(
   return { ...finished, parts: parts.filter((part) => part.type === 'call' || part.text || part.opaque) };
 }
 
-/** Reasons that the provider packages do not know, from Gemini, Mistral, DeepSeek and Z.ai. Any other is a normal end. */
+/** Reasons that the AI SDK providers do not know, from Gemini, Mistral, DeepSeek and Z.ai. Any other is a normal end. */
 const OTHER = {
   length: /^model_(length|context_window_exceeded)$/,
   filtered: /^(sensitive|LANGUAGE)$/,
@@ -94,5 +94,5 @@ function finishOf({ unified, raw }: LanguageModelV3FinishReason): Collected['fin
   return 'stop';
 }
 
-const cutOff = (reason = 'the stream ended early'): LogosError =>
-  new LogosError('CutOff', `The reply was cut off (${reason}).`);
+const cutOff = (reason = 'the stream ended early'): KnownFailure =>
+  new KnownFailure('transient', `The reply was cut off (${reason}).`);

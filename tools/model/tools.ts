@@ -1,23 +1,23 @@
-/** Tools as every provider will take them. */
+/** Tool names and schemas in the form that every provider accepts. */
 import type { LanguageModelV3FunctionTool } from '@ai-sdk/provider';
 import { hashOf } from '../../router/journal/blobs';
 import { TOOL_NAME } from '../../router/protocol/node';
 import type { ModelPart, ToolSchema } from '../lib/transcript/messages';
 
-/** A name on the bus may have dots or be too long, and a model may call a name that is no name at all. */
-export function legalName(name: string): string {
+/** A name on the bus may have dots or be too long, and a model may call one with any characters in it. */
+export function wireName(name: string): string {
   if (TOOL_NAME.test(name)) return name;
   const stem = name.replace(/[^\w-]/g, '_').replace(/^(?![A-Za-z_])/, '_');
   return `${stem.slice(0, 57)}_${hashOf(name).slice(0, 6)}`;
 }
 
-export function offer({ name, description, input }: ToolSchema): LanguageModelV3FunctionTool {
+export function toFunctionTool({ name, description, input }: ToolSchema): LanguageModelV3FunctionTool {
   const inputSchema = { type: 'object', properties: {}, ...input } as const;
-  return { type: 'function', name: legalName(name), description, inputSchema };
+  return { type: 'function', name: wireName(name), description, inputSchema };
 }
 
 /** Gives each call the name that its tool has on the bus. */
 export function withBusNames(parts: ModelPart[], tools: ToolSchema[]): ModelPart[] {
-  const busName = (called: string): string => tools.find(({ name }) => legalName(name) === called)?.name ?? called;
+  const busName = (called: string): string => tools.find(({ name }) => wireName(name) === called)?.name ?? called;
   return parts.map((part) => (part.type === 'call' ? { ...part, name: busName(part.name) } : part));
 }

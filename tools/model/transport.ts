@@ -1,4 +1,4 @@
-/** HTTP for the provider packages: through the person's proxy, and with no time limit but the caller's own. */
+/** HTTP for the AI SDK providers: through the person's proxy, and with no time limit but the caller's own. */
 import type { Dispatcher } from 'undici';
 import { LogosError } from '../../router/base/errors';
 import { dispatcherFor } from '../lib/config/proxy';
@@ -37,7 +37,7 @@ export const editorProxyIn = (keys: Keys): EditorProxy => ({
   bypass: keys.get(EDITOR_PROXY.bypass),
 });
 
-/** A sign-in page or a wrong path can answer 200 too. Its type proves nothing, since some servers mislabel events. */
+/** Fails if a page or plain JSON came in place of events. The content type cannot tell, since some servers mislabel events. */
 function streamOf(body: Dispatcher.ResponseData['body'], isEvents: boolean): ReadableStream<Uint8Array> {
   let cancelled = false;
   let first: Buffer | undefined;

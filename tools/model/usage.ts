@@ -17,9 +17,7 @@ const count = z.number().nonnegative().optional().catch(undefined);
 /** OpenRouter reports a cost in dollars, and xAI in ten-billionths of one. */
 const Reported = z.object({ total_tokens: count, cost: count, cost_in_usd_ticks: count }).catch({});
 
-export const estimateTokens = (content: unknown): number => Math.ceil(JSON.stringify(content).length / 4);
-
-export function tokensOf({ inputTokens, outputTokens, raw }: LanguageModelV3Usage): Tokens {
+export function countedTokens({ inputTokens, outputTokens, raw }: LanguageModelV3Usage): Tokens {
   const { total: input = 0, cacheRead = 0, cacheWrite = 0 } = inputTokens;
   // xAI counts reasoning in the total only.
   const output = Math.max(outputTokens.total ?? 0, (Reported.parse(raw).total_tokens ?? 0) - input);

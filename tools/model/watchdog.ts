@@ -1,19 +1,19 @@
 /** Watches one request for silence. Only tokens count as signs of life: a server's pings do not. */
 
-import { LogosError } from '../../router/base/errors';
 import type { Call } from '../../router/peer/call';
 import type { Endpoint } from '../lib/config/endpoints';
+import { KnownFailure } from './errors';
 
 const DEFAULTS = { firstTokenSeconds: 600, silenceSeconds: 300 };
 const NOTICE_SECONDS = 10;
 
 export class Watchdog {
   private readonly controller = new AbortController();
-  /** Fires when the call is cancelled, or with a `Silent` error as its reason when a limit has passed. */
+  /** Fires when the call is cancelled, or with a `KnownFailure` as its reason when a limit has passed. */
   readonly signal = this.controller.signal;
   private limit: keyof typeof DEFAULTS = 'firstTokenSeconds';
   private timer: NodeJS.Timeout;
-  private noticed = false;
+  private waitShown = false;
 
   constructor(
     private readonly model: string,
@@ -26,8 +26,8 @@ export class Watchdog {
   }
 
   /** Says that the model has produced something. */
-  alive(): void {
-    if (this.limit === 'silenceSeconds' && !this.noticed) {
+  heartbeat(): void {
+    if (this.limit === 'silenceSeconds' && !this.waitShown) {
       this.timer.refresh();
       return;
     }
@@ -37,9 +37,9 @@ export class Watchdog {
   }
 
   /** Passes a piece of the reply on to the caller. */
-  show(text: string, channel: 'text' | 'reasoning'): void {
+  progress(text: string, channel: 'text' | 'reasoning'): void {
     if (!text) return;
-    this.alive();
+    this.heartbeat();
     this.call.progress(text, channel);
   }
 
@@ -53,8 +53,8 @@ export class Watchdog {
 
   private disarm(): void {
     clearTimeout(this.timer);
-    if (this.noticed) this.call.waiting('');
-    this.noticed = false;
+    if (this.waitShown) this.call.waiting('');
+    this.waitShown = false;
   }
 
   private arm(): NodeJS.Timeout {
@@ -64,10 +64,10 @@ export class Watchdog {
     const state = limit === 'firstTokenSeconds' ? 'has not begun to answer' : 'has gone silent';
     const giveUp = (): void => {
       const advice = `If it needs longer, raise "${limit}" for its endpoint in config.json.`;
-      this.abort(new LogosError('Silent', `${model} sent nothing for ${seconds} s. ${advice}`));
+      this.abort(new KnownFailure('transient', `${model} sent nothing for ${seconds} s. ${advice}`));
     };
     return setTimeout(() => {
-      this.noticed = true;
+      this.waitShown = true;
       this.call.waiting(`${model} ${state}. It has ${seconds} s in all before Logos tries again.`);
       this.timer = setTimeout(giveUp, (seconds - notice) * 1000);
     }, notice * 1000);

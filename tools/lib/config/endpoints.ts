@@ -65,7 +65,7 @@ export const PRESETS = new Map<string, Endpoint & { title: string }>(
   } as const),
 );
 
-const OTHER_NAMES = new Map([['GEMINI_API_KEY', ['GOOGLE_GENERATIVE_AI_API_KEY']]]);
+const KEY_ALIASES = new Map([['GEMINI_API_KEY', ['GOOGLE_GENERATIVE_AI_API_KEY']]]);
 
 /** An endpoint with its preset filled in. */
 export interface ResolvedEndpoint extends Endpoint {
@@ -79,7 +79,7 @@ export interface ResolvedEndpoint extends Endpoint {
 }
 
 const keyNamesOf = ({ apiKeyEnv }: Endpoint): string[] =>
-  apiKeyEnv ? [apiKeyEnv, ...(OTHER_NAMES.get(apiKeyEnv) ?? [])] : [];
+  apiKeyEnv ? [apiKeyEnv, ...(KEY_ALIASES.get(apiKeyEnv) ?? [])] : [];
 
 export function endpointNames(endpoints: Record<string, Endpoint>): string[] {
   return [...new Set([...PRESETS.keys(), ...Object.keys(endpoints)])].filter((name) => name !== EDITOR);

@@ -1,4 +1,4 @@
-/** The way to a URL: through the person's proxy, and with no time limit but the caller's own. */
+/** Chooses the HTTP dispatcher for a URL. It uses the person's proxy, and leaves timeouts to the caller. */
 import type { Dispatcher } from 'undici';
 import { LogosError } from '../../../router/base/errors';
 import type { EditorProxy } from '../contracts/model';

@@ -18,16 +18,16 @@ interface Sent {
 export class SentRequests {
   private last: Sent | undefined;
 
-  /** The request in the shortest form that says all of it. */
+  /** Only the new messages, if the request extends the previous one. Otherwise the whole request. */
   shorten(id: string, request: ModelRequest): ModelRequest {
-    const shortened = this.last && continuing(this.last, request);
+    const shortened = this.last && continuationOf(this.last, request);
     this.last = { id, request: { ...request, messages: [...request.messages] } };
     return shortened ?? request;
   }
 }
 
-/** A message is replaced and never changed, so the same object is the same message. */
-function continuing({ id, request: earlier }: Sent, request: ModelRequest): ModelRequest | undefined {
+/** Messages are immutable, so comparing them by identity is enough. */
+function continuationOf({ id, request: earlier }: Sent, request: ModelRequest): ModelRequest | undefined {
   const { system, tools, messages } = earlier;
   const extendsIt =
     system === request.system &&

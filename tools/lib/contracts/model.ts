@@ -9,7 +9,7 @@ export const ModelRequest = z.object({
   system: z.string(),
   tools: z.array(ToolSchema),
   messages: z.array(Message),
-  /** The id of the caller's previous request. Its system prompt and tools stand, and `messages` follow its own. */
+  /** The id of the caller's previous request. Its system prompt and tools are reused, and `messages` are added to its own. */
   continues: z.string().optional(),
 });
 export type ModelRequest = z.infer<typeof ModelRequest>;
@@ -29,6 +29,8 @@ export const ModelAnswer = z.discriminatedUnion('type', [
   }),
 ]);
 export type ModelAnswer = z.infer<typeof ModelAnswer>;
+export type ModelReply = Extract<ModelAnswer, { type: 'reply' }>;
+export type ModelFailure = Extract<ModelAnswer, { type: 'failure' }>;
 
 /** Streams on the progress channels "text" and "reasoning". Images are read from the blobs of the call's session. */
 export const askModel = service({

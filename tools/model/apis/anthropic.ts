@@ -1,26 +1,29 @@
 /** Anthropic's Messages API. */
 import type { AnthropicLanguageModelOptions } from '@ai-sdk/anthropic';
 import type { LanguageModelV3Prompt } from '@ai-sdk/provider';
-import { type Asking, type Dialect, orNoKey, THINKING_BUDGETS } from './dialect';
+import { type Adapter, type ApiRequest, THINKING_BUDGETS, withPlaceholderKey } from './adapter';
 
 /** The API demands a limit, and counts it against the context. */
 const MAX_OUTPUT_TOKENS = 32_000;
 /** Claude up to 4.5, and other makers' models behind this API, know no adaptive thinking. */
-const THINKS_ON_A_BUDGET = /^(?!.*claude)|claude-3|claude-[a-z]+-4(?![-.][6-9](?!\d))/;
+const USES_THINKING_BUDGET = /^(?!.*claude)|claude-3|claude-[a-z]+-4(?![-.][6-9](?!\d))/;
 
-export const anthropic: Dialect = {
-  connect: async (id, connection) => (await import('@ai-sdk/anthropic')).createAnthropic(orNoKey(connection))(id),
-  options: (asking) => ({
-    prompt: withCacheMarks(asking.prompt),
-    maxOutputTokens: asking.endpoint.maxOutputTokens ?? MAX_OUTPUT_TOKENS,
-    providerOptions: { anthropic: { ...thinking(asking), toolStreaming: !asking.concessions.has('noEagerInput') } },
+export const anthropic: Adapter = {
+  connect: async (id, connection) =>
+    (await import('@ai-sdk/anthropic')).createAnthropic(withPlaceholderKey(connection))(id),
+  options: (apiRequest) => ({
+    prompt: withCacheMarks(apiRequest.prompt),
+    maxOutputTokens: apiRequest.endpoint.maxOutputTokens ?? MAX_OUTPUT_TOKENS,
+    providerOptions: {
+      anthropic: { ...thinking(apiRequest), toolStreaming: !apiRequest.workarounds.has('noEagerInput') },
+    },
   }),
 };
 
-function thinking({ id, effort }: Asking) {
+function thinking({ id, effort }: ApiRequest) {
   if (!effort) return {};
   return (
-    THINKS_ON_A_BUDGET.test(id)
+    USES_THINKING_BUDGET.test(id)
       ? { thinking: { type: 'enabled', budgetTokens: THINKING_BUDGETS[effort] } }
       : { thinking: { type: 'adaptive', display: 'summarized' }, effort }
   ) satisfies AnthropicLanguageModelOptions;

@@ -1,11 +1,11 @@
 /**
- * Reads from a chat completion's chunks what the provider package loses: the arguments of calls that come with no
+ * Reads from a chat completion's chunks what the AI SDK provider loses: the arguments of calls that come with no
  * index and no id, and reasoning in fields other than `reasoning_content`.
  */
 import * as z from 'zod';
 import type { ModelPart } from '../../lib/transcript/messages';
 import { parseArguments } from '../json';
-import type { ChunkReader } from './dialect';
+import type { ChunkReader } from './adapter';
 
 const text = z.string().nullish();
 
@@ -35,7 +35,7 @@ interface StreamedCall {
   name: string;
   input: string;
   signature?: string;
-  /** It has the name and the place of the call before it. With no arguments, it was only the end of that one. */
+  /** It repeats the name and the id or index of the call before it. If no arguments follow, it only closed that call. */
   repeats: boolean;
 }
 
@@ -85,8 +85,8 @@ export class ChatChunks implements ChunkReader {
     const last = candidates.findLast((call) => id && call.id === id) ?? candidates.at(-1);
     if (last && (!last.name || !name)) return last;
     const repeats = last !== undefined && name === last.name && (id ? id === last.id : index != null);
-    const isUnderWay = repeats || (!id && name === last?.name && last?.input !== '');
-    if (last && isUnderWay && !isWhole(last.input)) return last;
+    const continuesLast = repeats || (!id && name === last?.name && last?.input !== '');
+    if (last && continuesLast && !isCompleteJson(last.input)) return last;
     const call = { index: index ?? undefined, name: '', input: '', repeats };
     this.calls.push(call);
     return call;
@@ -106,5 +106,5 @@ export class ChatChunks implements ChunkReader {
   }
 }
 
-const isWhole = (input: string): boolean =>
+const isCompleteJson = (input: string): boolean =>
   input.trimEnd().endsWith('}') && parseArguments(input).malformed === undefined;

@@ -1,11 +1,12 @@
 /** Google's Gemini API. It caches a stable prefix by itself. */
 import type { GoogleLanguageModelOptions } from '@ai-sdk/google';
-import { type Dialect, orNoKey, THINKING_BUDGETS } from './dialect';
+import { type Adapter, THINKING_BUDGETS, withPlaceholderKey } from './adapter';
 
-export const google: Dialect = {
-  connect: async (id, connection) => (await import('@ai-sdk/google')).createGoogleGenerativeAI(orNoKey(connection))(id),
-  options({ id, prompt, effort, concessions }) {
-    if (concessions.has('noEffort')) return { prompt };
+export const google: Adapter = {
+  connect: async (id, connection) =>
+    (await import('@ai-sdk/google')).createGoogleGenerativeAI(withPlaceholderKey(connection))(id),
+  options({ id, prompt, effort, workarounds }) {
+    if (workarounds.has('noEffort')) return { prompt };
     const amount = id.includes('gemini-2')
       ? { thinkingBudget: effort && THINKING_BUDGETS[effort] }
       : { thinkingLevel: effort };

@@ -4,62 +4,67 @@
  */
 import { APICallError } from '@ai-sdk/provider';
 import * as z from 'zod';
-import { LogosError } from '../../../router/base/errors';
 import { parseJson } from '../../../router/journal/lines';
 import type { ModelRequest } from '../../lib/contracts/model';
-import { refusalOf } from '../refusal';
+import { promptTokens, requestTokens } from '../../lib/transcript/tokens';
+import { CONTEXT_FULL } from '../error-patterns';
+import { KnownFailure, parseError } from '../errors';
 import { type Collected, collect } from '../reply';
-import { estimateTokens } from '../usage';
 import type { Watchdog } from '../watchdog';
-import { CONTEXT_FULL } from '../wordings';
-import type { Asking, Connection } from './dialect';
-import { chatRequest, replyParts } from './ollama-chat';
+import type { ApiRequest, Connection } from './adapter';
+import { chatRequest, replyParts } from './ollama-wire';
 
-/** What Ollama gives a model on most laptops, which the instructions and tools alone nearly fill, and what Logos asks for then. */
+/** On most laptops Ollama defaults to a context that the prompt alone nearly fills. Logos then asks for a larger one. */
 const CONTEXT = { tooSmall: 4096, workable: 32_768 };
+
+/** The estimate runs high on prose, and must not reject a request that did fit. */
+const ESTIMATE_MARGIN = 0.85;
 
 const Running = z.object({ models: z.array(z.object({ name: z.string(), context_length: z.number().optional() })) });
 const Shown = z.object({ capabilities: z.array(z.string()).optional() });
 
 export class Ollama {
   constructor(
-    private readonly asking: Asking & { request: ModelRequest },
+    private readonly apiRequest: ApiRequest & { request: ModelRequest },
     private readonly connection: Connection,
     private readonly watchdog: Watchdog,
   ) {}
 
   /** Undefined if a server in front of Ollama passes on nothing but chat completions. */
   async ask(): Promise<(Collected & { contextWindow: number | undefined }) | undefined> {
-    const { asking, watchdog } = this;
+    const { apiRequest, watchdog } = this;
     const running = await this.running();
     if (!running) return undefined;
     await this.requireVision();
     const context = await this.contextToAskFor(running.context);
-    const collected = await this.send('chat', chatRequest(asking, context))
+    const collected = await this.send('chat', chatRequest(apiRequest, context))
       .then((response) => collect(replyParts(response), watchdog))
       .catch(async (error: unknown) => {
-        const given = CONTEXT_FULL.test(refusalOf(error).text) && (await this.running())?.context;
-        throw given ? this.misfit(given) : error;
+        const given = CONTEXT_FULL.test(parseError(error).text) && (await this.running())?.context;
+        throw given ? this.overflow(given) : error;
       });
-    // It gives no more than the model was trained for.
+    // Ollama caps the context at what the model was trained for, so ask what it gave.
     const contextWindow = (await this.running())?.context ?? context;
     // An older Ollama ignores `truncate`, and counts only what it kept.
-    const tokens = Math.max(collected.usage.inputTokens.total ?? 0, estimateTokens(asking.request));
-    if (contextWindow && tokens >= contextWindow) throw this.misfit(contextWindow);
+    const tokens = Math.max(
+      collected.usage.inputTokens.total ?? 0,
+      requestTokens(apiRequest.request) * ESTIMATE_MARGIN,
+    );
+    if (contextWindow && tokens >= contextWindow) throw this.overflow(contextWindow);
     return { ...collected, contextWindow };
   }
 
   private async requireVision(): Promise<void> {
-    const { id, prompt, request } = this.asking;
+    const { id, prompt, request } = this.apiRequest;
     if (!prompt.some(({ role, content }) => role === 'user' && content.some(({ type }) => type === 'file'))) return;
     const { capabilities } = Shown.parse(await (await this.send('show', { model: id })).json());
     if (capabilities?.includes('vision') === false)
-      throw new LogosError('NoVision', `${request.model} cannot see images.`);
+      throw new KnownFailure('image', `${request.model} cannot see images.`);
   }
 
   /** Ollama picks a size as it loads a model, and loads it again for a request that does not name the size that it has. */
   private async contextToAskFor(loaded: number | undefined): Promise<number | undefined> {
-    const { id, endpoint } = this.asking;
+    const { id, endpoint } = this.apiRequest;
     if (!loaded) await (await this.request('chat', { model: id, messages: [] })).text();
     const own = loaded ?? (await this.running())?.context;
     return own && own <= CONTEXT.tooSmall ? (endpoint.contextWindow ?? CONTEXT.workable) : own;
@@ -70,18 +75,19 @@ export class Ollama {
     const response = await this.request('ps');
     if (response.status >= 500) throw await refused(response);
     const { data } = Running.safeParse(parseJson(await response.text()));
-    const id = this.asking.id.toLowerCase();
+    const id = this.apiRequest.id.toLowerCase();
     const model = data?.models.find(({ name }) => [id, `${id}:latest`].includes(name.toLowerCase()));
     return data && { context: model?.context_length || undefined };
   }
 
-  private misfit(context: number): LogosError {
-    const { model, system, tools } = this.asking.request;
+  private overflow(context: number): KnownFailure {
+    const { model, system, tools } = this.apiRequest.request;
     const problem = `Ollama runs ${model} with a context of ${context} tokens, which this session does not fit.`;
-    if (estimateTokens([system, tools]) < context / 2) return new LogosError('ContextFull', problem);
+    if (promptTokens({ system, tools }) < context / 2)
+      return new KnownFailure('context', problem, { contextWindow: context });
     const advice =
       "Raise the context length to 64000 in Ollama's settings, or with OLLAMA_CONTEXT_LENGTH, or choose a model that takes more. Then resume.";
-    return new LogosError('ContextTooSmall', `${problem} ${advice}`);
+    return new KnownFailure('fatal', `${problem} ${advice}`, { contextWindow: context });
   }
 
   private async send(path: string, body: object): Promise<Response> {

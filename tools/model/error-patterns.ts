@@ -1,4 +1,4 @@
-/** How providers word their refusals. Few have a code for the cause, and servers in front of them drop it. */
+/** Patterns for the text of providers' errors. Few providers give a code for the cause, and gateways drop it. */
 const anyOf = (...patterns: RegExp[]): RegExp => new RegExp(patterns.map(({ source }) => source).join('|'), 'i');
 
 export const CONTEXT_FULL = anyOf(
@@ -34,11 +34,11 @@ export const TOO_MANY_TOOLS = anyOf(
   /more than \d+ tools/,
   /too many tools|tools.limit.(reached|exceeded)/,
 );
-/** Groq refuses a call that the model got wrong, which is no fault of the tool. */
-export const BOTCHED_CALL = /tool_use_failed|tool call validation/i;
-/** llama.cpp and Ollama speak of the grammar or the Go type that they make of a schema. */
-export const SOME_SCHEMA = /schema|grammar|samplers|ToolFunction|function.parameters/i;
-/** Gateways refuse this field of every tool, and name the first. */
+/** Groq rejects a reply whose call does not match its schema. The model erred, so the tool stays on offer. */
+export const INVALID_CALL = /tool_use_failed|tool call validation/i;
+/** llama.cpp and Ollama name no tool, only the grammar or the Go type that they failed to make from its schema. */
+export const UNNAMED_SCHEMA = /schema|grammar|samplers|ToolFunction|function.parameters/i;
+/** Gateways reject this field on every tool but name only the first, which is not to blame. */
 export const EAGER_INPUT = /eager_input_streaming/;
 
 /** These come with the status 429 too, but no wait helps. Google gives a free key a limit of 0 on some models. */

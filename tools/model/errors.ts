@@ -1,12 +1,24 @@
-/** Reads what went wrong out of whatever a provider package throws or streams. */
+/** Turns whatever an AI SDK provider throws or streams into one shape, which `classify` and `Workarounds` read. */
 import { APICallError, TypeValidationError } from '@ai-sdk/provider';
 import * as z from 'zod';
 import { messageOf } from '../../router/base/errors';
+import type { ModelFailure } from '../lib/contracts/model';
+import type { FailureKind } from '../lib/transcript/messages';
 
-export interface Refusal {
-  /** The provider's own sentence. */
+/** A failure that the model client found itself, so it needs no classifying. */
+export class KnownFailure extends Error {
+  readonly failure: ModelFailure;
+
+  constructor(kind: FailureKind, message: string, details: Pick<ModelFailure, 'tool' | 'contextWindow'> = {}) {
+    super(message);
+    this.failure = { type: 'failure', kind, message, ...details };
+  }
+}
+
+export interface ProviderError {
+  /** The message for a person to read. */
   message: string;
-  /** Everything that it said, for telling kinds of failure apart. */
+  /** The whole response body, for telling kinds of failure apart. */
   text: string;
   status: number | undefined;
   /** The system's code, such as ECONNREFUSED, if the connection failed. */
@@ -19,39 +31,42 @@ const MAX_RETRY_AFTER_MS = 24 * 3600_000;
 
 const httpStatus = z.int().min(400).max(599).optional().catch(undefined);
 /** An error that arrives inside a stream, after the status 200. */
-const Streamed = z.object({ message: z.string(), code: httpStatus, statusCode: httpStatus });
+const StreamError = z.object({ message: z.string(), code: httpStatus, statusCode: httpStatus });
 
-const Said = z.object({ message: z.string(), metadata: z.object({ raw: z.string() }).optional().catch(undefined) });
+const ErrorObject = z.object({
+  message: z.string(),
+  metadata: z.object({ raw: z.string() }).optional().catch(undefined),
+});
 /** OpenRouter wraps the words of the provider behind it in `metadata.raw`. */
 const Body: z.ZodType<string> = z.union([
   z.string(),
-  Said.transform(({ message, metadata }) => (metadata ? `${message}: ${metadata.raw}` : message)),
+  ErrorObject.transform(({ message, metadata }) => (metadata ? `${message}: ${metadata.raw}` : message)),
   z.object({ error: z.lazy(() => Body) }).transform(({ error }) => error),
   z.object({ detail: z.string() }).transform(({ detail }) => detail),
   z.tuple([z.lazy(() => Body)]).transform(([only]) => only),
 ]);
 
-export function refusalOf(error: unknown): Refusal {
+export function parseError(error: unknown): ProviderError {
   const none = { status: undefined, code: codeOf(error), retryAfterMs: undefined };
   if (APICallError.isInstance(error)) {
     const { statusCode: status, responseBody = '', responseHeaders = {}, cause } = error;
     const text = responseBody.slice(0, MAX_TEXT);
-    const message = text ? sentenceIn(text) : messageOf(cause ?? error);
+    const message = text ? messageIn(text) : messageOf(cause ?? error);
     return { ...none, message, text: text || message, status, retryAfterMs: retryAfter(responseHeaders, text) };
   }
-  // Its message lists every form that was expected, with words such as "image" that would mislead.
+  // A validation error's own message lists every expected shape, so words such as "image" in it would mislead.
   if (TypeValidationError.isInstance(error)) {
-    const refusal = refusalOf(error.value);
-    return Body.safeParse(error.value).success ? refusal : { ...refusal, code: 'Unreadable' };
+    const inner = parseError(error.value);
+    return Body.safeParse(error.value).success ? inner : { ...inner, code: 'Unreadable' };
   }
   if (error instanceof Error) return { ...none, message: error.message, text: error.message.slice(0, MAX_TEXT) };
   const text = JSON.stringify(error ?? '').slice(0, MAX_TEXT);
-  const { code, statusCode } = Streamed.safeParse(error).data ?? {};
-  return { ...none, message: sentenceIn(text), text, status: statusCode ?? code };
+  const { code, statusCode } = StreamError.safeParse(error).data ?? {};
+  return { ...none, message: messageIn(text), text, status: statusCode ?? code };
 }
 
 /** A gateway answers with a page of HTML, of which the title says enough. */
-function sentenceIn(body: string): string {
+function messageIn(body: string): string {
   try {
     return Body.parse(JSON.parse(body));
   } catch {

@@ -1,11 +1,11 @@
-/** Finds the tool whose schema a server refuses without naming it, by offering it half of the suspects at a time. */
+/** Finds the tool whose schema a server refuses without naming it, by offering half of the candidates at a time. */
 import type { LanguageModelV3FunctionTool, LanguageModelV3Prompt } from '@ai-sdk/provider';
 import type { Call } from '../../router/peer/call';
 import type { Endpoint } from '../lib/config/endpoints';
 import type { ModelRequest } from '../lib/contracts/model';
-import { blamesSomeSchema } from './failures';
-import { refusalOf } from './refusal';
-import { offer } from './tools';
+import { isSchemaError } from './classify';
+import { parseError } from './errors';
+import { toFunctionTool } from './tools';
 import { Watchdog } from './watchdog';
 
 const GREETING: LanguageModelV3Prompt = [{ role: 'user', content: [{ type: 'text', text: 'Hello.' }] }];
@@ -16,7 +16,7 @@ type Send = (
 ) => Promise<unknown>;
 
 /** Undefined if no single tool is to blame. A trial holds nothing of the session, and is ended at its first token. */
-export async function findRefusedTool(
+export async function bisectTools(
   { model, tools }: ModelRequest,
   limits: Endpoint,
   { signal }: Call,
@@ -30,21 +30,21 @@ export async function findRefusedTool(
       waiting: () => undefined,
     });
     try {
-      await send({ prompt: GREETING, tools: offered.map(offer) }, watchdog);
+      await send({ prompt: GREETING, tools: offered.map(toFunctionTool) }, watchdog);
       return false;
     } catch (error) {
       watchdog.abort();
-      return blamesSomeSchema(refusalOf(error));
+      return isSchemaError(parseError(error));
     } finally {
       watchdog.dispose();
     }
   }
 
   if (tools.length === 0 || (await refuses([]))) return undefined;
-  let suspects = tools;
-  while (suspects.length > 1) {
-    const half = suspects.slice(0, suspects.length / 2);
-    suspects = (await refuses(half)) ? half : suspects.slice(half.length);
+  let candidates = tools;
+  while (candidates.length > 1) {
+    const half = candidates.slice(0, candidates.length / 2);
+    candidates = (await refuses(half)) ? half : candidates.slice(half.length);
   }
-  return (await refuses(suspects)) ? suspects[0]?.name : undefined;
+  return (await refuses(candidates)) ? candidates[0]?.name : undefined;
 }

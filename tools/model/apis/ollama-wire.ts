@@ -1,11 +1,11 @@
-/** The wire format of Ollama's `/api/chat`. No provider package can send its `truncate` and `shift`. */
+/** The wire format of Ollama's `/api/chat`. No AI SDK provider can send its `truncate` and `shift`. */
 import { createInterface } from 'node:readline';
 import { Readable } from 'node:stream';
 import type { LanguageModelV3Message, LanguageModelV3StreamPart } from '@ai-sdk/provider';
 import * as z from 'zod';
 import { LogosError } from '../../../router/base/errors';
 import { parseJson } from '../../../router/journal/lines';
-import type { Asking } from './dialect';
+import type { ApiRequest } from './adapter';
 
 const Call = z.object({ id: z.string().default(''), function: z.object({ name: z.string(), arguments: z.unknown() }) });
 
@@ -17,10 +17,10 @@ const Chunk = z.object({
   eval_count: z.number().optional(),
 });
 
-const Fault = z.object({ error: z.string(), status: z.number().optional() });
+const StreamError = z.object({ error: z.string(), status: z.number().optional() });
 
-/** A request that Ollama refuses, or whose reply it ends, where it would otherwise forget the oldest messages. */
-export function chatRequest({ id, prompt, tools, effort, endpoint }: Asking, context: number | undefined): object {
+/** With `truncate` and `shift` off, Ollama reports a full context instead of dropping the oldest messages. */
+export function chatRequest({ id, prompt, tools, effort, endpoint }: ApiRequest, context: number | undefined): object {
   return {
     model: id,
     messages: prompt.flatMap(messagesOf),
@@ -62,9 +62,9 @@ export async function* replyParts({ body }: Response): AsyncGenerator<LanguageMo
   for await (const line of createInterface(Readable.from(body ?? []))) {
     if (!line.trim()) continue;
     const value = parseJson(line);
-    const fault = Fault.safeParse(value).data;
-    if (fault) {
-      yield { type: 'error', error: { message: fault.error, statusCode: fault.status } };
+    const streamError = StreamError.safeParse(value).data;
+    if (streamError) {
+      yield { type: 'error', error: { message: streamError.error, statusCode: streamError.status } };
       return;
     }
     const chunk = Chunk.safeParse(value).data;

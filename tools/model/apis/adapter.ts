@@ -1,4 +1,4 @@
-/** What is particular to one API. Its wire format is the work of the provider package. */
+/** What is particular to one API. Its wire format is the work of the AI SDK provider. */
 import type {
   LanguageModelV3,
   LanguageModelV3CallOptions,
@@ -7,7 +7,7 @@ import type {
 } from '@ai-sdk/provider';
 import type { ResolvedEndpoint } from '../../lib/config/endpoints';
 import type { Effort, ModelPart } from '../../lib/transcript/messages';
-import type { Concessions } from '../concessions';
+import type { Workarounds } from '../workarounds';
 
 export interface Connection {
   baseURL: string;
@@ -15,7 +15,7 @@ export interface Connection {
   fetch: typeof fetch;
 }
 
-export interface Asking {
+export interface ApiRequest {
   endpoint: ResolvedEndpoint;
   /** The model's name at its endpoint. */
   id: string;
@@ -24,20 +24,20 @@ export interface Asking {
   /** Undefined leaves it to the provider. */
   effort: Exclude<Effort, 'default'> | undefined;
   session: string | undefined;
-  concessions: Concessions;
+  workarounds: Workarounds;
 }
 
-/** Sees the chunks of one reply as they were sent, for what the provider package gets wrong or leaves out. */
+/** Sees the chunks of one reply as they were sent, for what the AI SDK provider gets wrong or leaves out. */
 export interface ChunkReader {
   /** True if the chunk carried a piece of a call. */
   read(chunk: unknown): boolean;
   amend(parts: ModelPart[]): ModelPart[];
 }
 
-export interface Dialect {
-  /** Loads the provider package. */
+export interface Adapter {
+  /** Loads the AI SDK provider. */
   connect(id: string, connection: Connection): Promise<LanguageModelV3>;
-  options(asking: Asking): LanguageModelV3CallOptions;
+  options(apiRequest: ApiRequest): LanguageModelV3CallOptions;
   chunkReader?(): ChunkReader;
   /** For a model whose context the catalogue does not give. */
   contextWindow?(id: string): number | undefined;
@@ -46,5 +46,8 @@ export interface Dialect {
 /** For models that take their effort as a number of tokens. */
 export const THINKING_BUDGETS = { low: 2048, medium: 8192, high: 24_576 };
 
-/** Without a key, a provider package would look for one in the environment, and fail. */
-export const orNoKey = (connection: Connection): Connection => ({ ...connection, apiKey: connection.apiKey ?? 'none' });
+/** Without a key, an AI SDK provider would look for one in the environment, and fail. */
+export const withPlaceholderKey = (connection: Connection): Connection => ({
+  ...connection,
+  apiKey: connection.apiKey ?? 'none',
+});
