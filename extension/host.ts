@@ -9,7 +9,7 @@ import { Bus, type BusOptions } from '../tools/lib/client/bus';
 import { logosHome } from '../tools/lib/config/home';
 import { rememberWorkspace, type Workspace, workspaceAt } from '../tools/lib/workspace/workspace';
 import { SessionList } from './sessions/list';
-import { plain } from './ui';
+import { escapeNotification } from './ui';
 
 /** A remote window forwards any port on which it listens, except these, which the manifest tells it to ignore. */
 export const WINDOW_PORTS = vscode.env.remoteName ? Array.from({ length: 40 }, (_, index) => 61_760 + index) : [];
@@ -31,8 +31,8 @@ export class Host {
   private connecting: Promise<Bus> | undefined;
 
   constructor(readonly context: vscode.ExtensionContext) {
-    this.own(this.log, () => void this.bus?.peer.leave());
-    this.own(vscode.workspace.onDidChangeWorkspaceFolders(() => this.bus && this.rememberRoots()));
+    this.addDisposables(this.log, () => void this.bus?.peer.leave());
+    this.addDisposables(vscode.workspace.onDidChangeWorkspaceFolders(() => this.bus && this.rememberRoots()));
     this.sessions = new SessionList(this);
   }
 
@@ -59,23 +59,23 @@ export class Host {
   }
 
   /** Like `connect`, but on a running bus it neither waits for the built-in tools nor starts one that was stopped. */
-  async reach(): Promise<Bus> {
+  async connectIfDown(): Promise<Bus> {
     return this.bus?.peer.router ? this.bus : this.connect();
   }
 
   /** Ends these when the extension is deactivated. */
-  own(...parts: (vscode.Disposable | (() => void))[]): void {
+  addDisposables(...parts: (vscode.Disposable | (() => void))[]): void {
     this.context.subscriptions.push(...parts.map((part) => (typeof part === 'function' ? { dispose: part } : part)));
   }
 
   /** Registers a command whose failure is shown to the person. */
   command<Args extends unknown[]>(id: string, run: (...args: Args) => unknown): void {
-    this.own(
+    this.addDisposables(
       vscode.commands.registerCommand(id, async (...args: Args) => {
         try {
           return await run(...args);
         } catch (error) {
-          return this.report(error);
+          return this.showError(error);
         }
       }),
     );
@@ -89,9 +89,9 @@ export class Host {
     });
   }
 
-  readonly report = (error: unknown): void => {
+  readonly showError = (error: unknown): void => {
     this.log.error(error instanceof Error ? error : String(error));
-    void vscode.window.showErrorMessage(plain(messageOf(error)));
+    void vscode.window.showErrorMessage(escapeNotification(messageOf(error)));
   };
 
   private rememberRoots(): void {
@@ -113,7 +113,7 @@ export class Host {
       name: 'editor',
       workspace,
       runtime,
-      env: personsEnvironment(),
+      env: userEnvironment(),
       provides,
       keys,
       onConflict: 'standby',
@@ -132,5 +132,5 @@ const folders = (): string[] =>
 /** The editor's notes to itself, which its terminals lack too. They would mislead a `code` that a command starts. */
 const INTERNAL = /^(CODE_SERVER_|VSCODE_(?!IPC_HOOK_CLI$|PORTABLE$))/;
 
-const personsEnvironment = (): NodeJS.ProcessEnv =>
+const userEnvironment = (): NodeJS.ProcessEnv =>
   Object.fromEntries(Object.entries(process.env).filter(([name]) => !INTERNAL.test(name)));

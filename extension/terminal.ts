@@ -5,7 +5,7 @@ import * as vscode from 'vscode';
 import { replaceFile } from '../router/base/stored';
 import { cmdLauncher, shLauncher } from '../tools/lib/client/launcher';
 import type { Host } from './host';
-import { plain } from './ui';
+import { escapeNotification } from './ui';
 
 const SETTING = 'logos.terminal.addToPath';
 
@@ -30,11 +30,11 @@ export function registerTerminal(host: Host): void {
     apply();
     const message = `New terminals of this editor have the logos command. For other terminals, add ${folder} to your PATH.`;
     void vscode.window
-      .showInformationMessage(plain(message), 'New Terminal')
+      .showInformationMessage(escapeNotification(message), 'New Terminal')
       .then((chosen) => chosen && vscode.window.createTerminal().show());
   });
-  const applyOrReport = (): Promise<void> => Promise.resolve().then(apply).catch(host.report);
-  host.own(
+  const applyOrReport = (): Promise<void> => Promise.resolve().then(apply).catch(host.showError);
+  host.addDisposables(
     vscode.workspace.onDidChangeConfiguration((change) => change.affectsConfiguration(SETTING) && applyOrReport()),
   );
   void applyOrReport();

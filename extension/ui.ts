@@ -2,7 +2,7 @@
 import * as vscode from 'vscode';
 
 /** The hover of a row. Every value in it stays text. */
-export function card(
+export function hoverCard(
   title: string,
   text: string | undefined,
   facts: Record<string, string | number | undefined> = {},
@@ -20,14 +20,14 @@ export const themeIcon = (id: string, colour?: string): vscode.ThemeIcon =>
   new vscode.ThemeIcon(id, colour ? new vscode.ThemeColor(colour) : undefined);
 
 /** A notification turns `[text](command:…)` into a link and may drop `$(word)`, so text from elsewhere has both broken up. */
-export const plain = (text: string): string => text.replace(/([\]$])\(/g, '$1\u200b(');
+export const escapeNotification = (text: string): string => text.replace(/([\]$])\(/g, '$1\u200b(');
 
 /** The buttons of a notification: a command and its arguments, by title. */
-export type Offers = Record<string, [command: string, ...args: unknown[]]>;
+export type NotificationActions = Record<string, [command: string, ...args: unknown[]]>;
 
-export function offer(kind: 'info' | 'warning', message: string, offers: Offers): void {
+export function notify(kind: 'info' | 'warning', message: string, offers: NotificationActions): void {
   const show = kind === 'info' ? vscode.window.showInformationMessage : vscode.window.showWarningMessage;
-  void show(plain(message), ...Object.keys(offers)).then((title) => {
+  void show(escapeNotification(message), ...Object.keys(offers)).then((title) => {
     const chosen = title && offers[title];
     return chosen && vscode.commands.executeCommand(...chosen);
   });
@@ -49,8 +49,8 @@ function format(options: Intl.DateTimeFormatOptions): (at: number) => string {
 const day = format({ month: 'short', day: 'numeric' });
 const minute = format({ timeStyle: 'short' });
 
-export const moment = format({ dateStyle: 'medium', timeStyle: 'medium' });
+export const fullTime = format({ dateStyle: 'medium', timeStyle: 'medium' });
 
 /** The time of day for today, and the date for any other day. */
-export const when = (at: number): string =>
+export const shortTime = (at: number): string =>
   (new Date(at).toDateString() === new Date().toDateString() ? minute : day)(at);

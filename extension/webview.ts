@@ -2,14 +2,14 @@
 import { randomUUID } from 'node:crypto';
 import * as vscode from 'vscode';
 
-interface Page {
+interface WebviewOptions {
   /** The name of its script and its style sheet in dist/media. */
   bundle: string;
   /** The session whose images it may show, their folder, and what its panel has remembered. */
   session?: { id: string; blobs: string; remembered?: object };
 }
 
-export function showPage(view: vscode.WebviewPanel, extension: vscode.Uri, { bundle, session }: Page): void {
+export function showPage(view: vscode.WebviewPanel, extension: vscode.Uri, { bundle, session }: WebviewOptions): void {
   const { webview } = view;
   const media = vscode.Uri.joinPath(extension, 'dist', 'media');
   const images = session && vscode.Uri.file(session.blobs);

@@ -15,7 +15,7 @@ export function oneLine(text: string, length = 100): string {
   return line.length > length ? `${line.slice(0, length - 1)}…` : line;
 }
 
-export function size(bytes: number): string {
+export function formatBytes(bytes: number): string {
   const power = Math.min(3, Math.floor(Math.log10(Math.max(bytes, 1000)) / 3));
   return `${Number((bytes / 1000 ** power).toFixed(1))} ${['B', 'kB', 'MB', 'GB'][power]}`;
 }

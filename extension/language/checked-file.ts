@@ -10,7 +10,7 @@ import { messageOf } from '../../router/base/errors';
 import { DamagedLine, parseJson } from '../../router/journal/lines';
 
 /** What is known of one kind of journal. Lines count from 0. */
-export interface Index {
+export interface JournalIndex {
   /** Checks the next record and takes it in. If it throws, the index is unchanged. */
   add(text: string, line: number): void;
   /** Markdown. */
@@ -29,7 +29,7 @@ export const linesRange = (first: number, last = first): Range => ({
   end: { line: last, character: 2 ** 30 },
 });
 
-export class CheckedFile<Kind extends Index = Index> {
+export class CheckedFile<Kind extends JournalIndex = JournalIndex> {
   index: Kind;
   /** The first line that breaks a rule. Nothing below it can be judged. */
   damage: Diagnostic | undefined;

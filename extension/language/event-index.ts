@@ -4,10 +4,10 @@ import { parseJson } from '../../router/journal/lines';
 import { BusEvent } from '../../router/protocol/events';
 import { replayEvent } from '../../router/protocol/replay';
 import { emptyTable } from '../../router/protocol/table';
-import { type Index, linesRange } from './checked-file';
+import { type JournalIndex, linesRange } from './checked-file';
 import { hoverText, type Summary } from './markdown';
 
-export class EventIndex implements Index {
+export class EventIndex implements JournalIndex {
   private table = emptyTable;
   private readonly epochs: DocumentSymbol[] = [];
   /** The line on which each node last came online. */

@@ -17,16 +17,16 @@ const NEW_CONFIG = '{\n  // Ctrl+Space lists what can be set. A change takes eff
 export function registerLanguage(host: Host): void {
   const config = vscode.Uri.file(configPath(host.home));
   let started = false;
-  const notice = (document: vscode.TextDocument): void => {
+  const onDocumentOpened = (document: vscode.TextDocument): void => {
     const { uri, languageId } = document;
     const isConfig = uri.toString() === config.toString();
     if (isConfig && languageId === 'json') void vscode.languages.setTextDocumentLanguage(document, 'jsonc');
     if (started || !(isConfig || languageId === TRANSCRIPT_LANGUAGE || languageId === EVENTS_LANGUAGE)) return;
     started = true;
-    startServer(host).catch(host.report);
+    startServer(host).catch(host.showError);
   };
-  host.own(vscode.workspace.onDidOpenTextDocument(notice));
-  vscode.workspace.textDocuments.forEach(notice);
+  host.addDisposables(vscode.workspace.onDidOpenTextDocument(onDocumentOpened));
+  vscode.workspace.textDocuments.forEach(onDocumentOpened);
 
   host.command('logos.openTranscript', async (argument: SessionArgument, seq?: unknown) => {
     const session = await chooseSession(host, argument);
@@ -71,7 +71,7 @@ async function startServer(host: Host): Promise<void> {
     home: vscode.Uri.file(host.home),
     log,
   });
-  host.own(client);
+  host.addDisposables(client);
   await client.start();
-  host.own(host.sessions.changed.on(() => client.isRunning() && client.sendNotification(SESSIONS_CHANGED)));
+  host.addDisposables(host.sessions.changed.on(() => client.isRunning() && client.sendNotification(SESSIONS_CHANGED)));
 }

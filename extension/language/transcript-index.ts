@@ -5,7 +5,7 @@ import { parseJson } from '../../router/journal/lines';
 import { Entry, type EntryOf } from '../../tools/lib/transcript/entries';
 import { replayLine } from '../../tools/lib/transcript/replay';
 import { initialState } from '../../tools/lib/transcript/state';
-import { type Index, linesRange } from './checked-file';
+import { type JournalIndex, linesRange } from './checked-file';
 import { summarise } from './entry-summary';
 import { hoverText, label } from './markdown';
 
@@ -19,16 +19,16 @@ interface Span {
   last: number;
 }
 
-interface Place {
+interface EntryLine {
   seq: number;
   line: number;
 }
 
-export class TranscriptIndex implements Index {
+export class TranscriptIndex implements JournalIndex {
   readonly state = initialState();
   /** The entries that end a turn. */
-  readonly ends: Place[] = [];
-  latest: Place | undefined;
+  readonly ends: EntryLine[] = [];
+  latest: EntryLine | undefined;
   private readonly calls = new Map<string, { label: string; made: number; result?: number }>();
   /** The line of each request's answer and of each answer's request, by the line of the other. */
   private readonly pairs = new Map<number, number>();
@@ -100,7 +100,7 @@ export class TranscriptIndex implements Index {
     if (!round || entry.type === 'end') return;
     round.last = line;
     if (entry.type !== 'reply' && entry.type !== 'failure' && entry.type !== 'compaction') return;
-    round.detail = entry.type === 'reply' ? gistOf(entry) : entry.type;
+    round.detail = entry.type === 'reply' ? replyLabel(entry) : entry.type;
     this.pairs.set(round.first, line).set(line, round.first);
   }
 }
@@ -112,7 +112,7 @@ function callAt({ parts }: EntryOf<'reply'>, text: string, column: number): stri
   return [...pointed, ...parts].find((part) => part.type === 'call')?.id;
 }
 
-function gistOf({ parts }: EntryOf<'reply'>): string {
+function replyLabel({ parts }: EntryOf<'reply'>): string {
   const calls = parts.flatMap((part) => (part.type === 'call' ? part.name : []));
   return label(calls.join(', ') || (parts.find((part) => part.type === 'text')?.text ?? ''));
 }

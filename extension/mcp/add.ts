@@ -10,7 +10,7 @@ import { mountId } from '../../tools/lib/config/servers/names';
 import { listMounts } from '../../tools/lib/contracts/mounts';
 import { nameKey } from '../../tools/supervisor/mounts/plan';
 import type { Host } from '../host';
-import { attended, startServer } from './servers';
+import { startingHere, startServer } from './servers';
 
 const step = { title: 'Add MCP Server', ignoreFocusOut: true };
 
@@ -71,13 +71,13 @@ export async function addServer(host: Host): Promise<void> {
   }
   const headers = token ? { Authorization: `Bearer \${input:${id}}` } : undefined;
   const entry = isUrl(target) ? { type: 'http', url: target, headers } : { type: 'stdio', command: target, args };
-  attended.add(mountId(name));
+  startingHere.add(mountId(name));
   try {
     editJsonc(path, [key, name], entry);
     const mount = (await peer.request(listMounts, {})).find((it) => it.name === name && it.source === path);
     if (!mount) throw new LogosError('Failed', `${path} no longer lists ${name}.`);
     await startServer(host, mount, { [id]: token });
   } finally {
-    attended.delete(mountId(name));
+    startingHere.delete(mountId(name));
   }
 }

@@ -4,7 +4,7 @@ import type { Input } from '../../tools/lib/config/servers/entry';
 import type { Mount } from '../../tools/lib/contracts/mounts';
 import { quote } from '../../tools/lib/text/escape';
 import type { Host } from '../host';
-import { plain } from '../ui';
+import { escapeNotification } from '../ui';
 
 type Values = Record<string, string>;
 
@@ -13,13 +13,13 @@ const keyOf = (host: Host, { source }: Mount, id: string): string =>
 
 /** Undefined if any is missing. */
 export async function savedInputs(host: Host, mount: Mount): Promise<Values | undefined> {
-  return gather(mount, ({ id }) => host.context.secrets.get(keyOf(host, mount, id)));
+  return collectInputs(mount, ({ id }) => host.context.secrets.get(keyOf(host, mount, id)));
 }
 
 /** Asks for each value that is not `given`, and saves them all. Undefined if the person backs out. */
 export async function askInputs(host: Host, mount: Mount, given: Values = {}): Promise<Values | undefined> {
   const { secrets } = host.context;
-  const values = await gather(
+  const values = await collectInputs(
     mount,
     async (input) => given[input.id] ?? ask(mount, input, await secrets.get(keyOf(host, mount, input.id))),
   );
@@ -27,7 +27,10 @@ export async function askInputs(host: Host, mount: Mount, given: Values = {}): P
   return values;
 }
 
-async function gather(mount: Mount, get: (input: Input) => Thenable<string | undefined>): Promise<Values | undefined> {
+async function collectInputs(
+  mount: Mount,
+  get: (input: Input) => Thenable<string | undefined>,
+): Promise<Values | undefined> {
   const values: Values = {};
   for (const input of mount.listing?.inputs ?? []) {
     const value = await get(input);
@@ -39,7 +42,7 @@ async function gather(mount: Mount, get: (input: Input) => Thenable<string | und
 
 function ask({ name }: Mount, input: Input, saved: string | undefined): Thenable<string | undefined> {
   const common = { title: `MCP server ${quote(name)}`, ignoreFocusOut: true };
-  const prompt = plain(input.description ?? input.id);
+  const prompt = escapeNotification(input.description ?? input.id);
   if (input.options) return vscode.window.showQuickPick(input.options, { ...common, placeHolder: prompt });
   return vscode.window.showInputBox({ ...common, prompt, password: input.password, value: saved ?? input.default });
 }

@@ -11,12 +11,12 @@ import { TOOL_NAME } from '../../router/protocol/node';
 import { supplies } from '../../router/protocol/table';
 import { withoutKeys } from '../../tools/lib/config/environment';
 import type { Host } from '../host';
-import { plain } from '../ui';
+import { escapeNotification } from '../ui';
 
 export function registerTools(host: Host): void {
   const running = new Set<ChildProcess>();
   let output: vscode.OutputChannel | undefined;
-  host.own(() => {
+  host.addDisposables(() => {
     for (const child of running) child.kill();
     output?.dispose();
   });
@@ -48,23 +48,25 @@ export function registerTools(host: Host): void {
         `${names.join(', ') || event.id} is on the bus. Sessions can use it now.`,
       );
     });
-    child.on('error', host.report).on('close', (code) => {
+    child.on('error', host.showError).on('close', (code) => {
       running.delete(child);
       stopListening();
       if (!code) return;
       log.show(true);
-      void vscode.window.showErrorMessage(plain(`${file} ended with an error. The output panel shows it.`));
+      void vscode.window.showErrorMessage(
+        escapeNotification(`${file} ended with an error. The output panel shows it.`),
+      );
     });
   }
 
   host.command('logos.runTool', () => run(vscode.window.activeTextEditor?.document));
   host.command('logos.newTool', async () => {
-    const document = await writeStarter(host);
+    const document = await writeTemplate(host);
     if (document) await run(document);
   });
 }
 
-async function writeStarter(host: Host): Promise<vscode.TextDocument | undefined> {
+async function writeTemplate(host: Host): Promise<vscode.TextDocument | undefined> {
   const { peer, workspace } = await host.connect();
   const pathOf = (name: string): string => join(workspace.root, '.logos', 'tools', `${name}.cjs`);
   const name = await vscode.window.showInputBox({
@@ -80,12 +82,12 @@ async function writeStarter(host: Host): Promise<vscode.TextDocument | undefined
   });
   if (!name) return undefined;
   const uri = vscode.Uri.file(pathOf(name));
-  await vscode.workspace.fs.writeFile(uri, Buffer.from(starter(name)));
+  await vscode.workspace.fs.writeFile(uri, Buffer.from(toolTemplate(name)));
   return (await vscode.window.showTextDocument(uri)).document;
 }
 
 /** The file that "Logos: New Tool" writes. `name` must be a legal tool name. */
-const starter = (
+const toolTemplate = (
   name: string,
 ): string => `// A tool for Logos. After a change, "Logos: Run Tool" swaps it in while sessions go on.
 // Outside the editor, install the logos package and run this file with Node.

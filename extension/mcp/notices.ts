@@ -8,9 +8,9 @@ import { followEditorFile, giveInputs, listMounts, type Mount } from '../../tool
 import { SUPERVISOR } from '../../tools/lib/contracts/supervisor';
 import { quote } from '../../tools/lib/text/escape';
 import type { Host } from '../host';
-import { plain } from '../ui';
+import { escapeNotification } from '../ui';
 import { savedInputs } from './inputs';
-import { allowServer, attended, placeOf, showFailure, turnOffServer } from './servers';
+import { allowServer, showFailure, sourceLabel, startingHere, turnOffServer } from './servers';
 
 function isAboutServers(event: BusEvent): boolean {
   if (event.type === 'rejected') return isMountNode(event.claimant.id);
@@ -18,9 +18,9 @@ function isAboutServers(event: BusEvent): boolean {
 }
 
 export function watchServers(host: Host, { peer }: Bus): void {
-  const told = new Set<string>();
+  const notified = new Set<string>();
 
-  async function attend(mount: Mount): Promise<void> {
+  async function handleMount(mount: Mount): Promise<void> {
     const { id, state, listing } = mount;
     const values = state === 'input' && (await savedInputs(host, mount));
     if (values && listing) {
@@ -28,31 +28,31 @@ export function watchServers(host: Host, { peer }: Bus): void {
       return;
     }
     const key = JSON.stringify([id, state, listing?.digest ?? mount.message]);
-    if (told.has(key)) return;
-    told.add(key);
-    if (attended.has(id)) return;
-    if (state === 'consent' || state === 'input') await invite(host, mount);
+    if (notified.has(key)) return;
+    notified.add(key);
+    if (startingHere.has(id)) return;
+    if (state === 'consent' || state === 'input') await askToStart(host, mount);
     else if (state === 'failing' || state === 'invalid') await showFailure(host, mount);
   }
 
   const review = (mounts: Promise<Mount[]>): void => {
     mounts.then(
-      (all) => Promise.all(all.map(attend)).catch(host.report),
+      (all) => Promise.all(all.map(handleMount)).catch(host.showError),
       (error: Error) => host.log.warn('The MCP servers could not be listed:', error),
     );
   };
-  host.own(peer.onEvent((event) => isAboutServers(event) && review(peer.request(listMounts, {}))));
+  host.addDisposables(peer.onEvent((event) => isAboutServers(event) && review(peer.request(listMounts, {}))));
   // The editor keeps its user-level mcp.json two levels above the storage of an extension.
   const path = join(host.context.globalStorageUri.fsPath, '..', '..', 'mcp.json');
   review(peer.request(followEditorFile, { path }));
 }
 
-async function invite(host: Host, mount: Mount): Promise<void> {
+async function askToStart(host: Host, mount: Mount): Promise<void> {
   const server = `the MCP server ${quote(mount.name)}`;
   const [message, yes] =
     mount.state === 'input'
       ? [`Logos needs a value from you to start ${server}.`, 'Enter It…']
-      : [`${placeOf(mount)} lists ${server}. Logos starts it only if you allow that.`, 'Review…'];
-  const chosen = await vscode.window.showInformationMessage(plain(message), yes, 'Turn Off');
+      : [`${sourceLabel(mount)} lists ${server}. Logos starts it only if you allow that.`, 'Review…'];
+  const chosen = await vscode.window.showInformationMessage(escapeNotification(message), yes, 'Turn Off');
   if (chosen) await (chosen === yes ? allowServer : turnOffServer)(host, mount.id);
 }

@@ -13,7 +13,7 @@ export function registerMcp(host: Host): void {
   host.command('logos.turnOffMcpServer', (id?: string) => turnOffServer(host, id));
   host.command('logos.revealMcpServer', (id?: string) => revealServer(host, id));
   host.command('logos.handOverToMcpServer', (claimant: string, holder: string) => handOver(host, claimant, holder));
-  host.own(host.connected.on((bus) => watchServers(host, bus)));
+  host.addDisposables(host.connected.on((bus) => watchServers(host, bus)));
   registerTools(host);
   offerToChat(host);
 }
@@ -27,7 +27,7 @@ function offerToChat(host: Host): void {
     server.cwd = vscode.Uri.file(host.workspace.root);
     return server;
   };
-  host.own(
+  host.addDisposables(
     vscode.lm.registerMcpServerDefinitionProvider('logos.bus', {
       provideMcpServerDefinitions: () => (host.hasWorkspace ? [define()] : []),
       // Joining first makes this folder a known workspace, which `logos mcp` then finds instead of the git root.

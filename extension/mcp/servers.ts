@@ -11,7 +11,7 @@ import { decideMount, listMounts, type Mount } from '../../tools/lib/contracts/m
 import { counted } from '../../tools/lib/display/format';
 import { quote } from '../../tools/lib/text/escape';
 import type { Host } from '../host';
-import { plain } from '../ui';
+import { escapeNotification } from '../ui';
 import { askInputs } from './inputs';
 
 const STATES: Record<Mount['state'], string> = {
@@ -27,9 +27,9 @@ const STATES: Record<Mount['state'], string> = {
 };
 
 /** The servers that this window is starting. It reports how that ends, so no other notice should. */
-export const attended = new Set<string>();
+export const startingHere = new Set<string>();
 
-export const placeOf = ({ source }: Mount): string => vscode.workspace.asRelativePath(source);
+export const sourceLabel = ({ source }: Mount): string => vscode.workspace.asRelativePath(source);
 
 async function choose(host: Host, id: string | undefined, placeHolder: string): Promise<Mount | undefined> {
   const mounts = await (await host.connect()).peer.request(listMounts, {});
@@ -40,9 +40,9 @@ async function choose(host: Host, id: string | undefined, placeHolder: string): 
   }
   if (mounts.length === 0) throw new LogosError('NoProvider', 'No MCP server is listed. Run "Logos: Add MCP Server".');
   const items = mounts.map((mount) => ({
-    label: mount.name ? quote(mount.name) : placeOf(mount),
+    label: mount.name ? quote(mount.name) : sourceLabel(mount),
     description: STATES[mount.state],
-    detail: placeOf(mount),
+    detail: sourceLabel(mount),
     mount,
   }));
   return (await vscode.window.showQuickPick(items, { placeHolder }))?.mount;
@@ -55,7 +55,7 @@ export async function allowServer(host: Host, id?: string): Promise<void> {
   const detail = [
     ...mount.listing.description,
     '',
-    `It is listed in ${placeOf(mount)}, line ${mount.line}. It acts with your rights. If the listing changes, Logos asks again.`,
+    `It is listed in ${sourceLabel(mount)}, line ${mount.line}. It acts with your rights. If the listing changes, Logos asks again.`,
   ].join('\n');
   const question = `Allow the MCP server ${quote(mount.name)}?`;
   if (mount.state === 'input' || (await vscode.window.showWarningMessage(question, { modal: true, detail }, 'Allow'))) {
@@ -69,18 +69,21 @@ export async function startServer(host: Host, mount: Mount, given?: Record<strin
   const id = mountId(mount.name);
   const values = await askInputs(host, mount, given);
   if (!values) return;
-  const progress = { location: vscode.ProgressLocation.Notification, title: plain(`Starting ${quote(mount.name)}`) };
-  attended.add(id);
+  const progress = {
+    location: vscode.ProgressLocation.Notification,
+    title: escapeNotification(`Starting ${quote(mount.name)}`),
+  };
+  startingHere.add(id);
   try {
     await allowMount(peer, mount, values);
     await vscode.window.withProgress(progress, () => awaitMount(peer, mount));
     const tools = livingNode(peer.table, id)?.provides.length ?? 0;
     const message = `The MCP server ${quote(mount.name)} is on the bus, with ${counted(tools, 'tool')}.`;
-    void vscode.window.showInformationMessage(plain(message));
+    void vscode.window.showInformationMessage(escapeNotification(message));
   } catch (error) {
-    showFailure(host, { ...mount, id, message: messageOf(error) }).catch(host.report);
+    showFailure(host, { ...mount, id, message: messageOf(error) }).catch(host.showError);
   } finally {
-    attended.delete(id);
+    startingHere.delete(id);
   }
 }
 
@@ -89,7 +92,7 @@ export async function showFailure(host: Host, { id, state, message = '' }: Mount
   const [words = '', hasLog] = message.split(` Its log is ${log}`);
   const actions = [...(hasLog ? ['Show Log'] : []), 'Go to Config Line'];
   const show = state === 'invalid' ? vscode.window.showWarningMessage : vscode.window.showErrorMessage;
-  const chosen = await show(plain(words), ...actions);
+  const chosen = await show(escapeNotification(words), ...actions);
   if (chosen === 'Show Log') await vscode.window.showTextDocument(vscode.Uri.file(log));
   else if (chosen) await revealServer(host, id);
 }
@@ -105,7 +108,7 @@ export async function revealServer(host: Host, id?: string): Promise<void> {
   if (mount.source === choicesPath(host.workspace) && mount.listing) {
     const how = mount.listing.description[0];
     void vscode.window.showInformationMessage(
-      plain(`${quote(mount.name)} came from "logos mount", not a file. ${how}`),
+      escapeNotification(`${quote(mount.name)} came from "logos mount", not a file. ${how}`),
     );
     return;
   }

@@ -37,11 +37,11 @@ function supplyKeys(host: Host): void {
     await bus.peer.request(giveKeys, { [name]: (await secrets.get(name)) ?? bus.env[name] ?? '' });
   }
 
-  host.own(
+  host.addDisposables(
     // This fires in every window, so the bus of each open workspace hears of it.
-    secrets.onDidChange(({ key }) => announce(key).catch(host.report)),
+    secrets.onDidChange(({ key }) => announce(key).catch(host.showError)),
     vscode.workspace.onDidChangeConfiguration((change) => {
-      if (change.affectsConfiguration('http') && host.bus?.peer.router) host.bus.sendKeys().catch(host.report);
+      if (change.affectsConfiguration('http') && host.bus?.peer.router) host.bus.sendKeys().catch(host.showError);
     }),
   );
 }

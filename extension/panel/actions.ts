@@ -11,7 +11,7 @@ import { besidePanel, openText } from './documents';
 
 const run = vscode.commands.executeCommand;
 
-export async function act(host: Host, session: string, action: Action): Promise<unknown> {
+export async function runAction(host: Host, session: string, action: Action): Promise<unknown> {
   switch (action.type) {
     case 'answer':
     case 'resume':

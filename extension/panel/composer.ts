@@ -17,7 +17,7 @@ interface ComposerOwner {
   settings(): Settings | undefined;
 }
 
-type Message = Extract<ToExtension, { type: 'send' | 'pick' | 'suggest' | 'browse' | 'image' }>;
+type ComposerMessage = Extract<ToExtension, { type: 'send' | 'pick' | 'suggest' | 'browse' | 'image' }>;
 
 export class Composer {
   /** Settings that go with the first message. */
@@ -50,12 +50,12 @@ export class Composer {
     this.owner.post({ type: 'sent', id: draft.id });
   }
 
-  async receive(message: Message): Promise<void> {
+  async receive(message: ComposerMessage): Promise<void> {
     const { post } = this.owner;
     switch (message.type) {
       case 'send':
         return post({
-          type: (await this.send(message.draft).catch(this.host.report)) ? 'sent' : 'refused',
+          type: (await this.send(message.draft).catch(this.host.showError)) ? 'sent' : 'refused',
           id: message.draft.id,
         });
       case 'pick':

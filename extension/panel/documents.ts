@@ -16,7 +16,7 @@ export function registerDocuments(host: Host): void {
     const [, session = '', seq, kind] = path.split('/');
     return (kind === 'shown' ? shown : wholeText)(existingSession(host.workspace, session), Number(seq));
   };
-  host.own(vscode.workspace.registerTextDocumentContentProvider(SCHEME, { provideTextDocumentContent }));
+  host.addDisposables(vscode.workspace.registerTextDocumentContentProvider(SCHEME, { provideTextDocumentContent }));
 }
 
 /** A column that leaves the active panel in view. */

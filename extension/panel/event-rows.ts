@@ -5,9 +5,9 @@ import { counted } from '../../tools/lib/display/format';
 import type { Entry, EntryOf } from '../../tools/lib/transcript/entries';
 import { shorten } from './call-rows';
 
-export type Event = Pick<EventRow, 'icon' | 'title' | 'tone' | 'note' | 'files'> & { text?: string };
+export type EventDescription = Pick<EventRow, 'icon' | 'title' | 'tone' | 'note' | 'files'> & { text?: string };
 
-export function eventOf(entry: Entry): Event | undefined {
+export function eventOf(entry: Entry): EventDescription | undefined {
   switch (entry.type) {
     case 'takeover':
       return {
@@ -63,20 +63,20 @@ export function eventOf(entry: Entry): Event | undefined {
 }
 
 /** Settings without a command came with the first message, and the composer shows them. */
-function settingsEvent({ command, model, mode, effort, owns }: EntryOf<'settings'>): Event | undefined {
+function settingsEvent({ command, model, mode, effort, owns }: EntryOf<'settings'>): EventDescription | undefined {
   if (owns?.length) return { icon: 'lock', title: `Owns ${owns.join(', ')}` };
   const changes = Object.entries({ model, mode, effort }).flatMap(([name, to]) => (to ? `the ${name} to ${to}` : []));
   return command && changes.length > 0 ? { icon: 'settings', title: `Changed ${changes.join(' and ')}` } : undefined;
 }
 
-function noticeEvent({ text, source, delivered }: EntryOf<'notice'>): Event {
+function noticeEvent({ text, source, delivered }: EntryOf<'notice'>): EventDescription {
   if (source) return { icon: 'book', title: 'Loaded instructions', files: [source], text: shorten(text) };
   const files = [...new Set(delivered?.map(({ path }) => path))];
   const title = files.length > 0 ? 'Told the model of changes to' : 'Told the model';
   return { icon: 'info', title, files, text: shorten(text) };
 }
 
-export function undoneEvent({ isError, text, anchor }: EntryOf<'result'>): Event {
+export function undoneEvent({ isError, text, anchor }: EntryOf<'result'>): EventDescription {
   if (isError) return { icon: 'error', tone: 'error', title: 'The undo did not go through', note: shorten(text) };
   const files = anchor?.changes.map(({ key }) => key) ?? [];
   return {

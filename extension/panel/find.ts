@@ -1,5 +1,5 @@
 /** Finds text anywhere in a transcript, whatever part of it the panel has loaded. */
-import type { Found, Spot } from '../../media/panel/messages';
+import type { FindResult, RowLocation } from '../../media/panel/messages';
 import { patternsFor, searchTranscript } from '../../tools/lib/sessions/search';
 import type { Entry } from '../../tools/lib/transcript/entries';
 import { eventOf } from './event-rows';
@@ -8,9 +8,9 @@ import { replyRowId } from './row-fold';
 const MAX_MATCHES = 1000;
 
 /** Ignores case. The spots are the latest rows that match, oldest first. */
-export async function find(path: string, query: string, signal: AbortSignal): Promise<Found> {
+export async function find(path: string, query: string, signal: AbortSignal): Promise<FindResult> {
   const { inLine, inText } = patternsFor(query);
-  const spots = new Map<string, Spot>();
+  const spots = new Map<string, RowLocation>();
   await searchTranscript(path, inLine, signal, (entry) => {
     for (const [row, ...texts] of textsOf(entry)) {
       if (texts.some((text) => text && inText.test(text))) spots.set(row, { seq: entry.seq, row });

@@ -41,11 +41,11 @@ export function watchOverview(host: Host, session: string, listener: Listener): 
         status = latest;
         tell(state);
       },
-      failed: (error) => void damaged(error).catch(host.report),
+      failed: (error) => void damaged(error).catch(host.showError),
     });
   }
 
-  watch().catch(host.report);
+  watch().catch(host.showError);
   return () => {
     stopped = true;
     watching?.stop();

@@ -3,7 +3,7 @@
  * that round, so neither time nor memory depends on the length of the file.
  */
 import { stat } from 'node:fs/promises';
-import type { Page, PageRequest, Spot, ToWebview } from '../../media/panel/messages';
+import type { Page, PageRequest, RowLocation, ToWebview } from '../../media/panel/messages';
 import type { Row, RowChange } from '../../media/panel/rows';
 import { type Follower, follow } from '../../router/journal/follow';
 import { inOrder } from '../../tools/lib/display/panel';
@@ -98,7 +98,7 @@ function changeTo(row: Row, before: Row | undefined): RowChange {
 }
 
 /** Not every entry has a row of its own, so this is the nearest. */
-function rowAt(rows: Row[], { seq, row: id }: Spot): string | undefined {
+function rowAt(rows: Row[], { seq, row: id }: RowLocation): string | undefined {
   const bySeq = rows.toSorted((a, b) => a.seq - b.seq);
   return (rows.find((row) => row.id === id) ?? bySeq.find((row) => row.seq >= seq) ?? bySeq.at(-1))?.id;
 }

@@ -1,14 +1,20 @@
 /** The panel of one session. It turns the webview's messages into reads and commands, and posts back what changes. */
 import { existsSync, rmSync } from 'node:fs';
 import type * as vscode from 'vscode';
-import { type Overview, type Remembered, type Spot, ToExtension, type ToWebview } from '../../media/panel/messages';
+import {
+  type Overview,
+  type PanelState,
+  type RowLocation,
+  ToExtension,
+  type ToWebview,
+} from '../../media/panel/messages';
 import { type SessionPaths, sessionPaths } from '../../tools/lib/sessions/folder';
 import type { Host } from '../host';
 import { showPage } from '../webview';
-import { act } from './actions';
+import { runAction } from './actions';
 import { Composer } from './composer';
 import { find } from './find';
-import { readMemory, writeMemory } from './memory';
+import { readPanelState, writePanelState } from './memory';
 import { NOT_STARTED, watchOverview } from './overview';
 import { Pages } from './pages';
 
@@ -23,7 +29,7 @@ export class Panel {
   private posted = '';
   private finding = new AbortController();
   /** What waits for the webview to load, and where it is to open. */
-  private early: { messages: ToWebview[]; spot?: Spot } | undefined = { messages: [] };
+  private beforeReady: { messages: ToWebview[]; spot?: RowLocation } | undefined = { messages: [] };
   private closed = false;
   private readonly stopListing: () => void;
 
@@ -41,15 +47,15 @@ export class Panel {
       },
       settings: () => this.overview?.settings,
     });
-    const shown = { id: session, blobs: this.paths.blobs, remembered: readMemory(this.paths) };
+    const shown = { id: session, blobs: this.paths.blobs, remembered: readPanelState(this.paths) };
     showPage(view, host.context.extensionUri, { bundle: 'panel', session: shown });
     view.webview.onDidReceiveMessage((message: unknown) =>
       this.receive(message).catch((error: unknown) => {
         this.post({ type: 'refused' });
-        host.report(error);
+        host.showError(error);
       }),
     );
-    view.onDidChangeViewState(() => this.noteActive());
+    view.onDidChangeViewState(() => this.updateActiveSession());
     this.stopListing = host.sessions.changed.on(() => this.show());
     view.onDidDispose(() => {
       this.close();
@@ -65,12 +71,12 @@ export class Panel {
 
   /** Rows and the overview are sent afresh to a webview that has just loaded, so only the rest waits for it. */
   post(message: ToWebview): void {
-    if (!this.early && !this.closed) void this.view.webview.postMessage(message);
-    else if (message.type === 'fill' || message.type === 'focus') this.early?.messages.push(message);
+    if (!this.beforeReady && !this.closed) void this.view.webview.postMessage(message);
+    else if (message.type === 'fill' || message.type === 'focus') this.beforeReady?.messages.push(message);
   }
 
-  async reveal(spot: Spot): Promise<void> {
-    if (this.early) this.early.spot = spot;
+  async reveal(spot: RowLocation): Promise<void> {
+    if (this.beforeReady) this.beforeReady.spot = spot;
     else await this.pages?.serve({ type: 'around', spot });
   }
 
@@ -80,11 +86,11 @@ export class Panel {
     this.stopWatching?.();
     this.stopListing();
     this.finding.abort();
-    this.noteActive();
+    this.updateActiveSession();
   }
 
   /** Commands that name no session act on the active panel's, once it has a transcript. */
-  private noteActive(): void {
+  private updateActiveSession(): void {
     const { sessions } = this.host;
     if (!this.closed && this.pages && this.view.active) sessions.active = this.session;
     else if (sessions.active === this.session) sessions.active = undefined;
@@ -93,8 +99,8 @@ export class Panel {
   private follow(): void {
     if (this.pages || this.closed) return;
     this.pages = new Pages(this.paths.transcript, (message) => this.post(message), this.failed);
-    this.noteActive();
-    if (this.early) return;
+    this.updateActiveSession();
+    if (this.beforeReady) return;
     this.pages.serve({ type: 'latest' }).catch(this.failed);
     this.watch();
   }
@@ -111,7 +117,7 @@ export class Panel {
 
   /** A session that has been deleted takes its panel with it. */
   private readonly failed = (error: unknown): void => {
-    if (this.started) this.host.report(error);
+    if (this.started) this.host.showError(error);
     else this.view.dispose();
   };
 
@@ -134,10 +140,10 @@ export class Panel {
     const message = ToExtension.parse(received);
     switch (message.type) {
       case 'ready':
-        return this.greet(message.remembered);
+        return this.onReady(message.remembered);
       case 'remember':
         this.composer.draft = message.remembered.draft;
-        writeMemory(this.paths, message.remembered);
+        writePanelState(this.paths, message.remembered);
         // The config, and so the model that a new session would use, may have changed meanwhile.
         return this.show();
       case 'page':
@@ -145,15 +151,15 @@ export class Panel {
       case 'find':
         return this.find(message.query);
       case 'act':
-        return act(this.host, this.session, message.action);
+        return runAction(this.host, this.session, message.action);
       default:
         return this.composer.receive(message);
     }
   }
 
-  private async greet({ draft, chosen, place }: Remembered): Promise<void> {
-    const { messages = [], spot = place } = this.early ?? {};
-    this.early = undefined;
+  private async onReady({ draft, chosen, place }: PanelState): Promise<void> {
+    const { messages = [], spot = place } = this.beforeReady ?? {};
+    this.beforeReady = undefined;
     this.posted = '';
     this.composer.draft = draft;
     this.composer.chosen = chosen;

@@ -6,7 +6,7 @@ import type { Host } from '../host';
 import { Panel } from './panel';
 
 const VIEW_TYPE = 'logos.session';
-const Remembered = z.object({ session: z.string().regex(/^[\w-]+$/) });
+const SerializedPanel = z.object({ session: z.string().regex(/^[\w-]+$/) });
 
 export class Panels {
   /** The one that was active last comes last. */
@@ -16,11 +16,11 @@ export class Panels {
 
   constructor(private readonly host: Host) {
     const deserializeWebviewPanel = async (view: vscode.WebviewPanel, state: unknown): Promise<void> => {
-      const session = Remembered.safeParse(state).data?.session;
+      const session = SerializedPanel.safeParse(state).data?.session;
       if (session && !this.open.has(session)) this.adopt(session, view);
       else view.dispose();
     };
-    host.own(vscode.window.registerWebviewPanelSerializer(VIEW_TYPE, { deserializeWebviewPanel }), () => {
+    host.addDisposables(vscode.window.registerWebviewPanelSerializer(VIEW_TYPE, { deserializeWebviewPanel }), () => {
       for (const panel of this.open.values()) panel.close();
     });
   }

@@ -1,6 +1,6 @@
 /** The quick picks behind the composer's mode and effort. */
 import * as vscode from 'vscode';
-import { EFFORTS, MODES, type Named } from '../../tools/lib/display/settings';
+import { EFFORTS, MODES, type SettingLabel } from '../../tools/lib/display/settings';
 import { Mode, type Settings } from '../../tools/lib/transcript/entries';
 import { Effort } from '../../tools/lib/transcript/messages';
 
@@ -8,7 +8,7 @@ export const EFFORT_QUESTION = 'How hard should the model think?';
 
 export function itemsFor<Value extends string>(
   values: Value[],
-  names: Record<Value, Named>,
+  names: Record<Value, SettingLabel>,
   current: Value | undefined,
 ): (vscode.QuickPickItem & { value: Value })[] {
   return values.map((value) => ({

@@ -2,12 +2,12 @@
  * Folds lines of a transcript into rows. A round begins with a request or an undo, where nothing is open, so a fold
  * can start at any round with no knowledge of what came before.
  */
-import type { Asked, CallRow, Row } from '../../media/panel/rows';
+import type { AskedQuestion, CallRow, Row } from '../../media/panel/rows';
 import { parseJson } from '../../router/journal/lines';
 import { Entry, type EntryOf } from '../../tools/lib/transcript/entries';
 import type { OpenCall } from '../../tools/lib/transcript/state';
 import { describeCall, PREVIEW, shorten, withResult } from './call-rows';
-import { type Event, eventOf, undoneEvent } from './event-rows';
+import { type EventDescription, eventOf, undoneEvent } from './event-rows';
 
 export const entryIn = (line: string): Entry | undefined => Entry.safeParse(parseJson(line)).data;
 
@@ -105,7 +105,7 @@ export class RowFold {
     }
   }
 
-  private placed(id: string = String(this.entry.seq)): Omit<Row, 'kind' | 'text'> {
+  private baseRow(id: string = String(this.entry.seq)): Omit<Row, 'kind' | 'text'> {
     const { seq, at } = this.entry;
     return { id, seq, at, shownAt: this.request?.seq ?? seq, round: this.round, order: this.order };
   }
@@ -115,8 +115,8 @@ export class RowFold {
     this.changed(row);
   }
 
-  private event({ text = '', ...event }: Event, id?: string, undoable?: boolean): void {
-    this.put({ ...this.placed(id), kind: 'event', text, ...event, undoable });
+  private event({ text = '', ...event }: EventDescription, id?: string, undoable?: boolean): void {
+    this.put({ ...this.baseRow(id), kind: 'event', text, ...event, undoable });
   }
 
   private amend(call: string, change: (row: CallRow) => CallRow): void {
@@ -126,7 +126,7 @@ export class RowFold {
 
   private input({ seq, text, attachments = [], images = [] }: EntryOf<'input'>): void {
     this.put({
-      ...this.placed(),
+      ...this.baseRow(),
       // A message typed during a round reaches the model after it, and so it stands there.
       order: this.order + (this.request ? 1 : 0),
       shownAt: seq,
@@ -151,7 +151,7 @@ export class RowFold {
     } else if (!output && !this.request?.summary && (channel === 'text' || channel === 'reasoning')) {
       const id = replyRowId(of, channel);
       const held = this.rows.get(id)?.text ?? '';
-      this.put({ ...this.placed(id), kind: channel, live: true, text: held.slice(0, offset) + text });
+      this.put({ ...this.baseRow(id), kind: channel, live: true, text: held.slice(0, offset) + text });
     }
   }
 
@@ -159,7 +159,7 @@ export class RowFold {
     for (const kind of ['reasoning', 'text'] as const) {
       const id = replyRowId(request, kind);
       const text = parts.flatMap((part) => (part.type === kind ? part.text : [])).join('\n\n');
-      if (text.trim() || this.rows.has(id)) this.put({ ...this.placed(id), kind, live: false, text });
+      if (text.trim() || this.rows.has(id)) this.put({ ...this.baseRow(id), kind, live: false, text });
     }
     for (const part of parts) if (part.type === 'call') this.call(part);
     if (recovered) this.noteRecovery('Collected the reply that was under way. The model was not asked again.');
@@ -167,12 +167,12 @@ export class RowFold {
 
   private call({ id, name, args, malformed }: Pick<OpenCall, 'id' | 'name' | 'args' | 'malformed'>): void {
     const described = describeCall(name, args, malformed);
-    this.put({ ...this.placed(id), kind: 'call', state: 'pending', text: '', questions: [], ...described });
+    this.put({ ...this.baseRow(id), kind: 'call', state: 'pending', text: '', questions: [], ...described });
   }
 
   private ask({ type: _type, at: _at, ...asked }: EntryOf<'ask'>): void {
-    const question: Asked = { ...asked, detail: asked.detail && shorten(asked.detail), state: 'open' };
-    if (!asked.call) this.put({ ...this.placed(), kind: 'question', text: '', question });
+    const question: AskedQuestion = { ...asked, detail: asked.detail && shorten(asked.detail), state: 'open' };
+    if (!asked.call) this.put({ ...this.baseRow(), kind: 'question', text: '', question });
     else
       this.amend(asked.call, (row) => ({
         ...row,
@@ -202,8 +202,8 @@ export class RowFold {
     this.closeQuestions({ state: 'dropped' });
   }
 
-  private closeQuestions(closing: Partial<Asked>): void {
-    const close = (asked: Asked): Asked => (asked.state === 'open' ? { ...asked, ...closing } : asked);
+  private closeQuestions(closing: Partial<AskedQuestion>): void {
+    const close = (asked: AskedQuestion): AskedQuestion => (asked.state === 'open' ? { ...asked, ...closing } : asked);
     for (const row of this.rows.values()) {
       if (row.kind === 'question' && row.question.state === 'open') this.put({ ...row, question: close(row.question) });
       if (row.kind === 'call' && row.questions.at(-1)?.state === 'open') {

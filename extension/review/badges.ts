@@ -73,7 +73,7 @@ class Badges implements vscode.FileDecorationProvider, vscode.Disposable {
 
 export function registerBadges(host: Host): void {
   const badges = new Badges(host);
-  host.own(
+  host.addDisposables(
     badges,
     vscode.window.registerFileDecorationProvider(badges),
     host.sessions.changed.on(() => badges.followRunning()),

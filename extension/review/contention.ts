@@ -8,7 +8,7 @@ import { canStop } from '../../tools/lib/transcript/status';
 import type { Host } from '../host';
 import { titleOf } from '../sessions/appearance';
 import { uriOf } from '../tools/documents';
-import { plain } from '../ui';
+import { escapeNotification } from '../ui';
 import { oneLine } from '../wording';
 
 const OPEN = 'Open File';
@@ -22,10 +22,10 @@ export function registerContention(host: Host): void {
     if (!state || state === seen) return;
     seen = state;
     const contended = FilesState.safeParse(state).data?.contended ?? [];
-    for (const file of contended) if (!told.has(file.path)) warn(host, file).catch(host.report);
+    for (const file of contended) if (!told.has(file.path)) warn(host, file).catch(host.showError);
     told = new Set(contended.map(({ path }) => path));
   };
-  host.own(host.connected.on(({ peer }) => host.own(peer.changed.on(() => look(peer)))));
+  host.addDisposables(host.connected.on(({ peer }) => host.addDisposables(peer.changed.on(() => look(peer)))));
 }
 
 async function warn(host: Host, { path, sessions }: FilesState['contended'][number]): Promise<void> {
@@ -34,7 +34,7 @@ async function warn(host: Host, { path, sessions }: FilesState['contended'][numb
   const titles = writers.map((session) => `“${oneLine(titleOf(session), 40)}”`);
   const who = titles.length === 1 || titles.length === 2 ? titles.join(' and ') : counted(sessions.length, 'session');
   const message = `${path} keeps changing under ${who}, so writes are refused again and again. No edit is lost, but the edits may not agree with each other.`;
-  const choice = await vscode.window.showWarningMessage(plain(message), OPEN, STOP);
+  const choice = await vscode.window.showWarningMessage(escapeNotification(message), OPEN, STOP);
   if (choice === OPEN) await vscode.commands.executeCommand('vscode.open', uriOf(path));
   if (choice !== STOP) return;
   await host.sessions.refresh();

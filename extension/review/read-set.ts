@@ -7,9 +7,9 @@ import { type ReadSetEntry, readSetOf } from '../../tools/lib/contracts/files';
 import { existingSession } from '../../tools/lib/sessions/folder';
 import type { Host } from '../host';
 import { chooseSession, type SessionArgument } from '../sessions/choose';
-import type { Row, Tree } from '../sidebar/tree';
+import type { Tree, TreeRow } from '../sidebar/tree';
 import { uriOf } from '../tools/documents';
-import { card, themeIcon } from '../ui';
+import { hoverCard, themeIcon } from '../ui';
 import { dotted } from '../wording';
 import { folderOf, SessionView, type Subject } from './session-view';
 
@@ -18,7 +18,7 @@ const ASK_EVERY_MS = 400;
 const DIFF_CHARACTERS = 4000;
 
 class ReadSet implements Subject {
-  private listed: Row[] = [];
+  private listed: TreeRow[] = [];
   private paths = new Set<string | undefined>();
   private timer: NodeJS.Timeout | undefined;
   private asking = Promise.resolve();
@@ -31,10 +31,10 @@ class ReadSet implements Subject {
     readonly session: string,
   ) {
     const { transcript } = existingSession(host.workspace, session);
-    this.unwatch = watchPath(transcript, () => this.touched(), host.report);
+    this.unwatch = watchPath(transcript, () => this.touched(), host.showError);
   }
 
-  rows(): Row[] {
+  rows(): TreeRow[] {
     return this.listed;
   }
 
@@ -66,7 +66,7 @@ class ReadSet implements Subject {
   }
 }
 
-function rowOf(session: string, { path, absolute, lines, stale, by, diff }: ReadSetEntry): Row {
+function rowOf(session: string, { path, absolute, lines, stale, by, diff }: ReadSetEntry): TreeRow {
   const resourceUri = uriOf(absolute);
   const part =
     lines && `lines ${lines.map(([first, last]) => (first === last ? first : `${first}–${last}`)).join(', ')}`;
@@ -85,7 +85,7 @@ function rowOf(session: string, { path, absolute, lines, stale, by, diff }: Read
       arguments: [resourceUri, { selection: new vscode.Range(line, 0, line, 0) }],
     },
     hover() {
-      const hover = card(path, meaning, { Shown: part ?? 'the whole file', 'Changed by': by });
+      const hover = hoverCard(path, meaning, { Shown: part ?? 'the whole file', 'Changed by': by });
       return diff ? hover.appendCodeblock(diff.slice(0, DIFF_CHARACTERS), 'diff') : hover;
     },
   };

@@ -6,9 +6,9 @@ import type { UndoScope } from '../../tools/lib/transcript/undo';
 import { keyOf } from '../../tools/lib/workspace/paths';
 import type { Host } from '../host';
 import { chooseSession, type SessionArgument } from '../sessions/choose';
-import type { Row } from '../sidebar/tree';
+import type { TreeRow } from '../sidebar/tree';
 import { uriOf } from '../tools/documents';
-import { card, plain } from '../ui';
+import { escapeNotification, hoverCard } from '../ui';
 import { dotted, oneLine } from '../wording';
 import { type Change, changeIn, closeDiffs, openDiff, serveBefores, sidesOf } from './before';
 import type { Befores } from './changes';
@@ -16,11 +16,11 @@ import { Differences } from './difference';
 import { ChangeFollower } from './follower';
 import { folderOf, SessionView, type Subject } from './session-view';
 
-interface FileRow extends Row {
+interface FileRow extends TreeRow {
   change: Change;
 }
 
-const isFileRow = (row: Row): row is FileRow => 'change' in row;
+const isFileRow = (row: TreeRow): row is FileRow => 'change' in row;
 
 class Review implements Subject {
   readonly follower: ChangeFollower;
@@ -38,7 +38,7 @@ class Review implements Subject {
   }
 
   /** A file that is back to what it was is not listed. */
-  rows(): Row[] {
+  rows(): TreeRow[] {
     const { edited, commands } = this.follower.changes;
     const groups = [
       this.group('edited', 'Edited by the session', 'edit', this.fileRows(edited)),
@@ -46,7 +46,7 @@ class Review implements Subject {
         const rows = [...this.fileRows(files, seq), ...unrecorded.map((key) => this.unrecordedRow(key, seq))];
         const group = this.group(seq, 'Changed while running', 'terminal', rows);
         const caveat = 'These files changed while the command ran. Something else may have changed them.';
-        return { ...group, description: oneLine(command), hover: () => card(oneLine(command), caveat) };
+        return { ...group, description: oneLine(command), hover: () => hoverCard(oneLine(command), caveat) };
       }),
     ];
     return groups.filter(({ children }) => children?.length);
@@ -64,7 +64,7 @@ class Review implements Subject {
     this.follower.pause();
   }
 
-  private group(id: string | number, label: string, icon: string, children: Row[]): Row {
+  private group(id: string | number, label: string, icon: string, children: TreeRow[]): TreeRow {
     return {
       id: `${this.session}/${id}`,
       label,
@@ -93,7 +93,7 @@ class Review implements Subject {
     });
   }
 
-  private unrecordedRow(key: string, during: number): Row {
+  private unrecordedRow(key: string, during: number): TreeRow {
     const resourceUri = this.uriOf(key);
     return {
       id: `${this.session}/${during}/${key}`,
@@ -113,7 +113,7 @@ class Review implements Subject {
 
 export function registerChanges(host: Host): void {
   const view = new SessionView<Review>(host, 'changes');
-  host.own(serveBefores(host));
+  host.addDisposables(serveBefores(host));
 
   host.command('logos.reviewChanges', async (argument: SessionArgument, path?: unknown) => {
     const session = await chooseSession(host, argument, { placeHolder: 'Whose changes do you want to review?' });
@@ -124,7 +124,8 @@ export function registerChanges(host: Host): void {
     const key = typeof path === 'string' ? keyOf(host.workspace.root, path) : undefined;
     const change = review.changes().find((candidate) => key === undefined || candidate.key === key);
     if (change) await openDiff(change);
-    else if (key) void vscode.window.showInformationMessage(plain(`${key} holds no change of this session.`));
+    else if (key)
+      void vscode.window.showInformationMessage(escapeNotification(`${key} holds no change of this session.`));
   });
 
   host.command('logos.changes.open', ({ change }: FileRow) => openDiff(change));

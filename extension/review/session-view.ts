@@ -3,12 +3,12 @@ import { posix } from 'node:path';
 import * as vscode from 'vscode';
 import type { Host } from '../host';
 import { titleOf } from '../sessions/appearance';
-import { type Row, Tree } from '../sidebar/tree';
+import { Tree, type TreeRow } from '../sidebar/tree';
 import { setContext } from '../ui';
 
 export interface Subject {
   session: string;
-  rows(): Row[];
+  rows(): TreeRow[];
   /** Called when a file that it lists has changed, on disk or in its buffer. */
   touched(): void;
   lists(fsPath: string): boolean;
@@ -25,7 +25,7 @@ export class SessionView<Shown extends Subject> {
     private readonly name: string,
   ) {
     this.tree = new Tree(host, `logos.${name}`, () => this.subject?.rows() ?? []);
-    host.own(
+    host.addDisposables(
       () => this.release(),
       host.sessions.changed.on(() => this.label()),
       this.tree.whenShown(() => this.subject?.touched()),

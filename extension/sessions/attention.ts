@@ -5,18 +5,18 @@ import type { SessionSummary } from '../../tools/lib/sessions/list';
 import { TOUR_MODEL } from '../../tools/lib/tour/project';
 import { isBusy } from '../../tools/lib/transcript/status';
 import type { Host } from '../host';
-import { type Offers, offer } from '../ui';
+import { type NotificationActions, notify } from '../ui';
 import { oneLine } from '../wording';
 import { needsPerson, titleOf } from './appearance';
 
-const TOLD_OF_BACKGROUND = 'toldOfBackground';
+const BACKGROUND_EXPLAINED = 'toldOfBackground';
 
 export function registerAttention(host: Host): void {
   const item = vscode.window.createStatusBarItem('logos.sessions', vscode.StatusBarAlignment.Left);
   item.name = 'Logos Sessions';
   item.command = 'logos.sessions.focus';
   let first = true;
-  host.own(
+  host.addDisposables(
     item,
     host.sessions.changed.on((before) => {
       const { all } = host.sessions;
@@ -24,7 +24,7 @@ export function registerAttention(host: Host): void {
       // What was waiting when the window opened is no news.
       if (!first) announce(host, before);
       first = false;
-      if (all.some(({ state, model }) => state === 'running' && model !== TOUR_MODEL)) tellOfBackground(host);
+      if (all.some(({ state, model }) => state === 'running' && model !== TOUR_MODEL)) explainBackgroundOnce(host);
     }),
   );
 }
@@ -58,7 +58,7 @@ function announce({ sessions }: Host, before: SessionSummary[]): void {
   });
   const stalled = news.filter(({ state }) => state === 'stalled');
   if (stalled.length > 1) {
-    offer('warning', `${counted(stalled.length, 'session')} have stalled. Nothing is lost.`, {
+    notify('warning', `${counted(stalled.length, 'session')} have stalled. Nothing is lost.`, {
       'Resume All': ['logos.resumeAll'],
       Show: ['logos.sessions.focus'],
     });
@@ -70,21 +70,21 @@ function announceOne(session: SessionSummary): void {
   const { id, state, question } = session;
   const name = `"${oneLine(titleOf(session), 40)}"`;
   const reason = oneLine(session.reason ?? '', 200);
-  const open: Offers = { Open: ['logos.openSession', id] };
+  const open: NotificationActions = { Open: ['logos.openSession', id] };
   if (state === 'stalled' || state === 'failed') {
-    offer('warning', `${name} has ${state}. ${reason}`, { Resume: ['logos.resume', id], ...open });
+    notify('warning', `${name} has ${state}. ${reason}`, { Resume: ['logos.resume', id], ...open });
   } else if (question?.kind === 'approval') {
     const asked = { id, ask: question.seq };
-    offer('info', `${name} needs approval: ${reason}`, {
+    notify('info', `${name} needs approval: ${reason}`, {
       Approve: ['logos.approve', asked],
       Deny: ['logos.deny', asked],
       ...open,
     });
-  } else offer('info', `${name} needs you: ${reason}`, open);
+  } else notify('info', `${name} needs you: ${reason}`, open);
 }
 
-function tellOfBackground({ context: { globalState } }: Host): void {
-  if (globalState.get(TOLD_OF_BACKGROUND)) return;
-  void globalState.update(TOLD_OF_BACKGROUND, true);
-  offer('info', 'Sessions keep working after you close this window.', {});
+function explainBackgroundOnce({ context: { globalState } }: Host): void {
+  if (globalState.get(BACKGROUND_EXPLAINED)) return;
+  void globalState.update(BACKGROUND_EXPLAINED, true);
+  notify('info', 'Sessions keep working after you close this window.', {});
 }

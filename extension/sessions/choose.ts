@@ -8,7 +8,7 @@ import { iconOf, stateOf, titleOf } from './appearance';
 /** An id, a row of the Sessions view, or nothing. */
 export type SessionArgument = string | { id: string } | undefined;
 
-interface Choice {
+interface PickOptions {
   placeHolder?: string;
   /** The sessions that the command makes sense for. */
   among?: (session: SessionSummary) => boolean;
@@ -20,7 +20,7 @@ interface Choice {
 export async function chooseSession(
   { sessions }: Host,
   argument: SessionArgument,
-  { placeHolder = 'Choose a session', among = () => true, none = 'There are no sessions yet.' }: Choice = {},
+  { placeHolder = 'Choose a session', among = () => true, none = 'There are no sessions yet.' }: PickOptions = {},
 ): Promise<string | undefined> {
   // A button in an editor's title passes that editor's URI, which names no session.
   const named = typeof argument === 'string' ? argument : argument?.id;

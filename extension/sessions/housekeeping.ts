@@ -5,8 +5,8 @@ import { bytesOf, deleteSessions } from '../../tools/lib/sessions/disk';
 import type { SessionSummary } from '../../tools/lib/sessions/list';
 import { canStop } from '../../tools/lib/transcript/status';
 import type { Host } from '../host';
-import { when } from '../ui';
-import { bullets, dotted, oneLine, size } from '../wording';
+import { shortTime } from '../ui';
+import { bullets, dotted, formatBytes, oneLine } from '../wording';
 import { iconOf, titleOf } from './appearance';
 import { chooseSession, type SessionArgument } from './choose';
 import { send } from './steering';
@@ -57,11 +57,11 @@ async function showDiskUse(host: Host): Promise<void> {
     .map(({ session, bytes }) => ({
       id: session.id,
       label: titleOf(session),
-      description: dotted(size(bytes), when(session.updatedAt), session.archived && 'archived'),
+      description: dotted(formatBytes(bytes), shortTime(session.updatedAt), session.archived && 'archived'),
       iconPath: iconOf(session),
     }));
   const chosen = await vscode.window.showQuickPick(items, {
-    title: `Disk use: ${size(sized.reduce((sum, { bytes }) => sum + bytes, 0))} in ${counted(sized.length, 'session')}`,
+    title: `Disk use: ${formatBytes(sized.reduce((sum, { bytes }) => sum + bytes, 0))} in ${counted(sized.length, 'session')}`,
     placeHolder: 'Select the sessions to delete',
     canPickMany: true,
     matchOnDescription: true,
@@ -79,21 +79,22 @@ async function deleteWithConsent(host: Host, ids: string[]): Promise<void> {
   await sessions.refresh();
   const family = new Set(sessions.all.filter(({ id }) => ids.includes(id)));
   for (const { id } of family) for (const child of sessions.all) if (child.parent === id) family.add(child);
-  const doomed = [...family];
-  const [first] = doomed;
+  const toDelete = [...family];
+  const [first] = toDelete;
   if (!first) return;
 
-  const busy = doomed.filter(canStop);
-  const message = doomed.length === 1 ? `Delete "${titleOf(first)}"?` : `Delete ${counted(doomed.length, 'session')}?`;
+  const busy = toDelete.filter(canStop);
+  const message =
+    toDelete.length === 1 ? `Delete "${titleOf(first)}"?` : `Delete ${counted(toDelete.length, 'session')}?`;
   const loss =
     'A deleted transcript cannot be brought back, and its edits can no longer be undone. Your files stay as they are.';
-  const detail = doomed.length === 1 ? loss : `${bullets(doomed.map(titleOf))}\n\n${loss}`;
+  const detail = toDelete.length === 1 ? loss : `${bullets(toDelete.map(titleOf))}\n\n${loss}`;
   const button = busy.length > 0 ? 'Stop and Delete' : 'Delete';
   if (!(await vscode.window.showWarningMessage(message, { modal: true, detail }, button))) return;
   await Promise.all(busy.map(({ id }) => send(host, id, { type: 'stop' })));
   await deleteSessions(
     workspace,
-    doomed.map(({ id }) => id),
+    toDelete.map(({ id }) => id),
   );
   await sessions.refresh();
 }

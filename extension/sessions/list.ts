@@ -12,7 +12,7 @@ import { listSessions, type SessionSummary } from '../../tools/lib/sessions/list
 import { RECONNECT_GRACE_MS } from '../../tools/lib/sessions/watch';
 import type { Host } from '../host';
 
-const GATHER_MS = 100;
+const DEBOUNCE_MS = 100;
 
 export class SessionList {
   /** Newest first. */
@@ -27,7 +27,7 @@ export class SessionList {
   private readonly watchers = new Map<string, Dispose>();
 
   constructor(private readonly host: Host) {
-    host.own(
+    host.addDisposables(
       host.connected.on(({ peer }) => this.follow(peer)),
       () => clearTimeout(this.soon),
       () => this.watchers.forEach((unwatch) => void unwatch()),
@@ -40,7 +40,7 @@ export class SessionList {
 
   /** Resolves once the list holds all that was written before the call. */
   readonly refresh = (): Promise<void> => {
-    if (!this.queued) this.reading = this.reading.then(() => this.read()).catch(this.host.report);
+    if (!this.queued) this.reading = this.reading.then(() => this.read()).catch(this.host.showError);
     this.queued = true;
     return this.reading;
   };
@@ -50,32 +50,32 @@ export class SessionList {
     this.soon ??= setTimeout(() => {
       this.soon = undefined;
       void this.refresh();
-    }, GATHER_MS);
+    }, DEBOUNCE_MS);
   };
 
   private follow(peer: Peer): void {
     let seen: unknown[] = [];
-    const look = (): void => {
+    const refreshIfChanged = (): void => {
       const harnesses = peer.table.nodes.filter(({ role }) => role === 'harness');
       const now = [peer.router?.pid, JSON.stringify(peer.vitals.alarms), ...harnesses];
       if (now.length !== seen.length || now.some((part, index) => part !== seen[index])) void this.refresh();
       seen = now;
     };
-    this.host.own(peer.changed.on(look));
-    look();
+    this.host.addDisposables(peer.changed.on(refreshIfChanged));
+    refreshIfChanged();
   }
 
   private async read(): Promise<void> {
     this.queued = false;
     if (!this.host.hasWorkspace) return;
     const before = this.all;
-    this.all = await this.confirmed();
+    this.all = await this.listWithConfirmedStalls();
     this.watchFolders();
     this.changed.emit(before);
   }
 
   /** A harness that has just finished, or is about to return, looks stalled for a moment, so a stall is read twice. */
-  private async confirmed(): Promise<SessionSummary[]> {
+  private async listWithConfirmedStalls(): Promise<SessionSummary[]> {
     const { workspace, bus } = this.host;
     const stalledIn = (sessions: SessionSummary[]): string[] =>
       sessions.filter(({ state }) => state === 'stalled').map(({ id }) => id);

@@ -3,7 +3,7 @@ import * as vscode from 'vscode';
 import type { SessionSummary } from '../../tools/lib/sessions/list';
 import { findMention, type Mention } from '../../tools/lib/sessions/search';
 import type { Host } from '../host';
-import { when } from '../ui';
+import { shortTime } from '../ui';
 import { oneLine } from '../wording';
 import { iconOf, titleOf } from './appearance';
 
@@ -19,7 +19,7 @@ function hit(session: SessionSummary, mention?: Mention): Hit {
     id: session.id,
     seq: mention?.seq,
     label: titleOf(session),
-    description: when(session.updatedAt) + (session.archived ? ' · archived' : ''),
+    description: shortTime(session.updatedAt) + (session.archived ? ' · archived' : ''),
     detail: mention && oneLine(mention.excerpt, 150),
     iconPath: iconOf(session),
     alwaysShow: true,

@@ -15,13 +15,13 @@ import { chooseSession, type SessionArgument } from './choose';
 type AnswerArgument = SessionArgument | { id: string; ask?: number };
 
 /** As much as a notification shows without being expanded. */
-const GLANCE_CHARACTERS = 100;
+const NOTIFICATION_CHARACTERS = 100;
 const DIALOG_CHARACTERS = 1500;
 
 export async function send(host: Host, session: string, command: Command): Promise<void> {
   await vscode.window.withProgress({ location: { viewId: 'logos.sessions' } }, async () => {
     // Stop needs no tool, so on a running bus it does not wait for them to be ready.
-    const bus = await (command.type === 'stop' ? host.reach() : host.connect());
+    const bus = await (command.type === 'stop' ? host.connectIfDown() : host.connect());
     await steer(bus, session, command);
     await host.sessions.refresh();
   });
@@ -47,7 +47,7 @@ async function sendToAll(host: Host, among: (session: SessionSummary) => boolean
   await host.sessions.refresh();
   const chosen = host.sessions.all.filter(among);
   if (chosen.length === 0) void vscode.window.showInformationMessage(`There is no session to ${command.type}.`);
-  await Promise.all(chosen.map(({ id }) => send(host, id, command).catch(host.report)));
+  await Promise.all(chosen.map(({ id }) => send(host, id, command).catch(host.showError)));
 }
 
 async function answer(host: Host, argument: AnswerArgument, yes: boolean): Promise<void> {
@@ -60,15 +60,17 @@ async function answer(host: Host, argument: AnswerArgument, yes: boolean): Promi
     throw new LogosError('NotAsked', 'That approval is no longer open.');
   }
   const call = calls.find((open) => open.id === question.call);
-  const informed = seen !== undefined && saysItAll(question, call);
+  const informed = seen !== undefined && reasonShowsWholeCall(question, call);
   if (yes && !informed && !(await confirm(id, question, call))) return;
   await send(host, id, { type: 'answer', ask: question.seq, yes });
 }
 
 /** Whether the question's one line holds all that the call would do. */
-function saysItAll({ reason }: OpenQuestion, call: OpenCall | undefined): boolean {
+function reasonShowsWholeCall({ reason }: OpenQuestion, call: OpenCall | undefined): boolean {
   const texts = Object.values(call?.args ?? {}).map(argumentText);
-  return reason.length <= GLANCE_CHARACTERS && !reason.includes('\n') && texts.every((text) => reason.includes(text));
+  return (
+    reason.length <= NOTIFICATION_CHARACTERS && !reason.includes('\n') && texts.every((text) => reason.includes(text))
+  );
 }
 
 /** Nothing is approved unseen: a call that does not fit a dialog is shown in its session instead. */

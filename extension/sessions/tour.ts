@@ -5,7 +5,7 @@ import { replaceFile } from '../../router/base/stored';
 import { sampleFolder, writeTourProject } from '../../tools/lib/tour/project';
 import { runTour } from '../../tools/lib/tour/tour';
 import type { Host } from '../host';
-import { offer, setContext } from '../ui';
+import { notify, setContext } from '../ui';
 
 export function registerTour(host: Host): void {
   const folder = sampleFolder(host.home);
@@ -17,13 +17,13 @@ export function registerTour(host: Host): void {
   const accept = async (): Promise<void> => {
     if (!existsSync(invitation)) return;
     if (!vscode.workspace.isTrusted) {
-      offer('info', 'The crash tour begins once you trust this folder. Logos has just written it.', {
+      notify('info', 'The crash tour begins once you trust this folder. Logos has just written it.', {
         'Manage Workspace Trust': ['workbench.trust.manage'],
       });
       return;
     }
     rmSync(invitation, { force: true });
-    await tour(host, folder).catch(host.report);
+    await tour(host, folder).catch(host.showError);
   };
 
   host.command('logos.crashTour', async () => {
@@ -35,7 +35,7 @@ export function registerTour(host: Host): void {
   });
 
   if (!isHere()) return;
-  host.own(
+  host.addDisposables(
     vscode.workspace.onDidGrantWorkspaceTrust(accept),
     vscode.window.onDidChangeWindowState(({ focused }) => focused && vscode.workspace.isTrusted && accept()),
   );
@@ -53,8 +53,8 @@ async function tour(host: Host, folder: string): Promise<void> {
     say: (text) => said.push(text),
     started: (session) => vscode.commands.executeCommand('logos.openSession', session),
     // It covers the panel's own Resume, so it has a real button.
-    stalled: (session) => offer('warning', `${heard()} Now click Resume.`, { Resume: ['logos.resume', session] }),
+    stalled: (session) => notify('warning', `${heard()} Now click Resume.`, { Resume: ['logos.resume', session] }),
   });
   setContext('tourTaken', true);
-  offer('info', heard(), { 'Show Timeline': ['logos.showTimeline'], 'Choose a Real Model': ['logos.chooseModel'] });
+  notify('info', heard(), { 'Show Timeline': ['logos.showTimeline'], 'Choose a Real Model': ['logos.chooseModel'] });
 }

@@ -11,7 +11,7 @@ import { canStop } from '../../tools/lib/transcript/status';
 import { UndoScope } from '../../tools/lib/transcript/undo';
 import { callTitle } from '../../tools/lib/transcript/wording';
 import type { Host } from '../host';
-import { plain } from '../ui';
+import { escapeNotification } from '../ui';
 import { bullets } from '../wording';
 import { chooseSession, type SessionArgument } from './choose';
 
@@ -54,7 +54,7 @@ async function consent({ stores, irreversible }: UndoPreview): Promise<OnOverlap
   const clean = [...changed].filter((key) => !overlaps.has(key));
   if (clean.length + overlaps.size === 0) {
     const calls = irreversible.length > 0 ? ` ${counted(irreversible.length, 'call')} cannot be undone.` : '';
-    void vscode.window.showInformationMessage(plain(`There are no changes to undo.${calls}`));
+    void vscode.window.showInformationMessage(escapeNotification(`There are no changes to undo.${calls}`));
     return undefined;
   }
 

@@ -2,7 +2,7 @@
 import * as vscode from 'vscode';
 import { shardContent, shardHistory } from '../../tools/lib/contracts/shards';
 import type { Host } from '../host';
-import { moment } from '../ui';
+import { fullTime } from '../ui';
 import { dotted, oneLine } from '../wording';
 import type { ShardRow } from './view';
 
@@ -15,7 +15,7 @@ function uriOf(key: string, version: number): vscode.Uri {
 }
 
 export function registerShardHistory(host: Host): void {
-  host.own(
+  host.addDisposables(
     vscode.workspace.registerTextDocumentContentProvider(SCHEME, {
       async provideTextDocumentContent({ fragment: key, query }) {
         const version = Number(query);
@@ -38,7 +38,7 @@ async function chooseVersion(host: Host, key: string, newest: number): Promise<v
   const items = versions.map(({ version, writer, rationale, at }) => ({
     version,
     label: `v${version}`,
-    description: dotted(writer, moment(at)),
+    description: dotted(writer, fullTime(at)),
     detail: rationale && oneLine(rationale),
   }));
   const older = { version: newest - PAGE, label: 'Older versions…' };

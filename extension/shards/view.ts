@@ -7,15 +7,15 @@ import { livingNode } from '../../router/protocol/table';
 import { SHARDS, type ShardSummary, watchShards } from '../../tools/lib/contracts/shards';
 import { counted } from '../../tools/lib/display/format';
 import type { Host } from '../host';
-import { type Row, Tree } from '../sidebar/tree';
-import { card, moment, setContext } from '../ui';
+import { Tree, type TreeRow } from '../sidebar/tree';
+import { fullTime, hoverCard, setContext } from '../ui';
 import { dotted } from '../wording';
 
 /** Agents can commit thousands of times a second. */
 const PAUSE_MS = 250;
 const RETRY_MS = 2000;
 
-export type ShardRow = Row & { shard: ShardSummary };
+export type ShardRow = TreeRow & { shard: ShardSummary };
 
 export function registerShardView(host: Host): void {
   let shards: ShardSummary[] = [];
@@ -42,7 +42,7 @@ export function registerShardView(host: Host): void {
     }
   }
 
-  function look(): void {
+  function updateSubscription(): void {
     const peer = host.bus?.peer;
     const running = peer?.router !== undefined ? livingNode(peer.table, SHARDS)?.presence === 'online' : false;
     if (running !== wasRunning) {
@@ -59,12 +59,12 @@ export function registerShardView(host: Host): void {
     }
   }
 
-  host.own(
+  host.addDisposables(
     host.connected.on(({ peer }) => {
-      host.own(peer.changed.on(look));
-      look();
+      host.addDisposables(peer.changed.on(updateSubscription));
+      updateSubscription();
     }),
-    tree.view.onDidChangeVisibility(look),
+    tree.view.onDidChangeVisibility(updateSubscription),
     () => following?.abort(),
   );
 }
@@ -81,12 +81,12 @@ function rowOf(shard: ShardSummary): ShardRow {
     contextValue: 'shard',
     command: { command: 'logos.showShardChange', title: 'Show Latest Change', arguments: [key, version] },
     hover: () =>
-      card(key, goal, {
+      hoverCard(key, goal, {
         Version: version,
         'Last writer': writer ?? undefined,
         Owner: owner ?? undefined,
         Conflicts: conflicts,
-        Updated: moment(updatedAt),
+        Updated: fullTime(updatedAt),
       }),
   };
 }

@@ -5,16 +5,16 @@ import type { BusEvent } from '../../router/protocol/events';
 import { counted } from '../../tools/lib/display/format';
 import { Status } from '../../tools/lib/transcript/status';
 import type { Host } from '../host';
-import { card, moment, setContext, themeIcon } from '../ui';
+import { fullTime, hoverCard, setContext, themeIcon } from '../ui';
 import { dotted, oneLine } from '../wording';
-import type { Details } from './details';
+import type { DetailDocuments } from './details';
 import { followEvents } from './event-feed';
-import { type Row, Tree } from './tree';
+import { Tree, type TreeRow } from './tree';
 
 const SHOWN = 200;
 const TAIL_BYTES = 1024 * 1024;
 
-interface Gist {
+interface EventSummary {
   subject: string;
   detail?: string;
   icon: [id: string, colour?: string];
@@ -23,7 +23,7 @@ interface Gist {
 const fieldsOf = (state: object): string =>
   dotted(...Object.entries(state).map(([name, value]) => `${name}: ${JSON.stringify(value)}`));
 
-function gistOf(event: BusEvent): Gist {
+function summarise(event: BusEvent): EventSummary {
   switch (event.type) {
     case 'epoch':
       return { subject: 'router', icon: ['radio-tower'] };
@@ -88,7 +88,7 @@ class Broadcasts {
       },
       event: (event) => {
         if (words.length > 0) {
-          const { subject, detail = '' } = gistOf(event);
+          const { subject, detail = '' } = summarise(event);
           if (!matches(`${event.type} ${subject} ${detail}`)) return;
         }
         if (this.latest.push(event) > 2 * SHOWN) this.latest = this.latest.slice(-SHOWN);
@@ -104,7 +104,7 @@ class Broadcasts {
     this.tree.redraw();
   }
 
-  private draw(): Row[] {
+  private draw(): TreeRow[] {
     const { paused, filter } = this;
     this.tree.view.description = dotted(
       filter && `"${filter}"`,
@@ -114,7 +114,7 @@ class Broadcasts {
       .slice(-SHOWN)
       .reverse()
       .map((event) => {
-        const { subject, detail, icon } = gistOf(event);
+        const { subject, detail, icon } = summarise(event);
         const label = `${subject} ${event.type}`;
         return {
           id: numberOf(event),
@@ -122,19 +122,19 @@ class Broadcasts {
           description: detail && oneLine(detail),
           iconPath: themeIcon(...icon),
           command: { command: 'logos.showEvent', title: 'Show Event', arguments: [event] },
-          hover: () => card(label, detail, { Time: moment(event.at) }),
+          hover: () => hoverCard(label, detail, { Time: fullTime(event.at) }),
         };
       });
   }
 }
 
-export function broadcastsView(host: Host, details: Details): Tree {
+export function broadcastsView(host: Host, details: DetailDocuments): Tree {
   const broadcasts = new Broadcasts(host);
   const filterBy = (text: string): void => {
     broadcasts.pause(false);
     broadcasts.follow(text);
   };
-  host.own(
+  host.addDisposables(
     broadcasts.tree.whenShown(() => host.hasWorkspace && !broadcasts.stop && broadcasts.follow('')),
     () => broadcasts.stop?.(),
   );

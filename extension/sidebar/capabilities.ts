@@ -10,12 +10,12 @@ import { StartingMounts } from '../../tools/lib/contracts/mounts';
 import { BUILT_IN, SUPERVISOR, SupervisorState } from '../../tools/lib/contracts/supervisor';
 import { counted } from '../../tools/lib/display/format';
 import type { Host } from '../host';
-import { card, setContext, themeIcon } from '../ui';
+import { hoverCard, setContext, themeIcon } from '../ui';
 import { dotted, oneLine } from '../wording';
 import { usageOf } from './capability';
-import { type Row, Tree } from './tree';
+import { Tree, type TreeRow } from './tree';
 
-interface Condition {
+interface ProviderStatus {
   state: keyof typeof ICONS;
   /** What it waits for, or what went wrong. */
   why?: string;
@@ -42,7 +42,7 @@ export function capabilitiesView(host: Host, stopped: Set<string>): Tree {
     setContext('bus', isUp() ? 'up' : 'down');
     return host.bus && isUp() ? rowsOf(host.bus.peer, stopped) : [];
   });
-  host.own(host.busChanged.on(tree.redraw));
+  host.addDisposables(host.busChanged.on(tree.redraw));
   return tree;
 }
 
@@ -50,7 +50,7 @@ export function capabilitiesView(host: Host, stopped: Set<string>): Tree {
 const isProvider = ({ role, provides }: BusNode): boolean =>
   role === 'tool' || provides.some(({ kind }) => kind === 'tool');
 
-function rowsOf(peer: Peer, stopped: Set<string>): Row[] {
+function rowsOf(peer: Peer, stopped: Set<string>): TreeRow[] {
   const { table, router } = peer;
   const published = livingNode(table, SUPERVISOR)?.state;
   const troubles = SupervisorState.safeParse(published).data?.programs ?? [];
@@ -64,9 +64,9 @@ function rowsOf(peer: Peer, stopped: Set<string>): Row[] {
     .sort((a, b) => rank(a) - rank(b) || a.localeCompare(b))
     .map((id) => {
       const node = nodes.get(id);
-      const condition: Condition = starting.includes(id)
+      const condition: ProviderStatus = starting.includes(id)
         ? { state: 'starting' }
-        : conditionOf(
+        : providerStatus(
             peer,
             node,
             troubles.find((trouble) => trouble.id === id),
@@ -78,11 +78,11 @@ function rowsOf(peer: Peer, stopped: Set<string>): Row[] {
   return [...providers, providerRow(ROUTER, { state, why: alarm }, router, [])];
 }
 
-function conditionOf(
+function providerStatus(
   { table, vitals }: Peer,
   node: BusNode | undefined,
   trouble: ProgramStatus | undefined,
-): Condition {
+): ProviderStatus {
   if (trouble && trouble.state !== 'running') return { state: trouble.state, why: trouble.error };
   if (!node) return { state: 'stopped' };
   const alarm = vitals.alarms[node.id];
@@ -95,10 +95,10 @@ function conditionOf(
 
 function providerRow(
   id: string,
-  { state, why }: Condition,
+  { state, why }: ProviderStatus,
   process: (Pick<BusNode, 'pid' | 'version'> & Partial<BusNode>) | undefined,
-  children: Row[],
-): Row {
+  children: TreeRow[],
+): TreeRow {
   const lives = state === 'ready' || state === 'waiting' || state === 'leaving';
   const pid = lives ? process?.pid : undefined;
   const tools = process?.provides?.filter(({ kind }) => kind === 'tool').length;
@@ -123,18 +123,18 @@ function providerRow(
     contextValue: traits.filter(Boolean).join(' '),
     collapsibleState: children.length > 0 ? Collapsed : None,
     children,
-    hover: () => card(id, why, { State: state, Process: pid, Version: process?.version }),
+    hover: () => hoverCard(id, why, { State: state, Process: pid, Version: process?.version }),
   };
 }
 
-function childrenOf(peer: Peer, node: BusNode): Row[] {
+function childrenOf(peer: Peer, node: BusNode): TreeRow[] {
   const capabilities = node.provides
     .toSorted((a, b) => b.kind.localeCompare(a.kind))
     .map((capability) => capabilityRow(peer, node, capability));
   return [...relationsOf(peer.table, node), ...capabilities];
 }
 
-function relationsOf(table: Table, node: BusNode): Row[] {
+function relationsOf(table: Table, node: BusNode): TreeRow[] {
   const missing = new Set(unmet(table, node).map(({ name }) => name));
   const needs = node.requires.map(({ name, range }) => ({
     id: `${node.id} needs ${name}`,
@@ -150,7 +150,7 @@ function relationsOf(table: Table, node: BusNode): Row[] {
   return [...needs, ...neededBy];
 }
 
-function capabilityRow(peer: Peer, node: BusNode, { name, kind, effect, version, description }: Capability): Row {
+function capabilityRow(peer: Peer, node: BusNode, { name, kind, effect, version, description }: Capability): TreeRow {
   const row = { id: `${node.id} provides ${name}`, capability: name };
   return {
     ...row,
@@ -160,6 +160,6 @@ function capabilityRow(peer: Peer, node: BusNode, { name, kind, effect, version,
     contextValue: `capability ${kind}`,
     command: { command: 'logos.showCapability', title: 'Show Capability', arguments: [row] },
     hover: async () =>
-      card(name, description, { Effect: effect, Version: version, ...(await usageOf(peer, node, name)) }),
+      hoverCard(name, description, { Effect: effect, Version: version, ...(await usageOf(peer, node, name)) }),
   };
 }

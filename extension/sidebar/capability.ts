@@ -9,7 +9,7 @@ import { type Capability, JsonObject } from '../../router/protocol/node';
 import { type BusNode, type Supply, supplies } from '../../router/protocol/table';
 import type { Host } from '../host';
 import { oneLine } from '../wording';
-import type { Details } from './details';
+import type { DetailDocuments } from './details';
 
 /** The title of a view passes whichever row has the focus. */
 type CapabilityArgument = { capability?: string } | undefined;
@@ -30,12 +30,12 @@ export async function usageOf(peer: Peer, node: BusNode, name: string): Promise<
   return { Calls: `${calls}, of which ${failures} failed`, Latency: `${(totalMs / calls).toFixed(1)} ms on average` };
 }
 
-export function registerCapability(host: Host, details: Details): void {
+export function registerCapability(host: Host, details: DetailDocuments): void {
   /** The arguments last used, by capability. */
   const typed = new Map<string, string>();
 
   host.command('logos.showCapability', async (argument: CapabilityArgument) => {
-    const { peer } = await host.reach();
+    const { peer } = await host.connectIfDown();
     const supply = await choose(peer, argument);
     if (!supply) return;
     const { node, capability } = supply;
@@ -51,7 +51,7 @@ export function registerCapability(host: Host, details: Details): void {
   });
 
   host.command('logos.callCapability', async (argument: CapabilityArgument) => {
-    const { peer } = await host.reach();
+    const { peer } = await host.connectIfDown();
     const capability = (await choose(peer, argument))?.capability;
     if (!capability) return;
     const { name, effect } = capability;

@@ -4,13 +4,13 @@ import type { Host } from '../host';
 
 const SCHEME = 'logos-details';
 
-export class Details implements vscode.TextDocumentContentProvider {
+export class DetailDocuments implements vscode.TextDocumentContentProvider {
   private readonly changed = new vscode.EventEmitter<vscode.Uri>();
   readonly onDidChange = this.changed.event;
   private readonly texts = new Map<string, string>();
 
   constructor(host: Host) {
-    host.own(
+    host.addDisposables(
       vscode.workspace.registerTextDocumentContentProvider(SCHEME, this),
       vscode.workspace.onDidCloseTextDocument(({ uri }) => uri.scheme === SCHEME && this.texts.delete(uri.path)),
     );

@@ -7,7 +7,7 @@ import { BusEvent } from '../../router/protocol/events';
 import { statePaths } from '../../router/protocol/state-dir';
 import type { Host } from '../host';
 
-interface Reader {
+interface EventReader {
   /** Begins this far from the end. By default, at the start. */
   lastBytes?: number;
   /** A quick test of a line, which spares parsing it. */
@@ -20,7 +20,7 @@ interface Reader {
 
 export function followEvents(
   host: Host,
-  { lastBytes = Number.POSITIVE_INFINITY, wants, reset, event, caughtUp }: Reader,
+  { lastBytes = Number.POSITIVE_INFINITY, wants, reset, event, caughtUp }: EventReader,
 ): Dispose {
   const path = statePaths.events(host.workspace.stateDir);
   let following: Follower | undefined;

@@ -8,11 +8,11 @@ import { livingNode, supplies, type Table } from '../../router/protocol/table';
 import { isAlive } from '../../router/supervisor/processes';
 import { isMountNode } from '../../tools/lib/config/servers/names';
 import type { Host } from '../host';
-import { card, moment, themeIcon, when } from '../ui';
+import { fullTime, hoverCard, shortTime, themeIcon } from '../ui';
 import { dotted } from '../wording';
-import type { Details } from './details';
+import type { DetailDocuments } from './details';
 import { followEvents } from './event-feed';
-import { type Row, Tree } from './tree';
+import { Tree, type TreeRow } from './tree';
 
 /** The latest of a run of equal refusals. */
 interface Group {
@@ -21,7 +21,7 @@ interface Group {
   firstAt: number;
 }
 
-type ReceiptRow = Row & Group;
+type ReceiptRow = TreeRow & Group;
 
 const KEPT = 500;
 const ANSWER_MS = 3000;
@@ -40,8 +40,8 @@ function factsOf({ receipt, times, firstAt }: Group): Record<string, string | un
     Claimant: describeParty(receipt.claimant),
     Holder: describeParty(receipt.holder),
     Reason: receipt.reason,
-    Time: moment(receipt.at),
-    Repeats: times > 1 ? `${times} times since ${moment(firstAt)}` : undefined,
+    Time: fullTime(receipt.at),
+    Repeats: times > 1 ? `${times} times since ${fullTime(firstAt)}` : undefined,
   };
 }
 
@@ -66,15 +66,15 @@ function rowOf(host: Host, id: string, group: Group): ReceiptRow {
     ...group,
     id,
     label: group.times > 1 ? `${capability} ×${group.times}` : capability,
-    description: dotted(claimant.id, settled ?? REASONS[reason], when(at)),
+    description: dotted(claimant.id, settled ?? REASONS[reason], shortTime(at)),
     iconPath: settled ? themeIcon('check') : themeIcon('warning', 'problemsWarningIcon.foreground'),
     contextValue: traits.filter(Boolean).join(' '),
     command: { command: 'logos.showReceipt', title: 'Show Receipt', arguments: [group] },
-    hover: () => card(`${claimant.id} was refused`, message, factsOf(group)),
+    hover: () => hoverCard(`${claimant.id} was refused`, message, factsOf(group)),
   };
 }
 
-export function receiptsView(host: Host, details: Details, capabilities: Tree): Tree {
+export function receiptsView(host: Host, details: DetailDocuments, capabilities: Tree): Tree {
   const groups = new Map<string, Group>();
   const tree = new Tree(host, 'logos.receipts', () =>
     [...groups].reverse().map(([id, group]) => rowOf(host, id, group)),
@@ -97,7 +97,7 @@ export function receiptsView(host: Host, details: Details, capabilities: Tree): 
       caughtUp: tree.redraw,
     });
   };
-  host.own(
+  host.addDisposables(
     tree.whenShown(() => host.hasWorkspace && follow()),
     host.busChanged.on(tree.redraw),
     () => stop?.(),

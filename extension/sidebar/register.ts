@@ -9,13 +9,13 @@ import { setContext } from '../ui';
 import { broadcastsView } from './broadcasts';
 import { capabilitiesView } from './capabilities';
 import { registerCapability } from './capability';
-import { Details } from './details';
+import { DetailDocuments } from './details';
 import { registerProvider } from './provider';
 import { receiptsView } from './receipts';
 import { sessionsView } from './sessions';
 
 export function registerSidebar(host: Host): void {
-  const details = new Details(host);
+  const details = new DetailDocuments(host);
   const stopped = new Set<string>();
   const capabilities = capabilitiesView(host, stopped);
   const trees = [
@@ -31,27 +31,30 @@ export function registerSidebar(host: Host): void {
   const start = (): Thenable<unknown> => {
     starting ??= vscode.window.withProgress({ location: { viewId: 'logos.capabilities' } }, async () => {
       setContext('bus', 'starting');
-      await host.connect().catch(host.report);
+      await host.connect().catch(host.showError);
       setContext('bus', host.bus?.peer.router ? 'up' : 'down');
       starting = undefined;
     });
     return starting;
   };
-  const look = (): void => {
+  const startIfWanted = (): void => {
     if (host.bus || !host.hasWorkspace || !vscode.workspace.isTrusted) return;
     if (trees.some(({ view }) => view.visible) || isRunning(host.workspace.stateDir, ROUTER)) void start();
   };
 
   host.command('logos.startBus', start);
   host.command('logos.showLog', () => host.log.show());
-  host.own(...trees.map((tree) => tree.whenShown(look)), vscode.workspace.onDidGrantWorkspaceTrust(look));
+  host.addDisposables(
+    ...trees.map((tree) => tree.whenShown(startIfWanted)),
+    vscode.workspace.onDidGrantWorkspaceTrust(startIfWanted),
+  );
   if (!host.hasWorkspace) return;
 
   // A terminal or another window may start the bus. The editor's watcher also waits for a folder that is not there yet.
   const { stateDir } = host.workspace;
   const pattern = new vscode.RelativePattern(vscode.Uri.file(stateDir), basename(statePaths.router(stateDir)));
   const watcher = vscode.workspace.createFileSystemWatcher(pattern);
-  host.own(watcher, watcher.onDidCreate(look), watcher.onDidChange(look));
-  look();
+  host.addDisposables(watcher, watcher.onDidCreate(startIfWanted), watcher.onDidChange(startIfWanted));
+  startIfWanted();
   void host.sessions.refresh();
 }

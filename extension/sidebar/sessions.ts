@@ -9,25 +9,25 @@ import type { SessionSummary } from '../../tools/lib/sessions/list';
 import { canResume, canStop, isBusy } from '../../tools/lib/transcript/status';
 import type { Host } from '../host';
 import { iconOf, needsPerson, stateOf, titleOf } from '../sessions/appearance';
-import { card, moment, setContext, when } from '../ui';
-import { dotted, oneLine, size } from '../wording';
-import { type Row, Tree } from './tree';
+import { fullTime, hoverCard, setContext, shortTime } from '../ui';
+import { dotted, formatBytes, oneLine } from '../wording';
+import { Tree, type TreeRow } from './tree';
 
-interface SessionRow extends Row {
+interface SessionRow extends TreeRow {
   /** The question that the row shows, so that an answer cannot land on a later one. */
   ask: number | undefined;
   /** The most pressing state of the session and those below it. Lower comes first. */
   urgency: number;
 }
 
-const AT_REST = 2;
+const IDLE = 2;
 const { Collapsed, Expanded, None } = vscode.TreeItemCollapsibleState;
 
 export function sessionsView(host: Host): Tree {
   const tree = new Tree(host, 'logos.sessions', () => rowsOf(host));
   const lookForOrphans = async (): Promise<void> =>
     setContext('orphans', host.hasWorkspace && otherWorkspaces(host.workspace).some(({ missing }) => missing));
-  host.own(
+  host.addDisposables(
     tree.whenShown(() => lookForOrphans().catch(host.log.warn)),
     host.sessions.changed.on(() => {
       const { all } = host.sessions;
@@ -46,7 +46,7 @@ export function sessionsView(host: Host): Tree {
   return tree;
 }
 
-function rowsOf(host: Host): Row[] {
+function rowsOf(host: Host): TreeRow[] {
   const { all } = host.sessions;
   const ids = new Set(all.map(({ id }) => id));
   const byParent = new Map<string | undefined, SessionSummary[]>();
@@ -64,9 +64,9 @@ function rowsOf(host: Host): Row[] {
   const top = below();
   const archivedIds = new Set(all.filter(({ archived }) => archived).map(({ id }) => id));
   // An archived session that is at work, or needs the person, is not put away.
-  const isAway = ({ id, urgency }: SessionRow): boolean => archivedIds.has(id) && urgency === AT_REST;
+  const isAway = ({ id, urgency }: SessionRow): boolean => archivedIds.has(id) && urgency === IDLE;
   const children = top.filter(isAway);
-  const archive: Row = {
+  const archive: TreeRow = {
     id: '(archived)',
     label: 'Archived',
     description: String(children.length),
@@ -79,8 +79,8 @@ function rowsOf(host: Host): Row[] {
 
 function rowOf(host: Host, session: SessionSummary, children: SessionRow[]): SessionRow {
   const { id, state, question, reason, archived, updatedAt } = session;
-  const own = needsPerson(session) ? 0 : isBusy(session) ? 1 : AT_REST;
-  const urgency = Math.min(own, children[0]?.urgency ?? AT_REST);
+  const own = needsPerson(session) ? 0 : isBusy(session) ? 1 : IDLE;
+  const urgency = Math.min(own, children[0]?.urgency ?? IDLE);
   const traits = [
     'session',
     state,
@@ -90,7 +90,9 @@ function rowOf(host: Host, session: SessionSummary, children: SessionRow[]): Ses
     archived && 'archived',
   ];
   const description =
-    state === 'idle' ? when(updatedAt) : dotted(stateOf(session), state !== 'stalled' && reason && oneLine(reason));
+    state === 'idle'
+      ? shortTime(updatedAt)
+      : dotted(stateOf(session), state !== 'stalled' && reason && oneLine(reason));
   return {
     id,
     ask: question?.seq,
@@ -101,15 +103,15 @@ function rowOf(host: Host, session: SessionSummary, children: SessionRow[]): Ses
     contextValue: traits.filter(Boolean).join(' '),
     accessibilityInformation: { label: `${titleOf(session)}, ${dotted(stateOf(session), reason && oneLine(reason))}` },
     command: { command: 'logos.openSession', title: 'Open Session', arguments: [id] },
-    collapsibleState: children.length === 0 ? None : urgency < AT_REST ? Expanded : Collapsed,
+    collapsibleState: children.length === 0 ? None : urgency < IDLE ? Expanded : Collapsed,
     children,
     hover: async () =>
-      card(titleOf(session), reason, {
+      hoverCard(titleOf(session), reason, {
         State: stateOf(session),
         Model: session.model,
         Process: pidOf(host.workspace.stateDir, harnessId(id)),
-        Updated: moment(host.sessions.get(id)?.updatedAt ?? updatedAt),
-        'On disk': size(await bytesOf(host.workspace, id)),
+        Updated: fullTime(host.sessions.get(id)?.updatedAt ?? updatedAt),
+        'On disk': formatBytes(await bytesOf(host.workspace, id)),
         ID: id,
       }),
   };

@@ -2,10 +2,10 @@
 import * as vscode from 'vscode';
 import type { Host } from '../host';
 
-export interface Row extends vscode.TreeItem {
+export interface TreeRow extends vscode.TreeItem {
   /** Stable across redraws, which keeps the selection and what is expanded. */
   id: string;
-  children?: Row[];
+  children?: TreeRow[];
   /** Made only when the pointer rests on the row. */
   hover?: () => vscode.MarkdownString | Promise<vscode.MarkdownString>;
 }
@@ -13,11 +13,11 @@ export interface Row extends vscode.TreeItem {
 /** However fast the state changes, a view is drawn at most this often. */
 const FRAME_MS = 100;
 
-export class Tree implements vscode.TreeDataProvider<Row> {
-  private readonly changed = new vscode.EventEmitter<Row[] | undefined>();
+export class Tree implements vscode.TreeDataProvider<TreeRow> {
+  private readonly changed = new vscode.EventEmitter<TreeRow[] | undefined>();
   readonly onDidChangeTreeData = this.changed.event;
-  readonly view: vscode.TreeView<Row>;
-  private rows: Row[] = [];
+  readonly view: vscode.TreeView<TreeRow>;
+  private rows: TreeRow[] = [];
 
   private timer: NodeJS.Timeout | undefined;
   private drawnAt = 0;
@@ -25,10 +25,12 @@ export class Tree implements vscode.TreeDataProvider<Row> {
   constructor(
     host: Host,
     id: string,
-    private readonly draw: () => Row[],
+    private readonly draw: () => TreeRow[],
   ) {
     this.view = vscode.window.createTreeView(id, { treeDataProvider: this });
-    host.own(this.view, this.changed, this.view.onDidChangeVisibility(this.redraw), () => clearTimeout(this.timer));
+    host.addDisposables(this.view, this.changed, this.view.onDidChangeVisibility(this.redraw), () =>
+      clearTimeout(this.timer),
+    );
   }
 
   readonly redraw = (): void => {
@@ -43,7 +45,7 @@ export class Tree implements vscode.TreeDataProvider<Row> {
     return this.view.onDidChangeVisibility(({ visible }) => visible && start());
   }
 
-  getChildren(parent?: Row): Row[] {
+  getChildren(parent?: TreeRow): TreeRow[] {
     if (parent) return parent.children ?? [];
     // The editor misses a change that comes on the heels of its first fetch, so the answer is current and starts a frame.
     this.rows = this.draw();
@@ -51,18 +53,18 @@ export class Tree implements vscode.TreeDataProvider<Row> {
     return this.rows;
   }
 
-  getParent(row: Row): Row | undefined {
-    const search = (rows: Row[] = []): Row | undefined =>
+  getParent(row: TreeRow): TreeRow | undefined {
+    const search = (rows: TreeRow[] = []): TreeRow | undefined =>
       rows.find(({ children }) => children?.includes(row)) ??
       rows.map(({ children }) => search(children)).find(Boolean);
     return search(this.rows);
   }
 
-  getTreeItem(row: Row): Row {
+  getTreeItem(row: TreeRow): TreeRow {
     return row;
   }
 
-  async resolveTreeItem(_item: vscode.TreeItem, row: Row): Promise<vscode.TreeItem> {
+  async resolveTreeItem(_item: vscode.TreeItem, row: TreeRow): Promise<vscode.TreeItem> {
     return { ...row, tooltip: await row.hover?.() };
   }
 
@@ -89,9 +91,9 @@ export class Tree implements vscode.TreeDataProvider<Row> {
  * Brings rows up to date in place, and returns those that changed, or undefined if it is no longer the same list.
  * While the editor fetches a whole list anew, a click on any of its rows is lost, so that is kept rare.
  */
-function update(rows: Row[] = [], latest: Row[] = []): Row[] | undefined {
+function update(rows: TreeRow[] = [], latest: TreeRow[] = []): TreeRow[] | undefined {
   if (rows.length !== latest.length || rows.some(({ id }, index) => id !== latest[index]?.id)) return undefined;
-  const own = (row: Row): string => JSON.stringify({ ...row, children: undefined });
+  const own = (row: TreeRow): string => JSON.stringify({ ...row, children: undefined });
   return latest.flatMap((next, index) => {
     const row = rows[index] ?? next;
     row.hover = next.hover;

@@ -8,34 +8,34 @@ import { followSession } from '../../tools/lib/sessions/load';
 import type { Host } from '../host';
 import { titleOf } from '../sessions/appearance';
 import { followEvents } from '../sidebar/event-feed';
-import { Calls, Processes } from './lanes';
+import { CallFold, ProcessFold } from './lanes';
 
 const TAIL_BYTES = 8 * 1024 * 1024;
 const SESSIONS = 16;
 const PROVIDERS = 40;
 
 export class History {
-  private processes = new Processes();
-  private readonly sessions = new Map<string, { calls: Calls; following: Follower }>();
+  private processes = new ProcessFold();
+  private readonly sessions = new Map<string, { calls: CallFold; following: Follower }>();
   private readonly stops: Dispose[];
 
   constructor(
     private readonly host: Host,
     private readonly changed: () => void,
   ) {
-    const look = (): void => {
+    const update = (): void => {
       this.followLatest();
       changed();
     };
     this.stops = [
-      host.sessions.changed.on(look),
+      host.sessions.changed.on(update),
       followEvents(host, {
         lastBytes: TAIL_BYTES,
         reset: () => {
-          this.processes = new Processes();
+          this.processes = new ProcessFold();
         },
         event: (event) => this.processes.add(event),
-        caughtUp: look,
+        caughtUp: update,
       }),
     ];
   }
@@ -80,7 +80,7 @@ export class History {
       sessions.delete(id);
     }
     for (const id of latest.filter((id) => !sessions.has(id))) {
-      const calls = new Calls(id);
+      const calls = new CallFold(id);
       const failed = (error: unknown): void => host.log.warn(`The timeline shows only part of ${id}: ${error}`);
       const following = followSession(host.workspace, id, {
         entry: (entry) => calls.add(entry),

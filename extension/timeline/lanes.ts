@@ -1,5 +1,5 @@
 /** Folds events into the lives of processes, and transcript entries into calls. Pure, and bounded in memory. */
-import type { CallSpan, Lane, Life, Mark } from '../../media/timeline/chart';
+import type { CallSpan, Lane, Mark, ProcessSpan } from '../../media/timeline/chart';
 import type { BusEvent, OfflineReason } from '../../router/protocol/events';
 import { ROUTER } from '../../router/protocol/node';
 import type { Entry } from '../../tools/lib/transcript/entries';
@@ -11,11 +11,11 @@ const KEPT = 300;
 const NAME_CHARACTERS = 200;
 const DEATHS: Partial<Record<OfflineReason, string>> = { lost: 'died', hung: 'hung' };
 
-function keep<T>(list: T[], item: T): void {
+function pushBounded<T>(list: T[], item: T): void {
   if (list.push(item) > KEPT) list.shift();
 }
 
-export class Processes {
+export class ProcessFold {
   /** The one last heard of comes last. */
   readonly lanes = new Map<string, Pick<Lane, 'lives' | 'marks'>>();
   /** The time of the latest event. */
@@ -36,7 +36,7 @@ export class Processes {
     this.lastAt = at;
   }
 
-  private living(id: string): Life | undefined {
+  private living(id: string): ProcessSpan | undefined {
     const life = this.lanes.get(id)?.lives.at(-1);
     return life?.to === undefined ? life : undefined;
   }
@@ -45,7 +45,7 @@ export class Processes {
     // A node comes online again with each new router, and whenever it changes its claim.
     if (this.living(id)?.pid === pid) return;
     this.end(id, at);
-    keep(this.lane(id).lives, { from: at, pid });
+    pushBounded(this.lane(id).lives, { from: at, pid });
     if (this.dead.delete(id)) this.mark(id, { at, kind: 'restart', text: `Process ${pid} took over` });
   }
 
@@ -59,7 +59,7 @@ export class Processes {
   }
 
   private mark(id: string, mark: Mark): void {
-    keep(this.lane(id).marks, mark);
+    pushBounded(this.lane(id).marks, mark);
   }
 
   private lane(id: string): Pick<Lane, 'lives' | 'marks'> {
@@ -70,7 +70,7 @@ export class Processes {
   }
 }
 
-export class Calls {
+export class CallFold {
   readonly spans: (CallSpan & { provider: string })[] = [];
   /** By the id of a call, or the seq of a request. */
   private readonly open = new Map<string | number, CallSpan>();
@@ -118,7 +118,7 @@ export class Calls {
     this.end(key, entry, 'failed');
     const span = { session: this.session, seq: entry.seq, name, provider, from: entry.at, outcome: 'open' } as const;
     this.open.set(key, span);
-    keep(this.spans, span);
+    pushBounded(this.spans, span);
   }
 
   private end(key: string | number, { at }: Entry, outcome: CallSpan['outcome']): void {

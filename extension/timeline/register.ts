@@ -1,6 +1,6 @@
 /** The timeline's tab. It follows the bus only while it is in sight. */
 import * as vscode from 'vscode';
-import type { Request } from '../../media/timeline/chart';
+import type { TimelineRequest } from '../../media/timeline/chart';
 import type { Host } from '../host';
 import { showPage } from '../webview';
 import { History } from './history';
@@ -17,9 +17,9 @@ export function registerTimeline(host: Host): void {
     panel.onDidDispose(() => {
       shown = undefined;
     });
-    fill(host, panel);
+    serveTimeline(host, panel);
   };
-  host.own(vscode.window.registerWebviewPanelSerializer(VIEW_TYPE, { deserializeWebviewPanel: adopt }));
+  host.addDisposables(vscode.window.registerWebviewPanelSerializer(VIEW_TYPE, { deserializeWebviewPanel: adopt }));
   host.command('logos.showTimeline', async () => {
     await host.connect();
     if (shown) shown.reveal();
@@ -27,7 +27,7 @@ export function registerTimeline(host: Host): void {
   });
 }
 
-function fill(host: Host, panel: vscode.WebviewPanel): void {
+function serveTimeline(host: Host, panel: vscode.WebviewPanel): void {
   const { webview } = panel;
   let history: History | undefined;
   let soon: NodeJS.Timeout | undefined;
@@ -41,24 +41,24 @@ function fill(host: Host, panel: vscode.WebviewPanel): void {
     void webview.postMessage(chart);
     if (host.sessions.all.some(({ state }) => state === 'running')) growth = setTimeout(post, GROWTH_MS);
   };
-  const rest = (): void => {
+  const stopFollowing = (): void => {
     history?.close();
     history = undefined;
   };
 
   // The page is loaded anew each time that its tab comes into sight.
-  webview.onDidReceiveMessage((request: Request) => {
+  webview.onDidReceiveMessage((request: TimelineRequest) => {
     if (request.type === 'open') {
       void vscode.commands.executeCommand('logos.openSession', request.session, request.seq);
       return;
     }
-    rest();
+    stopFollowing();
     history = new History(host, () => {
       if (!soon) soon = setTimeout(post, FRAME_MS);
     });
   });
-  panel.onDidChangeViewState(() => panel.visible || rest());
-  panel.onDidDispose(rest);
+  panel.onDidChangeViewState(() => panel.visible || stopFollowing());
+  panel.onDidDispose(stopFollowing);
 
   showPage(panel, host.context.extensionUri, { bundle: 'timeline' });
 }

@@ -48,7 +48,7 @@ export async function shareBuffers(host: Host, { workspace, runtime }: Bus): Pro
     if (unsaved.join() !== told.join()) peer.publish({ unsaved: unsaved.map(pathOf) });
     told = unsaved;
   };
-  host.own(
+  host.addDisposables(
     () => peer.close(),
     vscode.workspace.onDidOpenTextDocument(tell),
     vscode.workspace.onDidChangeTextDocument(tell),

@@ -8,8 +8,8 @@ import { navigationTools } from './navigation';
 export function registerEditorTools(host: Host): void {
   const checker = new Checker();
   host.provides.push(diagnosticsTool(checker), ...navigationTools(), ...problemServices(checker));
-  host.own(
+  host.addDisposables(
     checker,
-    host.connected.on((bus) => void shareBuffers(host, bus).catch(host.report)),
+    host.connected.on((bus) => void shareBuffers(host, bus).catch(host.showError)),
   );
 }

@@ -8,7 +8,7 @@ import { useFold } from './folding';
 import { Markdown } from './markdown';
 import { Diff, diffStat, Output } from './output';
 import { QuestionCard } from './question';
-import type { Asked, CallRow } from './rows';
+import type { AskedQuestion, CallRow } from './rows';
 
 const TOOLS: Record<string, [icon: string, verb: string]> = {
   read_file: ['file', 'Read'],
@@ -46,7 +46,7 @@ const SHOWN_LINES = { output: 8, diff: 16 };
 const LISTED_FILES = 5;
 const WORTH_TIMING_MS = 100;
 
-const isPlainApproval = ({ kind, state, allowed }: Asked): boolean =>
+const isPlainApproval = ({ kind, state, allowed }: AskedQuestion): boolean =>
   kind === 'approval' && state === 'yes' && !allowed;
 
 export function CallCard({ row, halted }: { row: CallRow; halted: boolean }): JSX.Element {
@@ -88,7 +88,7 @@ export function CallCard({ row, halted }: { row: CallRow; halted: boolean }): JS
             name !== 'ask_user' && <code>{printable(subject)}</code>
           )}
         </span>
-        <Standing row={row} halted={halted} />
+        <CallStatus row={row} halted={halted} />
       </div>
       {open && (
         <>
@@ -115,14 +115,14 @@ export function CallCard({ row, halted }: { row: CallRow; halted: boolean }): JS
             />
           )}
           <Images images={row.images} />
-          <Aftermath row={row} all={fold === 'all'} onMore={() => setFold('all')} />
+          <SideEffects row={row} all={fold === 'all'} onMore={() => setFold('all')} />
         </>
       )}
     </div>
   );
 }
 
-function Standing({ row, halted }: { row: CallRow; halted: boolean }): JSX.Element {
+function CallStatus({ row, halted }: { row: CallRow; halted: boolean }): JSX.Element {
   const { state, startedAt, endedAt, exitCode, job, code = '' } = row;
   const running = state === 'running' && !halted;
   const now = useNow(running);
@@ -155,7 +155,7 @@ function Standing({ row, halted }: { row: CallRow; halted: boolean }): JSX.Eleme
   );
 }
 
-function Aftermath({ row, all, onMore }: { row: CallRow; all: boolean; onMore(): void }): JSX.Element {
+function SideEffects({ row, all, onMore }: { row: CallRow; all: boolean; onMore(): void }): JSX.Element {
   const { seq, observed = [], unrecorded = [] } = row;
   const listed = all ? observed.slice(0, 200) : observed.slice(0, LISTED_FILES);
   return (

@@ -5,7 +5,7 @@ import { printable } from '../../tools/lib/display/format';
 import { MAX_IMAGE_BYTES } from '../../tools/lib/display/panel';
 import { EFFORTS, MODES } from '../../tools/lib/display/settings';
 import { Icon, IconButton } from './controls';
-import { type Drafting, isBlank, useDraft } from './draft';
+import { type DraftHandle, isBlank, useDraft } from './draft';
 import { act, blobUrl, post, useMessages } from './extension';
 import { useMentions } from './mentions';
 import type { Overview } from './messages';
@@ -134,7 +134,7 @@ function Picker({
   );
 }
 
-function Attached({ draft: { files, attachments, images }, edit }: Drafting): JSX.Element {
+function Attached({ draft: { files, attachments, images }, edit }: DraftHandle): JSX.Element {
   const chip = (label: string, picture: ComponentChildren, remove: () => void): JSX.Element => (
     <span class="chip" title={label}>
       {picture}

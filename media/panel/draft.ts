@@ -1,9 +1,9 @@
 /** The unsent message. It leaves the box only once the extension says that it is stored. */
 import { useRef, useState } from 'preact/hooks';
-import { post, remember, remembered, useMessages } from './extension';
+import { post, savedState, saveState, useMessages } from './extension';
 import type { Draft } from './messages';
 
-export interface Drafting {
+export interface DraftHandle {
   draft: Draft;
   sending: boolean;
   edit(change: Partial<Draft>): void;
@@ -34,16 +34,16 @@ function remainder(draft: Draft, sent: Draft): Partial<Draft> {
   };
 }
 
-export function useDraft(): Drafting {
+export function useDraft(): DraftHandle {
   const [, redraw] = useState({});
   // Keys and messages may come faster than draws, so each reads the latest draft from here.
   const held = useRef<{ draft: Draft; sending?: Draft; next?: boolean }>({
-    draft: remembered.draft ?? blank(),
+    draft: savedState.draft ?? blank(),
   }).current;
 
   function edit(change: Partial<Draft>): void {
     held.draft = { ...held.draft, ...change, id: crypto.randomUUID() };
-    remember({ draft: isBlank(held.draft) ? undefined : held.draft });
+    saveState({ draft: isBlank(held.draft) ? undefined : held.draft });
     redraw({});
   }
 

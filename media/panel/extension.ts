@@ -1,27 +1,27 @@
 /** The webview's only way out: messages to and from the extension, and what the editor remembers across a reload. */
 import { useLayoutEffect, useRef } from 'preact/hooks';
-import type { Action, Remembered, ToExtension, ToWebview } from './messages';
+import type { Action, PanelState, ToExtension, ToWebview } from './messages';
 
 declare function acquireVsCodeApi(): {
   postMessage(message: ToExtension): void;
-  getState(): Remembered | undefined;
-  setState(state: Remembered): void;
+  getState(): PanelState | undefined;
+  setState(state: PanelState): void;
 };
 
 const api = acquireVsCodeApi();
 
 export const session = document.body.dataset.session ?? '';
-export const remembered: Remembered = recall();
+export const savedState: PanelState = restoreState();
 
 /**
  * The editor saves a webview's state only now and then, so the extension stores each change too. Its copy is used
  * unless another window wrote it.
  */
-function recall(): Remembered {
+function restoreState(): PanelState {
   const own = api.getState();
-  const stored: Remembered | null = JSON.parse(decodeURIComponent(document.body.dataset.remembered ?? ''));
+  const stored: PanelState | null = JSON.parse(decodeURIComponent(document.body.dataset.remembered ?? ''));
   if (own) return stored?.view === own.view && stored.at > own.at ? stored : own;
-  const fresh: Remembered = {
+  const fresh: PanelState = {
     format: 1,
     session,
     at: 0,
@@ -34,9 +34,9 @@ function recall(): Remembered {
   return fresh;
 }
 
-export function remember(change: Partial<Remembered>): void {
-  api.setState(Object.assign(remembered, change, { at: Date.now() }));
-  post({ type: 'remember', remembered });
+export function saveState(change: Partial<PanelState>): void {
+  api.setState(Object.assign(savedState, change, { at: Date.now() }));
+  post({ type: 'remember', remembered: savedState });
 }
 
 export const post = (message: ToExtension): void => api.postMessage(message);

@@ -3,7 +3,7 @@ import type { JSX } from 'preact';
 import { useEffect, useLayoutEffect, useRef, useState } from 'preact/hooks';
 import { IconButton } from './controls';
 import { post, useMessages } from './extension';
-import type { Found, ToWebview } from './messages';
+import type { FindResult, ToWebview } from './messages';
 import { showPage } from './transcript';
 
 const TYPING_MS = 150;
@@ -17,10 +17,10 @@ export function Find(): JSX.Element | null {
   /** Counts the times that it was asked for since it was last closed. */
   const [opened, setOpened] = useState(0);
   const [query, setQuery] = useState('');
-  const [match, setMatch] = useState<Found & { index: number }>();
+  const [match, setMatch] = useState<FindResult & { index: number }>();
   const wanted = opened > 0 ? query : '';
 
-  const go = (found: Found, to: number): void => {
+  const go = (found: FindResult, to: number): void => {
     const index = (to + found.spots.length) % found.spots.length;
     const spot = found.spots[index];
     setMatch({ ...found, index });

@@ -11,14 +11,14 @@ const distanceToEnd = ({ scrollHeight, scrollTop, clientHeight }: HTMLElement): 
   scrollHeight - scrollTop - clientHeight;
 
 /** `live` says whether the list reaches the end of the transcript. Set `on` after a jump. */
-export function useFollowing(scroller: RefObject<HTMLElement | null>, live: boolean): { on: boolean } {
+export function useStickToEnd(scroller: RefObject<HTMLElement | null>, live: boolean): { on: boolean } {
   const following = useRef({ on: true, live }).current;
   following.live = live;
-  const keepUp = (): void => {
+  const scrollToEnd = (): void => {
     const list = scroller.current;
     if (list && following.on && following.live && distanceToEnd(list) > 1) list.scrollTop = list.scrollHeight;
   };
-  useLayoutEffect(keepUp);
+  useLayoutEffect(scrollToEnd);
   useLayoutEffect(() => {
     const list = scroller.current;
     if (!list) return undefined;
@@ -45,7 +45,7 @@ export function useFollowing(scroller: RefObject<HTMLElement | null>, live: bool
       top = list.scrollTop;
     };
     list.addEventListener('scroll', noteReturn, { signal: listening.signal });
-    const resizes = new ResizeObserver(keepUp);
+    const resizes = new ResizeObserver(scrollToEnd);
     resizes.observe(list);
     return () => {
       listening.abort();

@@ -8,7 +8,7 @@ import { type JSX, render } from 'preact';
 import { useLayoutEffect, useState } from 'preact/hooks';
 import { Children } from './children';
 import { Composer } from './composer';
-import { post, remember, remembered, useMessages } from './extension';
+import { post, savedState, saveState, useMessages } from './extension';
 import { Find } from './find';
 import { Header } from './header';
 import type { Overview } from './messages';
@@ -22,9 +22,9 @@ function App(): JSX.Element {
   const [overview, setOverview] = useState<Overview>();
   useMessages((message) => {
     if (message.type === 'overview') setOverview(message.overview);
-    if (message.type === 'chosen') remember({ chosen: message.chosen });
+    if (message.type === 'chosen') saveState({ chosen: message.chosen });
   });
-  useLayoutEffect(() => post({ type: 'ready', remembered }), []);
+  useLayoutEffect(() => post({ type: 'ready', remembered: savedState }), []);
 
   return (
     <>

@@ -5,7 +5,7 @@ import { printable } from '../../tools/lib/display/format';
 import { Icon } from './controls';
 import { post, useMessages } from './extension';
 
-interface Mentioning {
+interface MentionList {
   list: JSX.Element | null;
   /** The id of the selected option, while the list is open. */
   active?: string;
@@ -14,7 +14,7 @@ interface Mentioning {
 }
 
 /** `typed` is the text before the caret. `accept` receives a path, and where its `@` stands. */
-export function useMentions(typed: string, accept: (path: string, at: number) => void): Mentioning {
+export function useMentions(typed: string, accept: (path: string, at: number) => void): MentionList {
   const query = /(?:^|\s)@(\S*)$/.exec(typed.slice(-300))?.[1];
   const [suggested, setSuggested] = useState<string[]>([]);
   const [selected, select] = useState(0);

@@ -20,11 +20,11 @@ export const Draft = z.object({
 export type Draft = z.infer<typeof Draft>;
 
 /** An entry, and which of its rows is meant. */
-export const Spot = z.object({ seq: z.int(), row: z.string().optional() });
-export type Spot = z.infer<typeof Spot>;
+export const RowLocation = z.object({ seq: z.int(), row: z.string().optional() });
+export type RowLocation = z.infer<typeof RowLocation>;
 
 /** What a panel keeps across a reload. */
-export const Remembered = z.object({
+export const PanelState = z.object({
   /** For the copy that the editor keeps with the tab. */
   format: z.literal(1).optional(),
   session: z.string(),
@@ -35,9 +35,9 @@ export const Remembered = z.object({
   /** Settings that go with the first message. */
   chosen: Settings,
   /** The top row in view and how far it is scrolled past, unless the view is at the end. */
-  place: Spot.extend({ past: z.number() }).optional(),
+  place: RowLocation.extend({ past: z.number() }).optional(),
 });
-export type Remembered = z.infer<typeof Remembered>;
+export type PanelState = z.infer<typeof PanelState>;
 
 function message<Type extends string, Shape extends z.ZodRawShape>(
   type: Type,
@@ -50,7 +50,7 @@ export const PageRequest = z.discriminatedUnion('type', [
   message('latest', {}),
   message('earlier', { before: z.int() }),
   message('later', { after: z.int() }),
-  message('around', { spot: Spot }),
+  message('around', { spot: RowLocation }),
 ]);
 export type PageRequest = z.infer<typeof PageRequest>;
 
@@ -73,8 +73,8 @@ export const Action = z.discriminatedUnion('type', [
 export type Action = z.infer<typeof Action>;
 
 export const ToExtension = z.discriminatedUnion('type', [
-  message('ready', { remembered: Remembered }),
-  message('remember', { remembered: Remembered }),
+  message('ready', { remembered: PanelState }),
+  message('remember', { remembered: PanelState }),
   message('page', { request: PageRequest }),
   message('find', { query: z.string() }),
   message('send', { draft: Draft }),
@@ -121,9 +121,9 @@ export interface Page {
   target?: string;
 }
 
-export interface Found {
+export interface FindResult {
   query: string;
-  spots: Spot[];
+  spots: RowLocation[];
   /** Earlier matches were left out. */
   more: boolean;
 }
@@ -134,7 +134,7 @@ export type ToWebview =
   | { type: 'chosen'; chosen: Settings }
   | { type: 'page'; page: Page }
   | { type: 'changes'; changes: RowChange[] }
-  | { type: 'found'; found: Found }
+  | { type: 'found'; found: FindResult }
   | { type: 'suggestions'; query: string; paths: string[] }
   | { type: 'fill'; with: Partial<Omit<Draft, 'id'>> }
   | { type: 'sent'; id: string }

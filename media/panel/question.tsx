@@ -7,10 +7,10 @@ import { Button, Icon } from './controls';
 import { act, useMessages } from './extension';
 import { Markdown } from './markdown';
 import { Output } from './output';
-import type { Asked } from './rows';
+import type { AskedQuestion } from './rows';
 
 /** The heading of an open question, and what stands in its place after a yes or a no. */
-const WORDING: Record<Asked['kind'], { title: string; yes: string; no: string }> = {
+const WORDING: Record<AskedQuestion['kind'], { title: string; yes: string; no: string }> = {
   approval: { title: 'Allow this?', yes: 'Allowed', no: 'Denied' },
   unknown: {
     title: 'Outcome unknown',
@@ -27,7 +27,7 @@ const asButton = (label: string): string => label.replace(/ \w/g, (start) => sta
 
 const DETAIL_LINES = 12;
 
-export function QuestionCard({ asked, subject }: { asked: Asked; subject?: string }): JSX.Element {
+export function QuestionCard({ asked, subject }: { asked: AskedQuestion; subject?: string }): JSX.Element {
   const [whole, setWhole] = useState(false);
   const { kind, reason, detail, state } = asked;
   const { title, yes, no } = WORDING[kind];
@@ -65,7 +65,7 @@ export function QuestionCard({ asked, subject }: { asked: Asked; subject?: strin
   );
 }
 
-function Choices({ asked }: { asked: Asked }): JSX.Element {
+function Choices({ asked }: { asked: AskedQuestion }): JSX.Element {
   const { seq, kind, rule, options = [] } = asked;
   const [form, setForm] = useState<'rule' | 'reason'>();
   const [sent, setSent] = useState(false);

@@ -2,7 +2,7 @@
 import type { Question } from '../../tools/lib/transcript/entries';
 import type { Image } from '../../tools/lib/transcript/messages';
 
-interface Placed {
+interface BaseRow {
   id: string;
   /** The latest entry that the row shows. */
   seq: number;
@@ -17,7 +17,7 @@ interface Placed {
   text: string;
 }
 
-export interface Asked extends Question {
+export interface AskedQuestion extends Question {
   seq: number;
   /** `dropped` means that the turn went on, or ended, without an answer. */
   state: 'open' | 'yes' | 'no' | 'dropped';
@@ -25,19 +25,19 @@ export interface Asked extends Question {
   allowed?: string;
 }
 
-export interface InputRow extends Placed {
+export interface InputRow extends BaseRow {
   kind: 'input';
   attachments: string[];
   images: Image[];
   shortened: boolean;
 }
 
-export interface ReplyRow extends Placed {
+export interface ReplyRow extends BaseRow {
   kind: 'text' | 'reasoning';
   live: boolean;
 }
 
-export interface CallRow extends Placed {
+export interface CallRow extends BaseRow {
   kind: 'call';
   name: string;
   /** The argument that says most: a command, a path or a pattern. */
@@ -48,7 +48,7 @@ export interface CallRow extends Placed {
   state: 'pending' | 'running' | 'done' | 'failed';
   startedAt?: number;
   endedAt?: number;
-  questions: Asked[];
+  questions: AskedQuestion[];
   diff?: string;
   code?: string;
   exitCode?: number;
@@ -67,12 +67,12 @@ export interface CallRow extends Placed {
   children?: string[];
 }
 
-export interface QuestionRow extends Placed {
+export interface QuestionRow extends BaseRow {
   kind: 'question';
-  question: Asked;
+  question: AskedQuestion;
 }
 
-export interface EventRow extends Placed {
+export interface EventRow extends BaseRow {
   kind: 'event';
   /** The name of a codicon. */
   icon: string;

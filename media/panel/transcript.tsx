@@ -2,14 +2,14 @@
 import type { JSX } from 'preact';
 import { useEffect, useLayoutEffect, useRef, useState } from 'preact/hooks';
 import { Icon } from './controls';
-import { post, remember, remembered, useMessages } from './extension';
+import { post, savedState, saveState, useMessages } from './extension';
 import { unfold } from './folding';
-import { useFollowing } from './following';
+import { useStickToEnd } from './following';
 import type { Overview, Page, PageRequest } from './messages';
 import { nameOf, RowView } from './row';
 import type { Row } from './rows';
 import { type RowList, useRowList } from './virtual';
-import { trimmed, type Window, withChanges, withPage } from './window';
+import { type RowWindow, trimmed, withChanges, withPage } from './window';
 
 const NO_ROWS: Row[] = [];
 const NEAR_ROWS = 20;
@@ -18,7 +18,7 @@ export const showPage = (request: PageRequest): void => post({ type: 'page', req
 
 export function Transcript({ overview }: { overview: Overview | undefined }): JSX.Element {
   const scroller = useRef<HTMLDivElement>(null);
-  const [held, setHeld] = useState<Window>();
+  const [held, setHeld] = useState<RowWindow>();
   /** The latest page that replaced all rows. */
   const [jump, setJump] = useState<Page & { past?: number }>();
   const [current, setCurrent] = useState<string>();
@@ -28,12 +28,12 @@ export function Transcript({ overview }: { overview: Overview | undefined }): JS
   const wasLive = useRef(true);
   const list = useRowList(scroller, rows, live && wasLive.current);
   wasLive.current = live;
-  const following = useFollowing(scroller, live);
+  const following = useStickToEnd(scroller, live);
   const atEnd = live && (following.on || list.isAtEnd());
   const top = rows[list.range?.startIndex ?? 0];
 
   useMessages((message) => {
-    const change = (next: (held: Window | undefined) => Window | undefined): void =>
+    const change = (next: (held: RowWindow | undefined) => RowWindow | undefined): void =>
       setHeld((before) => {
         const after = next(before);
         return after && trimmed(after, top?.id);
@@ -46,7 +46,7 @@ export function Transcript({ overview }: { overview: Overview | undefined }): JS
       change((before) => withPage(before, page));
       return;
     }
-    const { place } = remembered;
+    const { place } = savedState;
     const past = !held && place && place.row === page.target ? place.past : undefined;
     if (page.target && past === undefined) unfold(page.target);
     following.on = page.target === undefined;
@@ -69,7 +69,7 @@ export function Transcript({ overview }: { overview: Overview | undefined }): JS
     if (!top || list.isScrolling) return;
     const past = (list.scrollOffset ?? 0) - (list.measurementsCache[list.range?.startIndex ?? 0]?.start ?? 0);
     const place = atEnd ? undefined : { seq: top.seq, row: top.id, past };
-    if (JSON.stringify(place) !== JSON.stringify(remembered.place)) remember({ place });
+    if (JSON.stringify(place) !== JSON.stringify(savedState.place)) saveState({ place });
   });
 
   const onKeyDown = (event: KeyboardEvent): void => {
@@ -143,10 +143,10 @@ export function Transcript({ overview }: { overview: Overview | undefined }): JS
 
 /** What the editor passes to the commands of a row's context menu. */
 function contextOf({ kind, seq, shownAt }: Row): string {
-  return JSON.stringify({ logosRow: kind, session: remembered.session, seq, shownAt });
+  return JSON.stringify({ logosRow: kind, session: savedState.session, seq, shownAt });
 }
 
-function usePaging(list: RowList, held: Window | undefined): void {
+function usePaging(list: RowList, held: RowWindow | undefined): void {
   const { startIndex = 0, endIndex = 0 } = list.range ?? {};
   const before = held && held.start > 0 && startIndex < NEAR_ROWS ? held.start : undefined;
   const after = held && endIndex >= held.rows.length - NEAR_ROWS ? held.end : undefined;

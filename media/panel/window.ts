@@ -4,12 +4,12 @@ import { inOrder } from '../../tools/lib/display/panel';
 import type { Page } from './messages';
 import type { RowChange } from './rows';
 
-export type Window = Pick<Page, 'start' | 'end' | 'rows'>;
+export type RowWindow = Pick<Page, 'start' | 'end' | 'rows'>;
 
 const MOST_ROWS = 600;
 const KEPT_ROWS = 400;
 
-export function withPage(held: Window | undefined, { request, start, end, rows }: Page): Window | undefined {
+export function withPage(held: RowWindow | undefined, { request, start, end, rows }: Page): RowWindow | undefined {
   switch (request.type) {
     case 'earlier':
       return held?.start === request.before ? { start, end: held.end, rows: [...rows, ...held.rows] } : held;
@@ -20,7 +20,7 @@ export function withPage(held: Window | undefined, { request, start, end, rows }
   }
 }
 
-export function withChanges(held: Window | undefined, changes: RowChange[]): Window | undefined {
+export function withChanges(held: RowWindow | undefined, changes: RowChange[]): RowWindow | undefined {
   if (!held || held.end !== undefined) return held;
   const rows = new Map(held.rows.map((row) => [row.id, row]));
   for (const { row, keep } of changes) {
@@ -30,7 +30,7 @@ export function withChanges(held: Window | undefined, changes: RowChange[]): Win
 }
 
 /** Drops whole rounds from the end that is further from the row in view. */
-export function trimmed(held: Window, inView: string | undefined): Window {
+export function trimmed(held: RowWindow, inView: string | undefined): RowWindow {
   const { rows } = held;
   if (rows.length <= MOST_ROWS) return held;
   const index = rows.findIndex(({ id }) => id === inView);

@@ -1,7 +1,7 @@
 /** What the extension sends to the timeline. Times are in milliseconds since 1970. */
 
 /** The life of one process. It has no end while the process runs. */
-export interface Life {
+export interface ProcessSpan {
   from: number;
   to?: number;
   pid: number;
@@ -26,7 +26,7 @@ export interface CallSpan {
 export interface Lane {
   id: string;
   label: string;
-  lives: Life[];
+  lives: ProcessSpan[];
   marks: Mark[];
   calls: CallSpan[];
 }
@@ -36,4 +36,4 @@ export interface Chart {
   lanes: Lane[];
 }
 
-export type Request = { type: 'ready' } | { type: 'open'; session: string; seq: number };
+export type TimelineRequest = { type: 'ready' } | { type: 'open'; session: string; seq: number };

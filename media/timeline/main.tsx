@@ -1,12 +1,12 @@
 /** The timeline: one lane for each process, so that a fault and its reach can be seen at a glance. */
 import { type JSX, render } from 'preact';
 import { useEffect, useState } from 'preact/hooks';
-import type { CallSpan, Chart, Request } from './chart';
+import type { CallSpan, Chart, TimelineRequest } from './chart';
 import { LaneRow } from './lane';
 import { activity, clock, percent, type Range, ticks } from './scale';
 import './style.css';
 
-declare function acquireVsCodeApi(): { postMessage(request: Request): void };
+declare function acquireVsCodeApi(): { postMessage(request: TimelineRequest): void };
 
 const editor = acquireVsCodeApi();
 const SPANS: Record<string, number> = { '1 min': 60_000, '10 min': 600_000, '1 hour': 3_600_000, '1 day': 86_400_000 };

@@ -23,7 +23,7 @@ const STEPS = [
 ];
 const MAX_TICKS = 7;
 /** A quiet time as long as this parts the latest activity from what came before. */
-const LULL_MS = 5 * MINUTE;
+const IDLE_GAP_MS = 5 * MINUTE;
 
 /** The latest run of activity, with a margin. */
 export function activity({ lanes, now }: Chart): Range {
@@ -36,7 +36,7 @@ export function activity({ lanes, now }: Chart): Range {
     .sort((a, b) => b.to - a.to);
   const to = spans[0]?.to ?? now;
   let from = to;
-  for (const span of spans) if (span.to > from - LULL_MS) from = Math.min(from, span.from);
+  for (const span of spans) if (span.to > from - IDLE_GAP_MS) from = Math.min(from, span.from);
   const margin = Math.max((to - from) / 25, 50);
   return { from: from - margin, to: to + margin };
 }

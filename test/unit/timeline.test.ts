@@ -1,6 +1,6 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { Processes } from '../../extension/timeline/lanes';
+import { ProcessFold } from '../../extension/timeline/lanes';
 import { activity, ticks } from '../../media/timeline/scale';
 
 const online = (id: string, pid: number) => ({ type: 'online', id, node: { id, pid, role: 'tool' } });
@@ -8,7 +8,7 @@ const offline = (id: string, reason: string) => ({ type: 'offline', id, reason }
 const epoch = (pid: number) => ({ type: 'epoch', pid });
 
 function lanesOf(events) {
-  const processes = new Processes();
+  const processes = new ProcessFold();
   for (const [at, event] of events.entries()) processes.add({ ...event, at });
   return processes.lanes;
 }
