@@ -5,7 +5,7 @@ import { WebSocketServer } from 'ws';
 import { LogosError } from '../base/errors';
 import { MAX_FRAME_BYTES } from '../protocol/limits';
 import { Caller } from '../protocol/node';
-import { checkAccess, loopbackHosts, newToken } from './gate';
+import { checkAccess, loopbackHosts, newToken } from './access';
 import { Link, type LinkHandlers, NODE_HEADER, ROLE_HEADER } from './link';
 
 interface Listener {

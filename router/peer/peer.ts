@@ -9,11 +9,11 @@ import { RESTART_TIMEOUT_MS } from '../protocol/limits';
 import { Claim, type JsonObject, type OnConflict, type Party, type Role } from '../protocol/node';
 import type { BusNode, Supply, Table } from '../protocol/table';
 import { type CallOptions, Calls, type FindOptions } from './calls';
+import { Lifecycle } from './lifecycle';
 import { Membership, type RouterInfo } from './membership';
-import { ProviderResources } from './offering';
 import { Provider } from './provider';
+import { ProviderResources } from './resources';
 import { Routes } from './routes';
-import { Lifecycle } from './tenure';
 import type { Service, Tool } from './tool';
 
 export interface PeerOptions {

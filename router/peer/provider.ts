@@ -13,9 +13,9 @@ import {
 } from '../protocol/frames';
 import { CONGESTED_BYTES, MAX_CALLS_PER_LINK } from '../protocol/limits';
 import type { Caller } from '../protocol/node';
+import type { AtMostOnce } from './at-most-once';
 import { RunningCall, type Watcher } from './call';
 import { type Link, type LinkHandlers, unexpected } from './link';
-import type { AtMostOnce } from './once';
 import { outcomeUnknown, type Tool } from './tool';
 
 /** A call that has been received on a link and not yet answered. */

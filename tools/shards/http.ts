@@ -2,7 +2,7 @@
 import type { IncomingMessage, RequestListener, ServerResponse } from 'node:http';
 import createRouter from 'find-my-way';
 import { LogosError, messageOf, toFailure } from '../../router/base/errors';
-import { type AccessRule, checkAccess } from '../../router/peer/gate';
+import { type AccessRule, checkAccess } from '../../router/peer/access';
 import type { ResponseBody, Route } from './api';
 import { Rejection, STATUS } from './rejection';
 import { MAX_CONTENT_BYTES } from './rules';

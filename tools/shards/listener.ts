@@ -6,7 +6,7 @@ import { createServer, type Server } from 'node:http';
 import { hostname } from 'node:os';
 import { hasCode, LogosError, messageOf } from '../../router/base/errors';
 import { readStored, writeStored } from '../../router/base/stored';
-import { loopbackHosts, newToken } from '../../router/peer/gate';
+import { loopbackHosts, newToken } from '../../router/peer/access';
 import { ShardAddress, shardPaths } from '../lib/client/shard-service';
 import type { ShardSettings } from '../lib/config/shards';
 import type { Route } from './api';

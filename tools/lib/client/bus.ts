@@ -13,7 +13,7 @@ import { giveKeys } from '../contracts/model';
 import { sessionOfNode } from '../contracts/session';
 import { BUILT_IN, SUPERVISOR, startProgram } from '../contracts/supervisor';
 import { rememberWorkspace, type Workspace } from '../workspace/workspace';
-import { ensureSupervisor, keepSupervisorAlive } from './guard';
+import { ensureSupervisor, keepSupervisorAlive } from './keep-alive';
 import { isNewer, markBusDown, markBusUp } from './runtime';
 import { servingNode } from './serving';
 import { awaitStartup } from './startup';

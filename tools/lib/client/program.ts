@@ -1,7 +1,7 @@
 /** How a program of Logos joins its bus. It ends when its peer does. */
 import { Peer, type PeerOptions } from '../../../router/peer/peer';
 import { crash, type ProgramStart } from '../../../router/supervisor/program';
-import { keepSupervisorAlive } from './guard';
+import { keepSupervisorAlive } from './keep-alive';
 
 interface JoinOptions extends Partial<Omit<PeerOptions, 'stateDir' | 'id' | 'version'>> {
   /** Runs once the peer has left, before the process exits. */

@@ -1,9 +1,9 @@
 /** `npm run screenshots` uses the packaged extension in a real editor, and saves the pictures in docs/images. */
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
-import install from '../editor/support/install';
-import { Editor } from '../editor/support/open-editor';
-import { eventually, Sandbox } from '../support/sandbox';
+import install from '../../../test/editor/support/install';
+import { Editor } from '../../../test/editor/support/open-editor';
+import { eventually, Sandbox } from '../../../test/support/sandbox';
 import { files, OTHER_TASKS, script, TASK } from './shop';
 
 async function save(editor: Editor, name: string) {

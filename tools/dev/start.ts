@@ -3,9 +3,16 @@ import { randomBytes } from 'node:crypto';
 import { existsSync, mkdirSync, writeFileSync } from 'node:fs';
 import { join, resolve } from 'node:path';
 import spawn from 'cross-spawn';
-import { logosHome } from '../../tools/lib/config/home';
-import { sampleFolder, writeTourProject } from '../../tools/lib/tour/project';
-import { addressOf, CACHE, codeServerIn, findCodeServer, onPath, profileFlags } from './support/programs';
+import {
+  addressOf,
+  CACHE,
+  codeServerIn,
+  findCodeServer,
+  onPath,
+  profileFlags,
+} from '../../test/editor/support/programs';
+import { logosHome } from '../lib/config/home';
+import { sampleFolder, writeTourProject } from '../lib/tour/project';
 
 const NO_EDITOR = `logos.vsix is built, but no editor was found to open it. Install one of these, and run "npm start" again:
   Visual Studio Code, with its "code" command on the PATH   https://code.visualstudio.com

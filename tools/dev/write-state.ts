@@ -6,11 +6,11 @@ import { cpSync, existsSync, readFileSync } from 'node:fs';
 import { join, relative, resolve } from 'node:path';
 import { version } from '../../package.json';
 import { statePaths } from '../../router/protocol/state-dir';
-import { COMPACTED_FORMAT } from '../../tools/shards/entries';
-import { serverVariables } from './mcp';
-import { eventually, Sandbox } from './sandbox';
-import { call } from './scripted-model';
-import { shardService } from './shards';
+import { serverVariables } from '../../test/support/mcp';
+import { eventually, Sandbox } from '../../test/support/sandbox';
+import { call } from '../../test/support/scripted-model';
+import { shardService } from '../../test/support/shards';
+import { COMPACTED_FORMAT } from '../shards/entries';
 
 /** What only running processes need, and whatever holds a token. */
 const LEFT_OUT = /^(run|tokens|logs|router\.json|bus\.json|shards.address\.json)$|\.(lock|log)$/;

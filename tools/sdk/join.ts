@@ -1,9 +1,9 @@
 /** How a program that Logos did not start joins the bus of a folder, which is started if it does not run. */
-import { Peer, type PeerOptions } from '../../../router/peer/peer';
-import { SESSION_VARIABLE } from '../config/environment';
-import { logosHome } from '../config/home';
-import { locateWorkspace } from '../workspace/workspace';
-import { Bus } from './bus';
+import { Peer, type PeerOptions } from '../../router/peer/peer';
+import { Bus } from '../lib/client/bus';
+import { SESSION_VARIABLE } from '../lib/config/environment';
+import { logosHome } from '../lib/config/home';
+import { locateWorkspace } from '../lib/workspace/workspace';
 
 interface Guest {
   /** Begins the id of a caller's node. */

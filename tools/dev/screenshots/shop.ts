@@ -1,5 +1,5 @@
 /** The project in the screenshots, and what the scripted model does in it. Its tools and tests really run. */
-import { call, type Reply, type Script } from '../support/scripted-model';
+import { call, type Reply, type Script } from '../../../test/support/scripted-model';
 
 export const files = {
   'package.json': JSON.stringify({
