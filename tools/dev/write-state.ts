@@ -1,5 +1,5 @@
 /**
- * Writes `test/fixtures/state-VERSION` with the built programs: `npx tsx test/support/write-state.ts`.
+ * Writes `test/fixtures/state-VERSION` with the built programs: `npx tsx tools/dev/write-state.ts`.
  * Run it once for each release. Every later one must open what it wrote.
  */
 import { cpSync, existsSync, readFileSync } from 'node:fs';
