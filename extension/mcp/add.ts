@@ -6,9 +6,8 @@ import * as z from 'zod';
 import { LogosError } from '../../router/base/errors';
 import { CONFIG_FORMAT, configPath } from '../../tools/lib/config/config';
 import { editJsonc, readJsonc } from '../../tools/lib/config/jsonc';
-import { mountId } from '../../tools/lib/config/servers/names';
+import { mountId, nameKey } from '../../tools/lib/config/servers/names';
 import { listMounts } from '../../tools/lib/contracts/mounts';
-import { nameKey } from '../../tools/supervisor/mounts/plan';
 import type { Host } from '../host';
 import { startingHere, startServer } from './servers';
 

@@ -90,7 +90,7 @@ function providerStatus(
   const state = availability(table, node);
   if (state === 'waiting')
     return { state, why: `needs ${[...new Set(unmet(table, node).map(({ name }) => name))].join(', ')}` };
-  return { state: state === 'winding' ? 'leaving' : state };
+  return { state: state === 'draining' ? 'leaving' : state };
 }
 
 function providerRow(

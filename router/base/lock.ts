@@ -9,10 +9,10 @@ import { ifPresent, makeFolder } from './stored';
 export type Unlock = () => void;
 type Kind = 'exclusive' | 'shared';
 
-/** Long enough to outlast a look by `isLocked`, which holds the lock for an instant. */
+/** `isLocked` holds the lock for an instant, so even a caller that does not want to wait must retry briefly. */
 const DEFAULT_TIMEOUT_MS = 250;
 
-/** Takes the lock, or throws `Locked` once `timeoutMs` has passed. Its holder may remove the file as a last act. */
+/** Takes the lock, or throws `Locked` once `timeoutMs` has passed. Its holder may delete the file before it unlocks. */
 export async function lock(
   path: string,
   timeoutMs: number = DEFAULT_TIMEOUT_MS,
@@ -25,7 +25,7 @@ export async function lock(
   return unlock;
 }
 
-/** Whether it has an exclusive holder. If not, `meanwhile` runs before it can get one. */
+/** Whether it has an exclusive holder. If not, `whileFree` runs while no one can take it. */
 export function isLocked(path: string, whileFree?: () => void): boolean {
   const unlock = ifPresent(() => attempt(path, 'shared', 'r') ?? null);
   try {
@@ -45,7 +45,7 @@ function attempt(path: string, kind: Kind, flags: 'r' | 'a+'): Unlock | undefine
     if (process.platform === 'win32' && hasCode(error, 'EPERM')) return undefined;
     throw error;
   }
-  // A lock on a file that has lost its name keeps no one out. That file had a holder an instant ago.
+  // The last holder may have deleted the file since we opened it. A lock on a deleted file excludes no one.
   if (tryLock(fd, { shared: kind === 'shared' }) && fstatSync(fd).nlink > 0) return () => closeSync(fd);
   closeSync(fd);
   return undefined;

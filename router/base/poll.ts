@@ -1,4 +1,4 @@
-/** Waits for what no event tells of, such as a lock coming free. */
+/** Polling, for conditions that fire no event, such as a lock being released. */
 import { setTimeout as sleep } from 'node:timers/promises';
 
 const MAX_PAUSE_MS = 25;

@@ -61,12 +61,12 @@ interface StoreOptions {
 /** Replaces a file so that a reader, or a crash, finds all of the old content or all of the new. */
 export function replaceFile(path: string, data: string | Uint8Array, { cache = false }: StoreOptions = {}): void {
   makeFolder(dirname(path));
-  const draft = `${path}.${randomUUID()}.tmp`;
+  const temp = `${path}.${randomUUID()}.tmp`;
   try {
-    writeFileSync(draft, data, { mode: 0o600, flush: !cache });
-    rename(draft, path);
+    writeFileSync(temp, data, { mode: 0o600, flush: !cache });
+    rename(temp, path);
   } catch (error) {
-    rmSync(draft, { force: true });
+    rmSync(temp, { force: true });
     throw error;
   }
   if (!cache) syncFolder(dirname(path));
@@ -97,7 +97,7 @@ export function writeCache<T extends { format: number }>(path: string, value: T)
   ifWritable(() => writeStored(path, value, { cache: true }));
 }
 
-/** The same with no draft, which costs more than the writing. It is for a cache that no other process reads. */
+/** Like `writeCache`, but faster and not atomic. It is for a cache that no other process reads. */
 export function overwriteCache<T extends { format: number }>(path: string, value: T): void {
   ifWritable(() => {
     refuseNewerFile(path, value.format);

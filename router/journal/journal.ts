@@ -134,7 +134,7 @@ export class Journal<Item> {
     return this.filling.synced;
   }
 
-  /** A failed sync is left to end the process: what reached the disk is then unknown, and only a replay can tell. */
+  /** A failed sync is not caught, and so ends the process: what reached the disk is then unknown, and only a replay can tell. */
   private flush(): void {
     clearTimeout(this.timer);
     this.timer = undefined;

@@ -4,12 +4,12 @@ import * as z from 'zod';
 import { explain, LogosError } from '../base/errors';
 import { hot } from '../protocol/hot';
 
-/** A place between two records: a byte offset, and the number of the line that it lies on. */
+/** A position between two records: a byte offset, and the number of the line that it lies on. */
 export const Position = z.object({ offset: z.int(), line: z.int() });
 export type Position = z.infer<typeof Position>;
 export const START: Position = { offset: 0, line: 1 };
 
-/** Receives a line and the place where it starts. */
+/** Receives a line and the position where it starts. */
 export type Visit = (text: string, start: Position) => void;
 
 interface ReadOptions {
@@ -67,7 +67,7 @@ async function scan(
     if (bytesRead < wanted || offset + bytesRead === end) {
       // A whole record that lacks only its newline, as an editor may leave it, is not torn.
       const text = decode(0, bytesRead);
-      if (joinedByCr(text)) throw new DamagedLine(line, notJson(text));
+      if (hasCrLineEnds(text)) throw new DamagedLine(line, notJson(text));
       if (parseJson(text) === undefined) break;
       visit(text, { offset, line });
       return { offset: offset + bytesRead, line };
@@ -97,11 +97,11 @@ export function parseJson(text: string): unknown {
   }
 }
 
-/** JSON escapes a CR in a text, so these are several records, and no torn one. */
-const joinedByCr = (text: string): boolean => /\}\r+\{/.test(text);
+/** JSON escapes CR inside strings, so a raw CR between braces means several records, not one torn record. */
+const hasCrLineEnds = (text: string): boolean => /\}\r+\{/.test(text);
 
 function notJson(text: string): string {
-  if (joinedByCr(text)) return 'it ends in CR alone, so save the file with LF or CRLF line ends';
+  if (hasCrLineEnds(text)) return 'it ends in CR alone, so save the file with LF or CRLF line ends';
   if (text.startsWith('\uFFFD\uFFFD{\0')) return 'it is UTF-16, so save the file as UTF-8';
   return text.includes('\0') ? 'it holds NUL bytes' : 'it is not JSON';
 }

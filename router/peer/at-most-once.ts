@@ -78,9 +78,9 @@ export class AtMostOnce {
       synced = this.journal.record(settled);
     } catch (error) {
       settled = { type: 'outcome', id, name, error: toFailure(error) };
-      // A read that failed, like a call that was turned back unbegun, is run again if its id comes again.
-      const unbegun = hasCode(error, 'NotHeld') && !this.journal.get(id);
-      if (effect !== 'read' && !unbegun) synced = this.journal.record(settled);
+      // A read that failed, like a call that was rejected before it began, is run again if its id comes again.
+      const notStarted = hasCode(error, 'NotHeld') && !this.journal.get(id);
+      if (effect !== 'read' && !notStarted) synced = this.journal.record(settled);
     }
     // The record of a read serves only a caller that has lost the answer, so it is synced while the answer travels.
     if (effect !== 'read') await synced;

@@ -76,15 +76,15 @@ export class CallJournal {
 
   /** Waits for as long as a predecessor is finishing its calls. */
   static async open(path: string, id: string, onBlocked: (reason: string | null) => void): Promise<CallJournal> {
-    const held = new CallIndex();
+    const index = new CallIndex();
     const journal = await Journal.open<Item>(path, {
       lockTimeoutMs: Number.POSITIVE_INFINITY,
-      replay: () => readLines(path, (text, { line }) => held.apply(parseLine(Item, text, line))),
+      replay: () => readLines(path, (text, { line }) => index.apply(parseLine(Item, text, line))),
       onBlocked,
     }).catch((error: unknown) => {
       throw error instanceof DamagedLine ? damaged(path, error) : error;
     });
-    return new CallJournal(id, journal, held);
+    return new CallJournal(id, journal, index);
   }
 
   get(id: string): IntentRecord | OutcomeRecord | undefined {

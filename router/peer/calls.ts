@@ -62,7 +62,7 @@ export class Calls {
       }
       const { table } = membership;
       const supply = supplies(table).get(name);
-      const reason = supply ? this.whyNot(supply) : `No process on the bus provides ${name}`;
+      const reason = supply ? this.whyUnavailable(supply) : `No process on the bus provides ${name}`;
       const left = began + Math.max(findTimeoutMs, supply ? RESTART_TIMEOUT_MS : 0) - performance.now();
       if (signal?.aborted) throw new LogosError('Cancelled', `${reason}, and the call was cancelled.`);
       if (left <= 0) throw new LogosError('NoProvider', `${reason}. "logos status" lists what is there.`);
@@ -76,7 +76,7 @@ export class Calls {
 
   async call(name: string, args: unknown, options: CallOptions): Promise<Outcome> {
     let { id, sentTo } = options;
-    let troubleBegan: number | undefined;
+    let failingSince: number | undefined;
     for (let pause = 2; ; pause = Math.min(pause * 2, MAX_PAUSE_MS)) {
       const { node, capability } = this.ready(name) ?? (await this.findAgain(name, options, sentTo));
       const hasEffect = capability.effect !== 'read';
@@ -111,17 +111,17 @@ export class Calls {
       } catch (error) {
         if (hasCode(error, 'LinkLost')) {
           if (hasEffect) sentTo = node.journal ?? null;
-          troubleBegan = undefined;
+          failingSince = undefined;
         } else if (!hasCode(error, 'Unavailable')) {
           this.releaseSoon(node, ownId);
           throw error;
         }
       }
 
-      troubleBegan ??= performance.now();
-      const troubled = performance.now() - troubleBegan;
+      failingSince ??= performance.now();
+      const failingMs = performance.now() - failingSince;
       if (
-        troubled > Math.max(options.findTimeoutMs ?? 0, RESTART_TIMEOUT_MS) ||
+        failingMs > Math.max(options.findTimeoutMs ?? 0, RESTART_TIMEOUT_MS) ||
         (!hasEffect && options.signal?.aborted)
       ) {
         if (hasEffect && sentTo !== undefined) throw outcomeUnknown(name, `${node.id} stopped answering`);
@@ -163,13 +163,13 @@ export class Calls {
     const supply = supplies(table).get(name);
     if (!supply || closed) return undefined;
     const state = availability(table, supply.node);
-    // A node that is winding down still serves the dependents that are winding down with it.
-    return state === 'ready' || (state === 'winding' && self && availability(table, self) === 'winding')
+    // A node that is draining still serves the dependents that are draining with it.
+    return state === 'ready' || (state === 'draining' && self && availability(table, self) === 'draining')
       ? supply
       : undefined;
   }
 
-  private whyNot({ node, capability }: Supply): string {
+  private whyUnavailable({ node, capability }: Supply): string {
     const missing = unmet(this.membership.table, node).map(({ name }) => name);
     const state =
       node.presence === 'lost' ? 'is down' : missing.length > 0 ? `waits for ${missing.join(', ')}` : 'is leaving';
@@ -178,7 +178,7 @@ export class Calls {
 
   private async findAgain(name: string, options: FindOptions, sentTo: string | null | undefined): Promise<Supply> {
     if (sentTo === null) throw outcomeUnknown(name, 'its provider died during the call, and keeps no journal');
-    // A journal outlives its process, so its provider is worth waiting for even if it left the table.
+    // The call may be in the provider's journal, so wait for a restart even if the provider has left the table.
     const findTimeoutMs = Math.max(options.findTimeoutMs ?? 0, sentTo === undefined ? 0 : RESTART_TIMEOUT_MS);
     try {
       return await this.find(name, { ...options, findTimeoutMs });

@@ -75,7 +75,7 @@ export class Exchange {
     this.link.sendEncoded(text);
   }
 
-  /** Gives a call that was never sent back to its caller, which decides what becomes of it. */
+  /** Rejects a queued call with `Unavailable`, which tells its caller that it is safe to send again. */
   private rejectUnsent(n: number): void {
     this.waiters.get(n)?.reject(new LogosError('Unavailable', 'The call was not sent.'));
     this.waiters.delete(n);

@@ -1,4 +1,4 @@
-/** A peer's time on the bus: how it learns that it is admitted, and how it winds down once it has lost its names. */
+/** How a peer learns that it is admitted to the bus, and how it drains and closes once it has lost its names. */
 import { LogosError } from '../base/errors';
 import type { Receipt } from '../protocol/frames';
 import { DRAIN_TIMEOUT_MS } from '../protocol/limits';
@@ -7,8 +7,8 @@ import type { Calls } from './calls';
 import type { Membership } from './membership';
 import type { Provider } from './provider';
 
-/** How long a provider with nothing left to do waits for its callers to hang up. */
-const HANG_UP_MS = 1000;
+/** How long a provider with nothing left to do waits for its callers to disconnect. */
+const DISCONNECT_TIMEOUT_MS = 1000;
 
 export class Lifecycle {
   private admitted = false;
@@ -20,15 +20,15 @@ export class Lifecycle {
     private readonly calls: Calls,
     private readonly close: (cause?: LogosError) => void,
   ) {
-    membership.changed.on(() => this.reconsider());
+    membership.changed.on(() => this.update());
   }
 
   /** Waits for the receipt of the latest claim, and throws if that refuses it. */
   async claimed(): Promise<void> {
     const { membership } = this;
     await membership.changed.until(() => membership.receipt || membership.closed);
-    const refusal = this.refusal(membership.receipt);
-    if (refusal) throw refusal;
+    const rejection = this.rejection(membership.receipt);
+    if (rejection) throw rejection;
   }
 
   /** Lets its dependents finish, gives up its names, and goes on to finish its own calls. */
@@ -37,11 +37,11 @@ export class Lifecycle {
     membership.withdrawn = true;
     membership.send({ type: 'leave' });
     const isOut = (): boolean => !membership.self || !membership.router || membership.closed;
-    await membership.changed.until(isOut, { timeoutMs: DRAIN_TIMEOUT_MS + HANG_UP_MS });
+    await membership.changed.until(isOut, { timeoutMs: DRAIN_TIMEOUT_MS + DISCONNECT_TIMEOUT_MS });
     void this.drain();
   }
 
-  private refusal(receipt: Receipt | LogosError | undefined): LogosError | undefined {
+  private rejection(receipt: Receipt | LogosError | undefined): LogosError | undefined {
     if (receipt instanceof LogosError) return receipt;
     if (receipt?.status !== 'rejected') return undefined;
     const staysQueued = this.membership.onConflict === 'wait' && receipt.rejection.reason === 'conflict';
@@ -51,13 +51,13 @@ export class Lifecycle {
   }
 
   /** Acts on what the router last said about this node. */
-  private reconsider(): void {
+  private update(): void {
     const { membership, provider } = this;
     const { self, table, receipt } = membership;
     if (membership.closed || !membership.router) return;
     if (self && self.presence !== 'lost') {
       this.admitted = receipt !== undefined;
-      if (availability(table, self) === 'winding') {
+      if (availability(table, self) === 'draining') {
         void provider.workEnded.until(() => provider.openCalls === 0).then(() => membership.send({ type: 'drained' }));
       }
     } else if (receipt === undefined) {
@@ -65,8 +65,8 @@ export class Lifecycle {
     } else if (this.admitted) {
       void this.drain();
     } else {
-      const refusal = this.refusal(receipt);
-      if (refusal) void this.drain(refusal);
+      const rejection = this.rejection(receipt);
+      if (rejection) void this.drain(rejection);
     }
   }
 
@@ -78,7 +78,7 @@ export class Lifecycle {
     provider.leaving = true;
     await provider.workEnded.until(() => provider.openCalls === 0);
     await Promise.all([
-      provider.workEnded.until(() => provider.links === 0, { timeoutMs: HANG_UP_MS }),
+      provider.workEnded.until(() => provider.links === 0, { timeoutMs: DISCONNECT_TIMEOUT_MS }),
       this.calls.released(),
     ]);
     this.close(cause);

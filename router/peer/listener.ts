@@ -1,4 +1,4 @@
-/** A loopback listener with a token of its own. It turns strangers away before it reads a frame. */
+/** A loopback listener with a token of its own. It checks the token before it reads a frame. */
 import { once } from 'node:events';
 import { createServer, type Server, STATUS_CODES } from 'node:http';
 import { WebSocketServer } from 'ws';
@@ -23,7 +23,7 @@ function portOf(server: Server): number {
 }
 
 /** A connection that does not say who it is gets the rights of a tool, which are the fewest. */
-const STRANGER: Caller = { id: 'anonymous', role: 'tool' };
+const ANONYMOUS: Caller = { id: 'anonymous', role: 'tool' };
 
 /** Takes the first of `preferred` that is free, or else any port. */
 async function bind(server: Server, preferred: number[]): Promise<void> {
@@ -39,7 +39,7 @@ export async function listen(
   const token = newToken();
   const sockets = new WebSocketServer({ noServer: true, maxPayload: MAX_FRAME_BYTES });
   const server = createServer((request, response) => {
-    const [status, reason] = checkAccess(request.headers, gate) ?? [
+    const [status, reason] = checkAccess(request.headers, access) ?? [
       426,
       'This is a Logos bus. Connect with a WebSocket.',
     ];
@@ -47,10 +47,10 @@ export async function listen(
   });
   await bind(server, ports);
   const port = portOf(server);
-  const gate = { token, hosts: loopbackHosts(port) };
+  const access = { token, hosts: loopbackHosts(port) };
 
   server.on('upgrade', (request, stream, head) => {
-    const refused = checkAccess(request.headers, gate);
+    const refused = checkAccess(request.headers, access);
     if (refused) {
       const [status, reason] = refused;
       stream.on('error', () => stream.destroy());
@@ -60,7 +60,7 @@ export async function listen(
     }
     const caller = Caller.safeParse({ id: request.headers[NODE_HEADER], role: request.headers[ROLE_HEADER] });
     sockets.handleUpgrade(request, stream, head, (socket) => {
-      new Link(socket, stream, (link) => accept(link, caller.data ?? STRANGER));
+      new Link(socket, stream, (link) => accept(link, caller.data ?? ANONYMOUS));
     });
   });
 

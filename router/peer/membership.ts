@@ -5,12 +5,11 @@ import { Signal } from '../base/signal';
 import { ifPresent } from '../base/stored';
 import { watchPath } from '../base/watch';
 import { parseLine, readLines } from '../journal/lines';
-import { routerAddress } from '../protocol/address';
 import { BusEvent } from '../protocol/events';
 import type { Frame, FrameOf, Receipt, Vitals } from '../protocol/frames';
 import { PROTOCOL_VERSION } from '../protocol/limits';
 import { type Claim, type OnConflict, type Party, ROUTER } from '../protocol/node';
-import { statePaths } from '../protocol/state-dir';
+import { routerAddress, statePaths } from '../protocol/state-dir';
 import { applyEvent, type BusNode, emptyTable, type Table } from '../protocol/table';
 import { pidOf } from '../supervisor/processes';
 import { Exchange } from './exchange';
@@ -40,7 +39,7 @@ export class Membership {
   /** The length of the event stream at the time of `table`. */
   private offset: number | undefined;
   closed = false;
-  /** A node that is on its way out does not register again. */
+  /** A node that is leaving does not register again. */
   withdrawn = false;
   private alarm: string | null = null;
   private catchingUp: Promise<void> | undefined;
@@ -53,7 +52,7 @@ export class Membership {
   ) {
     this.events.on((event) => {
       if (event.type !== 'offline' || event.reason !== 'hung') return;
-      // An event that is read late may be about the predecessor of a node that is well.
+      // An event that is replayed late may be about an earlier process with the id of a healthy node.
       const node = this.table.nodes.find(({ id, presence }) => id === event.id && presence === 'lost');
       if (node) this.hung.emit(node);
     });
@@ -67,12 +66,12 @@ export class Membership {
   async run(): Promise<void> {
     while (!this.closed) {
       let moved = false;
-      const look = (name: string | null): void => {
+      const onChange = (name: string | null): void => {
         if (name !== null && name !== 'router.json') return;
         moved = true;
         this.changed.emit();
       };
-      const unwatch = ifPresent(() => watchPath(this.stateDir, look, () => undefined));
+      const unwatch = ifPresent(() => watchPath(this.stateDir, onChange, () => undefined));
       const linked = await this.connect();
       if (!linked) await this.changed.until(() => moved || this.closed, { timeoutMs: REDIAL_MS });
       unwatch?.();
@@ -110,7 +109,7 @@ export class Membership {
       const exchange = new Exchange(opened);
       const forwarded = this.serveForwarded(opened);
       this.exchange = exchange;
-      // Before any frame is read, so that no table is judged by the receipt of an earlier router.
+      // Registering clears the last router's receipt, which must happen before the new router's table is read.
       if (!this.withdrawn) this.register(this.claim);
       if (this.alarm) this.raiseAlarm(this.alarm);
       return {

@@ -61,7 +61,7 @@ export class Peer {
     try {
       await peer.resources.prepare(options.provides ?? [], options.ports);
       void peer.membership.run();
-      await peer.answer();
+      await peer.awaitReceipt();
       return peer;
     } catch (error) {
       peer.close();
@@ -147,7 +147,7 @@ export class Peer {
     const previous = this.provider.tools;
     await this.resources.prepare(tools);
     this.membership.register(this.membership.claim);
-    await this.answer().catch((error: unknown) => {
+    await this.awaitReceipt().catch((error: unknown) => {
       this.provider.tools = previous;
       this.membership.claim = { ...this.membership.claim, provides: claim.provides };
       throw error;
@@ -188,7 +188,7 @@ export class Peer {
     this.ending.emit(cause);
   }
 
-  private async answer(): Promise<void> {
+  private async awaitReceipt(): Promise<void> {
     const { membership, options } = this;
     const waitOptions = { timeoutMs: options.connectTimeoutMs ?? RESTART_TIMEOUT_MS };
     const linked = await membership.changed.until(() => membership.router || membership.closed, waitOptions);

@@ -32,12 +32,12 @@ export class Provider {
   readonly workEnded = new Signal();
   tools = new Map<string, Tool>();
   journal: { id: string; opened: Promise<AtMostOnce> } | undefined;
-  /** While it leaves, it turns back calls that it has not begun. */
+  /** While it leaves, it rejects calls that it has not begun. */
   leaving = false;
   openCalls = 0;
   links = 0;
   private readonly stats = new Map<string, Stats[string]>();
-  /** The link of whoever has quiesced this node to dismiss it. If that one goes first, the node serves on. */
+  /** The link of whoever has quiesced this node to dismiss it. If that link closes, the node takes calls again. */
   private quiescedBy: Link | undefined;
 
   private get rejectsNewCalls(): boolean {
@@ -84,7 +84,7 @@ export class Provider {
       if (open.size >= MAX_CALLS_PER_LINK) throw new LogosError('Unavailable', `${frame.name} has too many calls.`);
       const tool = this.admit(frame, caller);
       const watcher = relay(link, n, entry);
-      // A costly read that comes without an id has nothing to be collected by.
+      // A costly read without an id could never be asked for again, so it is not journalled.
       entry.journalled = tool.journalled && (frame.id !== undefined || tool.capability.effect !== 'read');
       running = entry.journalled
         ? this.runOnce(tool, frame, caller, entry, watcher)

@@ -4,12 +4,12 @@ import { LogosError } from '../base/errors';
 import { lock } from '../base/lock';
 import type { Dispose } from '../base/signal';
 import { statePaths } from '../protocol/state-dir';
+import { storeToken } from './access';
 import { AtMostOnce } from './at-most-once';
 import { CallJournal, callJournalId } from './call-journal';
 import { listen } from './listener';
 import type { Membership } from './membership';
 import type { Provider } from './provider';
-import { storeToken } from './tokens';
 import type { Tool } from './tool';
 
 export class ProviderResources {

@@ -1,11 +1,11 @@
 /** Finds the link to a provider: straight to its listener if it has one, else through the router. */
 import type { Caller } from '../protocol/node';
 import type { BusNode } from '../protocol/table';
+import { readToken } from './access';
 import { Exchange } from './exchange';
 import { dial } from './link';
 import { loopbackUrl } from './listener';
 import type { Membership } from './membership';
-import { readToken } from './tokens';
 
 export class Routes {
   /** By the provider's instance. */
@@ -55,7 +55,7 @@ export class Routes {
     return exchange;
   }
 
-  /** A provider that has left waits for its callers to hang up, so that no call is cut off on its way. */
+  /** A provider that has left waits for its callers to disconnect, so that no call is cut off in flight. */
   private retireUnlisted(): void {
     for (const [instance, route] of this.direct) {
       const listed = (node: BusNode): boolean => node.instance === instance && node.presence !== 'lost';

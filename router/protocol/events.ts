@@ -37,5 +37,5 @@ export type BusEvent = z.infer<typeof BusEvent>;
 /** `Omit` for each member of a union. */
 export type DistributiveOmit<Union, Key extends PropertyKey> = Union extends unknown ? Omit<Union, Key> : never;
 
-/** An event that has no number yet. */
+/** An event before the router has given it its number and time. */
 export type UnnumberedEvent = DistributiveOmit<BusEvent, keyof typeof stamp>;

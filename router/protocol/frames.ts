@@ -36,7 +36,7 @@ export const CallFrame = z.object({
 });
 export type CallFrame = z.infer<typeof CallFrame>;
 
-/** A call to the provider itself. It is answered once no other call is open, and from then on new ones are turned back. */
+/** A call to the provider itself. It is answered once no other call is open, and from then on new ones are rejected. */
 export const QUIESCE = 'node.quiesce';
 
 export const Outcome = z.object({
@@ -51,7 +51,7 @@ export type Outcome = z.infer<typeof Outcome>;
 export const Progress = z.object({ channel: z.string(), offset: z.int().min(0), text: z.string() });
 export type Progress = z.infer<typeof Progress>;
 
-/** What holds only now, and so has no place in the event stream. An alarm says why a node cannot write to disk. */
+/** Transient state, which is not recorded in the event stream. An alarm says why a node cannot write to disk. */
 export const Vitals = z.object({ observers: z.int(), alarms: z.record(z.string(), z.string()) });
 export type Vitals = z.infer<typeof Vitals>;
 

@@ -6,7 +6,7 @@ export const MAX_FRAME_BYTES = 64 * 1024 * 1024;
 export const MAX_CLAIM_BYTES = MAX_FRAME_BYTES / 16;
 /** Levels of nesting in a schema or a published state. */
 export const MAX_DEPTH = 64;
-/** Calls under way on one link. Further ones wait with their caller, and a provider turns them back. */
+/** Calls under way on one link. Further ones wait with their caller, and a provider rejects them. */
 export const MAX_CALLS_PER_LINK = 1024;
 /** Unsent bytes on a link above which progress is dropped. */
 export const CONGESTED_BYTES = 1024 * 1024;

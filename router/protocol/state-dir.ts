@@ -1,5 +1,7 @@
-/** Where a bus keeps its files. */
+/** Where a bus keeps its files, and how a process finds the router there. */
 import { join } from 'node:path';
+import * as z from 'zod';
+import { readStored } from '../base/stored';
 
 /** A node id as a file name that is legal on every system. */
 export const fileName = (id: string): string => encodeURIComponent(id);
@@ -7,7 +9,7 @@ export const fileName = (id: string): string => encodeURIComponent(id);
 export const statePaths = {
   /** It exists for as long as the bus should run. */
   bus: (stateDir: string): string => join(stateDir, 'bus.json'),
-  /** Its clients share this lock, and a bus ends for being idle only while it holds the lock alone. */
+  /** Clients hold this lock shared. An idle bus takes it exclusively to stop, so that no client joins meanwhile. */
   useLock: (stateDir: string): string => join(stateDir, 'use.lock'),
   router: (stateDir: string): string => join(stateDir, 'router.json'),
   events: (stateDir: string): string => join(stateDir, 'events.jsonl'),
@@ -18,3 +20,11 @@ export const statePaths = {
   storeLock: (stateDir: string, store: string): string => join(stateDir, 'calls', `${fileName(store)}.store.lock`),
   log: (stateDir: string, id: string): string => join(stateDir, 'logs', `${fileName(id)}.log`),
 };
+
+export const RouterAddress = z.object({ format: z.literal(1), pid: z.int(), url: z.string(), token: z.string() });
+export type RouterAddress = z.infer<typeof RouterAddress>;
+
+/** The address that the latest router wrote, whether or not it still lives. */
+export function routerAddress(stateDir: string): RouterAddress | undefined {
+  return readStored(statePaths.router(stateDir), RouterAddress, { cache: true });
+}

@@ -103,12 +103,12 @@ export function dependents(table: Table, id: string): BusNode[] {
   return table.nodes.filter((node) => node.id !== id && withDependencies(table, node).some((base) => base.id === id));
 }
 
-/** A node is `winding` down while it leaves, or while something that it depends on does. */
-type Availability = 'ready' | 'waiting' | 'winding' | 'lost';
+/** A node is `draining` while it leaves, or while something that it depends on does. */
+type Availability = 'ready' | 'waiting' | 'draining' | 'lost';
 
 export function availability(table: Table, node: BusNode): Availability {
   if (node.presence === 'lost') return 'lost';
-  if (node.requires.length === 0) return node.presence === 'leaving' ? 'winding' : 'ready';
+  if (node.requires.length === 0) return node.presence === 'leaving' ? 'draining' : 'ready';
   if (unmet(table, node).length > 0) return 'waiting';
-  return withDependencies(table, node).some(({ presence }) => presence === 'leaving') ? 'winding' : 'ready';
+  return withDependencies(table, node).some(({ presence }) => presence === 'leaving') ? 'draining' : 'ready';
 }

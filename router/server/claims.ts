@@ -11,8 +11,8 @@ const party = ({ id, pid }: Party): Party => ({ id, pid });
 /** The living nodes that hold the claim's id or one of its names. */
 export function conflictingNodes(table: Table, claim: Claim): BusNode[] {
   const holders = claim.provides.map(({ name }) => supplies(table).get(name)?.node);
-  const namesake = table.nodes.find(({ id }) => id === claim.id);
-  return [...new Set([...holders, namesake])].filter(
+  const sameId = table.nodes.find(({ id }) => id === claim.id);
+  return [...new Set([...holders, sameId])].filter(
     (node): node is BusNode => node !== undefined && node.presence !== 'lost' && node.instance !== claim.instance,
   );
 }
@@ -29,7 +29,7 @@ export function conflict(claim: Claim, holder: BusNode): Rejection {
   };
 }
 
-/** Why the claim cannot stand, whoever holds its names. */
+/** Why the claim is invalid, apart from any conflict over its names. */
 export function validateClaim(table: Table, claim: Claim): Rejection | undefined {
   const refuse = (capability: string, message: string): Rejection => ({
     capability,
@@ -44,8 +44,8 @@ export function validateClaim(table: Table, claim: Claim): Rejection | undefined
     if (problem) return refuse(capability.name, `${capability.name} ${problem}.`);
     seen.add(capability.name);
   }
-  const vague = claim.requires.find(({ range }) => validRange(range) === null);
-  if (vague) return refuse(vague.name, `"${vague.range}" is not a version range. Write one like "^1.2.0".`);
+  const badRange = claim.requires.find(({ range }) => validRange(range) === null);
+  if (badRange) return refuse(badRange.name, `"${badRange.range}" is not a version range. Write one like "^1.2.0".`);
   return versionMismatch(table, claim);
 }
 

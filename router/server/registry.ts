@@ -1,4 +1,4 @@
-/** Who is on the bus: admits claims, queues standbys, and sees nodes out in order. */
+/** Who is on the bus: admits claims, queues standbys, and drains the nodes that leave. */
 import { connect } from 'node:net';
 import type { Link } from '../peer/link';
 import type { OfflineReason, Rejection } from '../protocol/events';
@@ -31,7 +31,7 @@ export class Registry {
     const sweep = async (): Promise<void> => {
       await Promise.all(
         away().map(async (node) => {
-          // A pid may have been reused since, so only an open port is proof of life for longer than the grace.
+          // A pid may have been reused since, so past the deadline only an open port proves that the node is alive.
           const lives = isAlive(node.pid) && (node.port ? await accepts(node.port) : performance.now() < deadline);
           if (!lives && away().includes(node)) this.remove(node.id, 'lost');
         }),
@@ -55,12 +55,12 @@ export class Registry {
       member.link.send({ type: 'receipt', receipt: { status: 'accepted' } });
       return;
     }
-    const flawed = validateClaim(this.stream.decided, claim);
+    const invalid = validateClaim(this.stream.decided, claim);
     const holders = conflictingNodes(this.stream.decided, claim);
     const [holder] = holders;
-    if (flawed) this.reject(member, flawed);
+    if (invalid) this.reject(member, invalid);
     else if (!holder || onConflict === 'replace') {
-      for (const { id } of holders) this.takeOut(id, 'replaced');
+      for (const { id } of holders) this.recordOffline(id, 'replaced');
       this.admit(member, claim);
       this.promote();
     } else {
@@ -82,14 +82,14 @@ export class Registry {
   }
 
   /**
-   * Sees a node out: at once if a successor is queued for its names, else after its dependents have drained. A node
+   * Removes a node: at once if a successor is queued for its names, else after its dependents have drained. A node
    * that is its own successor is being restarted, so its callers wait for it.
    */
   dismiss(id: string, successor?: string): void {
     const node = livingNode(this.stream.decided, id);
     if (!node) return;
     const first = this.queue.filter(({ claim }) => claim?.id === successor);
-    // A name is not taken from its holder for a successor that is not waiting.
+    // Do nothing if the named successor is not queued, or the names would be left with no provider.
     if (successor !== undefined && successor !== id && first.length === 0) return;
     this.queue = [...new Set([...first, ...this.queue])];
     if (this.queue.some(({ claim }) => claim && conflictingNodes(this.stream.decided, claim).includes(node))) {
@@ -153,12 +153,12 @@ export class Registry {
   }
 
   private remove(id: string, reason: OfflineReason): void {
-    this.takeOut(id, reason);
+    this.recordOffline(id, reason);
     this.promote();
     this.finishLeaving();
   }
 
-  private takeOut(id: string, reason: OfflineReason): void {
+  private recordOffline(id: string, reason: OfflineReason): void {
     this.holders.delete(id);
     this.stream.record({ type: 'offline', id, reason });
     const lost = this.stream.decided.nodes.find((node) => node.id === id);

@@ -11,10 +11,9 @@ import { poll } from '../base/poll';
 import { ifPresent, makeFolder, namesIn } from '../base/stored';
 import { watchPath } from '../base/watch';
 import { fileName, statePaths } from '../protocol/state-dir';
-import { deferCertificates } from './certificates';
 
 const MAX_LOG_BYTES = 1024 * 1024;
-const KILLED_MS = 1000;
+const KILL_TIMEOUT_MS = 1000;
 
 export const runPath = (stateDir: string, id: string, kind: 'lock' | 'pid' | 'end'): string =>
   join(statePaths.run(stateDir), `${fileName(id)}.${kind}`);
@@ -24,14 +23,14 @@ export async function acquireId(stateDir: string, id: string, timeoutMs?: number
   const lockPath = runPath(stateDir, id, 'lock');
   // A file of its own, because Windows lets no one else read a locked one.
   const pidPath = runPath(stateDir, id, 'pid');
-  // The pid of a killed holder would pass for this one's, from taking the lock until writing the file.
+  // Remove a dead holder's pid first, or readers would take it for ours between the lock and the write.
   isLocked(lockPath, () => rmSync(pidPath, { force: true }));
   const unlock = await lock(lockPath, timeoutMs);
   writeFileSync(pidPath, String(process.pid), { mode: 0o600 });
   return unlock;
 }
 
-/** Removes the files of an id. Only its holder may, as a last act, or anyone if the id will never be used again. */
+/** Removes the files of an id. Its holder calls this as it exits. Others may only if the id is never used again. */
 export function releaseId(stateDir: string, id: string): void {
   for (const kind of ['end', 'pid', 'lock'] as const) rmSync(runPath(stateDir, id, kind), { force: true });
 }
@@ -69,7 +68,7 @@ export function killWindowsTree(pid: number): void {
   spawnSync('taskkill', ['/pid', String(pid), '/t', '/f'], { windowsHide: true });
 }
 
-/** Resolves to whether the process with this id had gone within the time. */
+/** Resolves to whether the process with this id exited within `timeoutMs`. */
 export async function exited(stateDir: string, id: string, timeoutMs: number): Promise<boolean> {
   return (await poll(() => !isRunning(stateDir, id), timeoutMs)) ?? false;
 }
@@ -101,7 +100,7 @@ export async function endProcess(
     if (await poll(gone, graceMs)) return;
   }
   signal(pid, 'SIGKILL');
-  await poll(gone, KILLED_MS);
+  await poll(gone, KILL_TIMEOUT_MS);
 }
 
 export interface Launch {
@@ -133,7 +132,7 @@ export function launch({
   try {
     const child = spawn(process.execPath, [script, stateDir, ...args], {
       cwd: stateDir,
-      env: { ...deferCertificates(script, env), ELECTRON_RUN_AS_NODE: '1' },
+      env: { ...env, ELECTRON_RUN_AS_NODE: '1' },
       stdio: channel ? ['ignore', output, output, 'ipc'] : ['ignore', output, output],
       detached: true,
       windowsHide: true,
@@ -145,7 +144,7 @@ export function launch({
   }
 }
 
-/** The end of a log, to quote when a process has failed. */
+/** The last line of a log, to quote when a process has failed. */
 export function logTail(log: string): string {
   const text = ifPresent(() => readFileSync(log, 'utf8')) ?? '';
   return text.trim().split('\n').at(-1)?.slice(0, 600) ?? '';

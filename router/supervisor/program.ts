@@ -4,7 +4,6 @@ import { join } from 'node:path';
 import * as z from 'zod';
 import { hasCode, LogosError, messageOf } from '../base/errors';
 import { statePaths } from '../protocol/state-dir';
-import { restoreCertificates } from './certificates';
 import { acquireId, releaseId } from './processes';
 
 export interface ProgramStart {
@@ -31,14 +30,13 @@ export function runProgram(
   const id = typeof name === 'string' ? name : name(args);
   // Only Electron's own start needs it. Whatever this program starts must not inherit it.
   delete process.env.ELECTRON_RUN_AS_NODE;
-  restoreCertificates(process.env);
   // Electron would show a workspace's `.asar` files as folders.
   Object.assign(process, { noAsar: true });
   acquireId(stateDir, id)
     .catch((error: unknown) => (hasCode(error, 'Locked') ? process.exit(ALREADY_RUNNING) : crash(error)))
     .then(() => {
       process.once('exit', () => releaseId(stateDir, id));
-      // Whoever ends a bus removes this file and then looks for locks, so one of the two always sees the other.
+      // `stopBus` removes this file and then looks for locks. So either it finds our lock, or we find the file gone.
       if (!existsSync(statePaths.bus(stateDir))) throw new LogosError('NoRouter', 'The bus is down. Run "logos up".');
       return main({ id, stateDir, args, runtime: __dirname, version: versionOf(__dirname) });
     })

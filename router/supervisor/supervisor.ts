@@ -29,18 +29,18 @@ interface Supervised {
 
 /** The pause before each further try. After the last, the program stays down until it is asked for again. */
 const BACKOFF_MS = [0, 0, 100, 250, 500, 1000, 2000, 4000, 8000];
-const STEADY_MS = 10_000;
+const STABLE_MS = 10_000;
 /** A socket can close a moment before the lock of the same dying process is released. */
-const DYING_MS = 500;
-/** No event tells of the exit of an adopted process that is not on the bus, so until it serves it is looked at. */
-const ADOPTED_LOOK_MS = 100;
+const EXIT_TIMEOUT_MS = 500;
+/** An adopted process is not our child, so until it has joined the bus only polling can detect its exit. */
+const ADOPTED_POLL_MS = 100;
 const LAUNCH_MS = 500;
 
 export class Supervisor {
   readonly changed = new Signal();
   /** Fires for each exit with an error, with the last line of the log. */
   readonly crashed = new Signal<{ id: string; error: string }>();
-  private readonly wards = new Map<string, Supervised>();
+  private readonly programs = new Map<string, Supervised>();
   private readonly launched: Set<string>;
 
   constructor(
@@ -54,102 +54,107 @@ export class Supervisor {
   }
 
   statuses(): ProgramStatus[] {
-    return [...this.wards.values()].map(({ status }) => status);
+    return [...this.programs.values()].map(({ status }) => status);
   }
 
   supervises(id: string): boolean {
-    return this.wards.has(id);
+    return this.programs.has(id);
   }
 
-  /** Takes charge of a program. One that had been given up on gets a new set of tries. */
+  /** Starts or adopts a program. One that had failed for good gets a new set of tries. */
   supervise(program: Program): void {
-    const ward = this.wards.get(program.id) ?? { program, status: { id: program.id, state: 'running' }, failures: 0 };
-    this.wards.set(program.id, Object.assign(ward, { program, failures: 0 }));
-    this.start(ward);
+    const entry = this.programs.get(program.id) ?? {
+      program,
+      status: { id: program.id, state: 'running' },
+      failures: 0,
+    };
+    this.programs.set(program.id, Object.assign(entry, { program, failures: 0 }));
+    this.start(entry);
   }
 
   /** Stops restarting a program, and leaves its process alone. */
   forget(id: string): void {
-    clearTimeout(this.wards.get(id)?.timer);
-    if (this.wards.delete(id)) this.changed.emit();
+    clearTimeout(this.programs.get(id)?.timer);
+    if (this.programs.delete(id)) this.changed.emit();
   }
 
   /** Ends a process that is not on the bus, even one too new to hold its lock. Its exit does not count as a crash. */
   interrupt(id: string): Promise<void> {
-    const ward = this.wards.get(id);
-    if (ward) {
-      ward.child?.kill();
-      ward.child = undefined;
-      ward.servingSince = undefined;
+    const entry = this.programs.get(id);
+    if (entry) {
+      entry.child?.kill();
+      entry.child = undefined;
+      entry.servingSince = undefined;
     }
     return endProcess(this.stateDir, id, 1000);
   }
 
   markServing(id: string): void {
-    const ward = this.wards.get(id);
-    if (!ward) return;
+    const entry = this.programs.get(id);
+    if (!entry) return;
     this.launched.delete(id);
-    ward.servingSince ??= performance.now();
-    if (ward.child && ward.status.state === 'restarting') this.setStatus(ward, { id, state: 'running' });
+    entry.servingSince ??= performance.now();
+    if (entry.child && entry.status.state === 'restarting') this.setStatus(entry, { id, state: 'running' });
   }
 
-  /** Looks at a program that seems to be gone. An adopted process is not our child, so this is how its exit is seen. */
-  async check(id: string, timeoutMs: number = DYING_MS): Promise<void> {
-    const ward = this.wards.get(id);
-    const adopted = (): boolean => this.wards.get(id) === ward && !ward?.child && ward?.status.state === 'running';
-    if (ward && adopted() && (await exited(this.stateDir, id, timeoutMs)) && adopted()) this.start(ward);
+  /** Restarts an adopted process if it exits within `timeoutMs`. It is not our child, so it fires no exit event. */
+  async check(id: string, timeoutMs: number = EXIT_TIMEOUT_MS): Promise<void> {
+    const entry = this.programs.get(id);
+    const adopted = (): boolean =>
+      this.programs.get(id) === entry && !entry?.child && entry?.status.state === 'running';
+    if (entry && adopted() && (await exited(this.stateDir, id, timeoutMs)) && adopted()) this.start(entry);
   }
 
   /** Kills a process that is hung or outdated, and starts its program again. A successor of that process is spared. */
   async replace(id: string, pid: number): Promise<void> {
-    if (!this.wards.has(id)) return;
+    if (!this.programs.has(id)) return;
     await endProcess(this.stateDir, id, 0, pid);
     await this.check(id);
   }
 
-  private start(ward: Supervised): void {
-    const { id } = ward.program;
-    clearTimeout(ward.timer);
-    const runs = ward.child || this.launched.has(id) || isRunning(this.stateDir, id);
+  private start(entry: Supervised): void {
+    const { id } = entry.program;
+    clearTimeout(entry.timer);
+    const runs = entry.child || this.launched.has(id) || isRunning(this.stateDir, id);
     // A program in a crash loop counts as restarting until it serves again.
-    if (runs || ward.status.state !== 'restarting') this.setStatus(ward, { id, state: 'running' });
+    if (runs || entry.status.state !== 'restarting') this.setStatus(entry, { id, state: 'running' });
     if (runs) {
-      const look = (): void => void (ward.child || ward.servingSince !== undefined || this.start(ward));
-      ward.timer = setTimeout(look, ADOPTED_LOOK_MS).unref();
+      const recheck = (): void => void (entry.child || entry.servingSince !== undefined || this.start(entry));
+      entry.timer = setTimeout(recheck, ADOPTED_POLL_MS).unref();
       return;
     }
-    ward.servingSince = undefined;
+    entry.servingSince = undefined;
     const ended = (code: number | null, signal?: NodeJS.Signals | null): void => {
-      if (ward.child !== child) return;
-      ward.child = undefined;
+      if (entry.child !== child) return;
+      entry.child = undefined;
       // A program that worked until it was killed, or that worked for a good while, is in no crash loop.
-      const served = performance.now() - (ward.servingSince ?? Number.POSITIVE_INFINITY);
-      if (served > (signal === 'SIGKILL' ? 0 : STEADY_MS)) ward.failures = 0;
-      if (this.wards.get(id) === ward) this.restart(ward, code);
+      const served = performance.now() - (entry.servingSince ?? Number.POSITIVE_INFINITY);
+      if (served > (signal === 'SIGKILL' ? 0 : STABLE_MS)) entry.failures = 0;
+      if (this.programs.get(id) === entry) this.restart(entry, code);
     };
-    const child = launch({ ...ward.program, stateDir: this.stateDir, env: { ...this.env, ...ward.program.env } });
-    ward.child = child.on('exit', ended).on('error', () => ended(1));
+    const child = launch({ ...entry.program, stateDir: this.stateDir, env: { ...this.env, ...entry.program.env } });
+    entry.child = child.on('exit', ended).on('error', () => ended(1));
   }
 
-  private restart(ward: Supervised, code: number | null): void {
-    const { id } = ward.program;
+  private restart(entry: Supervised, code: number | null): void {
+    const { id } = entry.program;
     if (code === ALREADY_RUNNING) {
-      this.start(ward);
+      this.start(entry);
       return;
     }
-    const pause = BACKOFF_MS[ward.failures++];
+    const pause = BACKOFF_MS[entry.failures++];
     const error = code ? logTail(statePaths.log(this.stateDir, id)) : undefined;
     if (error !== undefined) this.crashed.emit({ id, error });
-    if (pause === 0) this.start(ward);
-    else if (pause === undefined) this.setStatus(ward, { id, state: 'failed', error });
+    if (pause === 0) this.start(entry);
+    else if (pause === undefined) this.setStatus(entry, { id, state: 'failed', error });
     else {
-      this.setStatus(ward, { id, state: 'restarting', error });
-      ward.timer = setTimeout(() => this.start(ward), pause);
+      this.setStatus(entry, { id, state: 'restarting', error });
+      entry.timer = setTimeout(() => this.start(entry), pause);
     }
   }
 
-  private setStatus(ward: Supervised, status: ProgramStatus): void {
-    ward.status = status;
+  private setStatus(entry: Supervised, status: ProgramStatus): void {
+    entry.status = status;
     this.changed.emit();
   }
 }

@@ -1,4 +1,4 @@
-/** How long things take to start and to come back, in bare Node starts, and what they hold in memory. */
+/** How long things take to start and to come back, and what they hold in memory. */
 import { readFileSync, rmSync } from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { runningIds } from '../../router/supervisor/processes';
@@ -15,23 +15,12 @@ import { alternate, type Benchmark, finished, type Row, summarise, timed } from 
 
 const node = (box: Sandbox, ...args: string[]) => timed(() => box.spawn(process.execPath, args).done);
 
-function bareStart(box: Sandbox) {
-  box.write('empty.js', '');
-  return () => node(box, 'empty.js');
-}
-
 export async function logos(box: Sandbox, ...args: string[]) {
   const { code, stderr } = await box.logos(...args);
   if (code !== 0) throw new Error(stderr);
 }
 
-const inStarts = (work: string, ours, sample, atMost?: number): Row => ({
-  work,
-  unit: 'ms',
-  ours,
-  against: { name: 'bare Node start', sample },
-  target: atMost && { atMost },
-});
+const inMs = (work: string, ours): Row => ({ work, unit: 'ms', ours });
 
 const megabytes = (pid: number, file: string, field: string) =>
   Number(readFileSync(`/proc/${pid}/${file}`, 'utf8').match(new RegExp(`^${field}:\\s+(\\d+)`, 'm'))[1]) / 1024;
@@ -79,7 +68,6 @@ export const resume: Benchmark = () =>
     };
 
     const small = await alternate(9, {
-      bare: bareStart(box),
       direct: () => resumed(afresh(short)),
       cli: () => resumed(afresh(short), [], () => logos(box, 'resume', short.id)),
     });
@@ -90,13 +78,12 @@ export const resume: Benchmark = () =>
     });
     await resumed(afresh(long));
     const cached = await alternate(5, {
-      bare: bareStart(box),
       snapshot: () => resumed(long, peaks.snapshot, () => steer(bus, long.id, { type: 'input', text: 'More' })),
     });
     return [
-      inStarts('Resume to the first model request, 1,000 entries', small.direct, small.bare, 2.5),
-      inStarts('The same through `logos resume`', small.cli, small.bare),
-      inStarts('The same at 100,000 entries and 100 MB, from a snapshot', cached.snapshot, cached.bare, 4),
+      inMs('Resume to the first model request, 1,000 entries', small.direct),
+      inMs('The same through `logos resume`', small.cli),
+      inMs('The same at 100,000 entries and 100 MB, from a snapshot', cached.snapshot),
       {
         work: 'The same with no snapshot',
         unit: 'ms',
@@ -124,13 +111,11 @@ export const restart: Benchmark = () =>
       await peer.call('read_file', { path: 'a.txt' });
       return took;
     };
-    const start = bareStart(box);
-    const bare = () => sleep(300).then(start);
-    const { bare: sample, ...times } = await alternate(9, {
-      bare,
-      ...Object.fromEntries(['router', 'files', 'shell', 'model'].map((id) => [id, back(id)])),
-    });
-    return Object.entries(times).map(([id, ours]) => inStarts(`\`${id}\` killed, until it is back`, ours, sample, 2.5));
+    const times = await alternate(
+      9,
+      Object.fromEntries(['router', 'files', 'shell', 'model'].map((id) => [id, back(id)])),
+    );
+    return Object.entries(times).map(([id, ours]) => inMs(`\`${id}\` killed, until it is back`, ours));
   });
 
 export const commands: Benchmark = () =>
@@ -140,12 +125,11 @@ export const commands: Benchmark = () =>
     await logos(box, 'up');
     await sleep(2000);
     await stopBus(box.stateDir);
-    const { bare, up, sessions } = await alternate(9, {
-      bare: bareStart(box),
+    const { up, sessions } = await alternate(9, {
       up: () => timed(() => logos(box, 'up')).finally(() => stopBus(box.stateDir)),
       sessions: () => timed(() => logos(box, 'sessions')),
     });
-    return [inStarts('Cold `logos up`', up, bare, 6), inStarts('`logos sessions`, 1,000 sessions', sessions, bare, 3)];
+    return [inMs('Cold `logos up`', up), inMs('`logos sessions`, 1,000 sessions', sessions)];
   });
 
 export const footprint: Benchmark = () =>

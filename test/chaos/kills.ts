@@ -64,7 +64,7 @@ export const killPoints: Scenario = async (trial) => {
 };
 
 export const brokenJournal: Scenario = async (trial) => {
-  const build = copyOfBuild({ replace: [[/return\s+this\.held\.calls\.get\(\s*\w+\s*\)/g, 'return']] });
+  const build = copyOfBuild({ replace: [[/return\s+this\.index\.calls\.get\(\s*\w+\s*\)/g, 'return']] });
   const { tally } = await killAtPoints(
     { ...trial, size: (full) => Math.max(2, trial.size(full / 5)) },
     build.runtime,

@@ -66,7 +66,7 @@ test('whatever is listed and decided, only allowed servers run, and each name ha
       });
       const consent = Object.fromEntries(listings.map(({ digest }, index) => [digest, cases[index][1]]));
       const allowed = ({ digest }) => consent[digest] ?? listings.some((it) => it.digest === digest && it.trusted);
-      const decisions = plan({ listings, mistakes: [] }, { ...circumstances, consent });
+      const decisions = plan({ listings, invalid: [] }, { ...circumstances, consent });
       const wanted = decisions.filter(({ state }) => state === 'wanted').map((decision) => decision.listing);
       const names = (some) => some.map(({ name }) => name.toLowerCase()).sort();
       expect(wanted.every(allowed)).toBe(true);
@@ -89,14 +89,14 @@ test("the manual's file reads the same with a BOM, CRLF and trailing commas", ()
 });
 
 test('a mistake is named with its line, and spares the other servers', () => {
-  const { listings, mistakes } = read(`{"servers": {
+  const { listings, invalid } = read(`{"servers": {
     "good": {"command": "a", "gallery": true},
     "off": {"command": "a", "disabled": true},
     "bad": {"args": []},
     "twice": {"command": "a"},
     "twice": {"command": "b"}}}`);
   expect(listings.map(({ name }) => name)).toEqual(['good']);
-  expect(mistakes.map(({ line, problem }) => [line, problem])).toEqual([
+  expect(invalid.map(({ line, problem }) => [line, problem])).toEqual([
     [4, 'give either "command" or "url". Correct it.'],
     [5, 'It is listed again on line 6. Remove one.'],
   ]);

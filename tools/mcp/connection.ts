@@ -12,13 +12,13 @@ import { hasCode, LogosError, messageOf } from '../../router/base/errors';
 import { Signal } from '../../router/base/signal';
 import type { Launch } from '../lib/config/servers/entry';
 import { quote } from '../lib/text/escape';
-import { isAnswer, isClosed, isLate, isUnreachable, statusOf } from './errors';
+import { isAnswer, isClosed, isTimeout, isUnreachable, statusOf } from './errors';
 import { handshake } from './handshake';
 import type { ServerLog } from './log';
 import { isOverflow, TOO_LARGE } from './message-size';
 import { McpResult } from './results';
 import { beginTask, followTask } from './task';
-import type { Dialler } from './transports';
+import type { Dialer } from './transports';
 
 /** Tools are checked one by one later, so that a bad one does not take the others with it. */
 const Page = z.object({ tools: z.array(z.unknown()), nextCursor: z.string().nullish() });
@@ -46,7 +46,7 @@ export class Connection {
   constructor(
     private readonly launch: Launch,
     private readonly version: string,
-    private readonly dialler: Dialler,
+    private readonly dialer: Dialer,
     private readonly log: ServerLog,
   ) {}
 
@@ -80,14 +80,14 @@ export class Connection {
     } catch (error) {
       if (hasCode(error, 'Unanswered')) throw error;
       const status = statusOf(error);
-      // A server that has restarted turns back the old session without acting: by the spec with 404, often with 400.
+      // A server that has restarted rejects the old session without acting: by the spec with 404, often with 400.
       if (!again && client.transport?.sessionId && (status === 404 || status === 400)) {
         if (this.client === opened) this.client = undefined;
         return this.call(params, options, true);
       }
-      const turnedBack = (status >= 400 && status < 500) || isUnreachable(error);
-      const silence = turnedBack ? undefined : this.silence(error, options);
-      if (silence) throw new LogosError('Unanswered', silence);
+      const rejected = (status >= 400 && status < 500) || isUnreachable(error);
+      const why = rejected ? undefined : this.whyUnanswered(error, options);
+      if (why) throw new LogosError('Unanswered', why);
       throw new LogosError('Failed', `${this.server} refused the call: ${this.explain(error)}`);
     }
   }
@@ -95,16 +95,16 @@ export class Connection {
   async close(): Promise<void> {
     this.closing = true;
     // Windows can end a tree of processes only while its root lives.
-    if (process.platform === 'win32') this.dialler.finish();
-    await Promise.race([this.client?.then(hangUp).catch(() => undefined), sleep(CLOSE_MS)]);
-    this.dialler.finish();
+    if (process.platform === 'win32') this.dialer.finish();
+    await Promise.race([this.client?.then(disconnect).catch(() => undefined), sleep(CLOSE_MS)]);
+    this.dialer.finish();
   }
 
   private get server(): string {
     return `The MCP server ${quote(this.launch.name)}`;
   }
 
-  /** The link ends at an overflow, and what waited on it could not say why it was cut off. */
+  /** After an overflow the SDK only reports a closed connection, so this rejects first, with the real cause. */
   private unlessOverflow<T>(answer: Promise<T>): Promise<T> {
     return new Promise((resolve, reject) => {
       const unwatch = this.overflowed.on(() => reject(new LogosError('Unanswered', `the server ${TOO_LARGE}`)));
@@ -121,16 +121,16 @@ export class Connection {
     const task = await beginTask(client, params, limits);
     // The task has begun, so no later error, not even a 404, shows that the server did not act.
     return followTask(client, task, limits).catch((error: unknown) => {
-      const why = this.silence(error, options) ?? `the server lost track of its task (${this.explain(error)})`;
+      const why = this.whyUnanswered(error, options) ?? `the server lost track of its task (${this.explain(error)})`;
       throw new LogosError('Unanswered', why);
     });
   }
 
   /** Why there is no answer, or undefined if the error is the server's answer. */
-  private silence(error: unknown, { signal }: CallOptions): string | undefined {
+  private whyUnanswered(error: unknown, { signal }: CallOptions): string | undefined {
     const { callTimeoutSeconds } = this.launch.server;
     if (signal?.aborted) return 'it was cancelled while the server was at work on it';
-    if (isLate(error))
+    if (isTimeout(error))
       return `the server gave no sign for ${callTimeoutSeconds} s ("callTimeoutSeconds" sets that limit)`;
     if (isClosed(error)) return 'the server went away during the call';
     return isAnswer(error) ? undefined : `no usable answer came (${this.explain(error)})`;
@@ -141,7 +141,7 @@ export class Connection {
     const forget = (): void => {
       if (this.client === opened) this.client = undefined;
     };
-    const opened = handshake(this.dialler, this.version, this.launch.server.startTimeoutSeconds * 1000).then(
+    const opened = handshake(this.dialer, this.version, this.launch.server.startTimeoutSeconds * 1000).then(
       (client) => {
         this.follow(client, forget);
         this.followTools(client, forget).catch((error: unknown) => this.log.error(error));
@@ -159,22 +159,22 @@ export class Connection {
 
   private follow(client: Client, forget: () => void): void {
     let probing = false;
-    let fate = 'exited';
+    let exitReason = 'exited';
     client.onclose = () => {
-      if (this.dialler.remote) forget();
-      else if (!this.closing) this.ended.emit(`${this.server} ${fate}. ${this.log.lastWords}`);
+      if (this.dialer.remote) forget();
+      else if (!this.closing) this.ended.emit(`${this.server} ${exitReason}. ${this.log.tail}`);
     };
     // A cut HTTP stream fails no request by itself. Closing the client does.
     client.onerror = (error) => {
       this.log.error(error);
       if (isOverflow(error)) {
-        fate = `${TOO_LARGE}, and was ended`;
+        exitReason = `${TOO_LARGE}, and was ended`;
         this.overflowed.emit();
         // The SDK would resume a stream, and be sent the same message again.
-        if (this.dialler.remote) void client.close();
+        if (this.dialer.remote) void client.close();
         return;
       }
-      if (!this.dialler.remote || probing || statusOf(error) || isUnreachable(error)) return;
+      if (!this.dialer.remote || probing || statusOf(error) || isUnreachable(error)) return;
       probing = true;
       void client[client.getProtocolEra() === 'modern' ? 'discover' : 'ping']({ timeout: PING_MS })
         .catch((failure: unknown) => (isAnswer(failure) ? undefined : client.close()))
@@ -191,18 +191,18 @@ export class Connection {
     const { closed } = await client.listen({ toolsListChanged: true });
     this.toolsChanged.emit();
     await closed;
-    if (this.dialler.remote) forget();
+    if (this.dialer.remote) forget();
   }
 
   private notStarted(error: unknown): LogosError {
     const { transport, startTimeoutSeconds } = this.launch.server;
     let why = `could not be reached: ${this.explain(error)}.`;
-    if (isLate(error)) {
+    if (isTimeout(error)) {
       why = `did not answer within ${startTimeoutSeconds} s ("startTimeoutSeconds" sets that limit).`;
     } else if (transport.type === 'stdio' && hasCode(error, 'ENOENT')) {
       why = `could not start, because ${quote(transport.command)} was not found. Install it, or give its full path.`;
     } else if (transport.type === 'stdio' && isClosed(error)) why = 'exited as it started.';
-    return new LogosError('Failed', this.log.mask(`${this.server} ${why} ${this.log.lastWords}`.trim()));
+    return new LogosError('Failed', this.log.mask(`${this.server} ${why} ${this.log.tail}`.trim()));
   }
 
   private explain(error: unknown): string {
@@ -219,7 +219,7 @@ export class Connection {
 }
 
 /** An HTTP server keeps a session, and whatever it holds, until it is told that the client has gone. */
-async function hangUp(client: Client): Promise<void> {
+async function disconnect(client: Client): Promise<void> {
   if (client.transport instanceof StreamableHTTPClientTransport) await client.transport.terminateSession();
   await client.close();
 }

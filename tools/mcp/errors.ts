@@ -2,7 +2,7 @@
 import { ProtocolError, SdkError, SdkErrorCode, SdkHttpError, SseError } from '@modelcontextprotocol/client';
 import { hasCode } from '../../router/base/errors';
 
-export const isLate = (error: unknown): boolean =>
+export const isTimeout = (error: unknown): boolean =>
   error instanceof SdkError && error.code === SdkErrorCode.RequestTimeout;
 
 export const isClosed = (error: unknown): boolean =>

@@ -6,14 +6,14 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { Client, SdkError, SdkErrorCode, type VersionNegotiationMode } from '@modelcontextprotocol/client';
 import { isAnswer, statusOf } from './errors';
 import { CLIENT_NAME } from './identity';
-import type { Dialler } from './transports';
+import type { Dialer } from './transports';
 
 const STATELESS_REVISION = '2026-07-28';
 /** How long a server that has refused is given to exit, before it is started again. */
 const EXIT_MS = 2500;
 
 /** If both attempts fail, the first refusal is thrown, unless that only pointed to the second attempt. */
-export async function handshake(dialler: Dialler, version: string, timeout: number): Promise<Client> {
+export async function handshake(dialer: Dialer, version: string, timeout: number): Promise<Client> {
   const late = sleep(timeout, new SdkError(SdkErrorCode.RequestTimeout, 'Request timed out'), { ref: false });
   let closed: Promise<void> | undefined;
 
@@ -23,7 +23,7 @@ export async function handshake(dialler: Dialler, version: string, timeout: numb
       client.onclose = resolve;
     });
     try {
-      await Promise.race([client.connect(dialler.dial(), { timeout }), late.then((error) => Promise.reject(error))]);
+      await Promise.race([client.connect(dialer.dial(), { timeout }), late.then((error) => Promise.reject(error))]);
       return client;
     } catch (error) {
       void client.close();

@@ -11,7 +11,7 @@ const QUOTED = 400;
 
 export class ServerLog {
   /** The end of what the server wrote, on one line. */
-  lastWords = '';
+  tail = '';
   private written = 0;
   private readonly secrets: string[];
 
@@ -33,7 +33,7 @@ export class ServerLog {
       held = held.slice(end);
       if (!text.trim()) return;
       const words = text.slice(-8 * QUOTED).replace(/^\s+at .*$|^Node\.js v.*$/gm, '');
-      this.lastWords = `${this.lastWords} ${words}`
+      this.tail = `${this.tail} ${words}`
         .replace(/[\s\p{C}]+/gu, ' ')
         .trim()
         .slice(-QUOTED);

@@ -38,10 +38,10 @@ runProgram(
     });
     void terminationRequested(stateDir, id).then(() => peer.close());
 
-    const told = new Set<string>();
+    const filed = new Set<string>();
     for (;;) {
-      for (const { capability, message } of offered.leftOut.filter(({ message }) => !told.has(message))) {
-        told.add(message);
+      for (const { capability, message } of offered.leftOut.filter(({ message }) => !filed.has(message))) {
+        filed.add(message);
         peer.refuse({ capability, claimant: { id, pid: process.pid }, holder: null, reason: 'schema', message });
       }
       await connection.toolsChanged.until(() => stale);

@@ -1,4 +1,4 @@
-/** Turns the tools that a server lists into tools of the bus. One that cannot stand is left out, with the reason. */
+/** Turns the tools that a server lists into tools of the bus. An invalid one is left out, with the reason. */
 import type { Progress } from '@modelcontextprotocol/client';
 import { ToolSchema } from '@modelcontextprotocol/core';
 import * as z from 'zod';
@@ -63,7 +63,7 @@ export async function offer(launch: Launch, connection: Pick<Connection, 'listTo
 }
 
 function bridge(name: string, listed: Listed, { server }: Launch, connection: Pick<Connection, 'call'>): Tool {
-  // A hint is the server's word about itself, so only the person can let it stand in for an approval.
+  // The hint is only the server's own claim, so it skips approval only if the person has chosen to trust it.
   const reads = server.trustReadOnlyHints && listed.annotations?.readOnlyHint === true;
   const asTask = listed.execution?.taskSupport === 'required';
   const schema = { ...listed.inputSchema, type: 'object' } as const;

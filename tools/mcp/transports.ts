@@ -13,7 +13,7 @@ import type { ServerLog } from './log';
 import { boundedFetch, MAX_MESSAGE_BYTES } from './message-size';
 import { tetherChildren } from './tether';
 
-export interface Dialler {
+export interface Dialer {
   /** A remote server is dialled again when its link fails. A local one takes its node with it. */
   remote: boolean;
   dial(): Transport;
@@ -21,7 +21,7 @@ export interface Dialler {
   finish(): void;
 }
 
-interface Surroundings {
+interface NodeContext {
   id: string;
   home: string;
   log: ServerLog;
@@ -34,17 +34,14 @@ type Stdio = Extract<Server['transport'], { type: 'stdio' }>;
 /** The SDK would start a second copy of the server to ask for its revision. It does not do that for a subclass. */
 class ServerProcess extends StdioClientTransport {}
 
-export function transportFor(
-  { server: { transport }, proxy }: Launch,
-  surroundings: Surroundings,
-): Dialler | Promise<Dialler> {
-  return transport.type === 'stdio' ? local(transport, surroundings) : remote(transport, proxy);
+export function transportFor({ server: { transport }, proxy }: Launch, context: NodeContext): Dialer | Promise<Dialer> {
+  return transport.type === 'stdio' ? local(transport, context) : remote(transport, proxy);
 }
 
-function local(server: Stdio, surroundings: Surroundings): Dialler {
+function local(server: Stdio, context: NodeContext): Dialer {
   const { command, args, cwd } = server;
   if (!existsSync(cwd)) throw new LogosError('BadConfig', `The folder ${cwd} does not exist. Correct "cwd".`);
-  const env = environment(server, surroundings);
+  const env = environment(server, context);
   const tether = tetherChildren();
   let child: ServerProcess | undefined;
   // The transport notices an exit only when the pipes close, and a child of the server can hold them open.
@@ -53,7 +50,7 @@ function local(server: Stdio, surroundings: Surroundings): Dialler {
     remote: false,
     dial() {
       child = new ServerProcess({ command, args, cwd, env, stderr: 'pipe', maxBufferSize: MAX_MESSAGE_BYTES });
-      if (child.stderr) surroundings.log.follow(child.stderr);
+      if (child.stderr) context.log.follow(child.stderr);
       return child;
     },
     finish() {
@@ -63,7 +60,7 @@ function local(server: Stdio, surroundings: Surroundings): Dialler {
   };
 }
 
-function environment({ env, envFile }: Stdio, { id, home }: Surroundings): Record<string, string> {
+function environment({ env, envFile }: Stdio, { id, home }: NodeContext): Record<string, string> {
   const text = envFile ? readText(envFile) : '';
   if (text === undefined)
     throw new LogosError('BadConfig', `${envFile} does not exist. Create it, or correct "envFile".`);
@@ -79,7 +76,7 @@ function environment({ env, envFile }: Stdio, { id, home }: Surroundings): Recor
 async function remote(
   { type, url, headers }: Exclude<Server['transport'], Stdio>,
   proxy: Launch['proxy'] = {},
-): Promise<Dialler> {
+): Promise<Dialer> {
   if (!/^https?:\/\//i.test(url) || !URL.canParse(url)) {
     throw new LogosError('BadConfig', 'The "url" of the server must begin with http:// or https://. Correct it.');
   }

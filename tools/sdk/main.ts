@@ -8,8 +8,8 @@ import type { BusEvent } from '../../router/protocol/events';
 import type { Progress } from '../../router/protocol/frames';
 import type { OnConflict } from '../../router/protocol/node';
 import type { Table } from '../../router/protocol/table';
+import { joinAsCaller, joinAsTool } from '../lib/client/guest';
 import { requirePerson } from '../lib/config/environment';
-import { joinAsCaller, joinAsTool } from './join';
 
 export { type Plan, type ReversibleTool, reversible, type Store } from '../../router/peer/reversible';
 export { type OutwardTool, type ReadTool, type Reconciled, tool } from '../../router/peer/tool';

@@ -18,17 +18,17 @@ function isNeeded({ vitals, table }: Peer): boolean {
 export function whenIdle(peer: Peer, { home, stateDir }: Workspace, end: () => void): void {
   let timer: NodeJS.Timeout | undefined;
   const expire = (): void => {
-    // A job is no node, so the bus hears nothing of it.
+    // A job is not a node, so only its lock shows that it runs.
     if (runningIds(stateDir).some((id) => id.startsWith(JOB_PREFIX))) timer?.refresh();
-    // Nor has it heard of a client that is on its way. One that comes later waits until this process has gone.
+    // A client that is still connecting holds this lock. One that comes later waits until this process has exited.
     else lock(statePaths.useLock(stateDir), 0).then(end, () => timer?.refresh());
   };
-  const look = (): void => {
+  const update = (): void => {
     if (isNeeded(peer)) {
       clearTimeout(timer);
       timer = undefined;
     } else timer ??= setTimeout(expire, readConfigOrDefaults(home).idleMinutes * 60_000);
   };
-  peer.changed.on(look);
-  look();
+  peer.changed.on(update);
+  update();
 }

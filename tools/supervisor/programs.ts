@@ -45,9 +45,9 @@ export class Programs {
   async stop(id: string): Promise<void> {
     if (id === ROUTER) throw new LogosError('Forbidden', 'The router stops only with the bus. Run "logos down".');
     if (this.added.some((spec) => spec.id === id)) this.store(this.added.filter((spec) => spec.id !== id));
-    const going = this.drain(id);
+    const drained = this.drain(id);
     this.supervisor.forget(id);
-    await going;
+    await drained;
   }
 
   async restart(id: string): Promise<void> {
@@ -58,9 +58,9 @@ export class Programs {
 
   /** Lets a program finish its calls, and starts this in its place. Its callers wait meanwhile. */
   async change(spec: SupervisedSpec): Promise<void> {
-    const going = this.drain(spec.id, spec.id);
+    const drained = this.drain(spec.id, spec.id);
     this.supervise(spec);
-    await going;
+    await drained;
   }
 
   /** Follows the bus, whose events tell of the exits of adopted processes and of hung ones. */
@@ -73,13 +73,13 @@ export class Programs {
       // One that left on purpose exits when its last call is done, however long that takes.
       void supervisor.check(event.id, event.reason === 'lost' ? undefined : Number.POSITIVE_INFINITY);
     });
-    const look = (): void => {
+    const update = (): void => {
       if (peer.router) supervisor.markServing(ROUTER);
       else void supervisor.check(ROUTER);
       for (const { id, presence } of peer.table.nodes) if (presence === 'online') supervisor.markServing(id);
     };
-    peer.changed.on(look);
-    look();
+    peer.changed.on(update);
+    update();
     updatePrograms(peer, supervisor, start.version);
   }
 

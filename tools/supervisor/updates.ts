@@ -4,17 +4,11 @@
  */
 import type { Peer } from '../../router/peer/peer';
 import { ROUTER } from '../../router/protocol/node';
-import { type BusNode, livingNode, type Table } from '../../router/protocol/table';
+import { type BusNode, livingNode } from '../../router/protocol/table';
 import type { Supervisor } from '../../router/supervisor/supervisor';
 import { isNewer } from '../lib/client/runtime';
 import { SHARDS } from '../lib/contracts/shards';
-
-/** A job does not count: a dev server runs all day, and keeps no call open. */
-const isAtWork = ({ nodes }: Table): boolean => nodes.some(({ role }) => role === 'harness');
-
-/** The calls of a node with no listener pass through the router, and would be cut off if it were replaced. */
-export const mayCarryCalls = (table: Table): boolean =>
-  table.nodes.some(({ port, provides }) => port === undefined && provides.length > 0) && isAtWork(table);
+import { hasSessions, mayCarryCalls } from '../lib/contracts/supervisor';
 
 export function updatePrograms(peer: Peer, supervisor: Supervisor, version: string): void {
   /** A request may be lost with the link to the router, so each link gets its own. */
@@ -28,7 +22,7 @@ export function updatePrograms(peer: Peer, supervisor: Supervisor, version: stri
   async function updateTool(node: BusNode): Promise<void> {
     const { id, instance } = node;
     // The only long calls of the shard service are watches, which end when it is dismissed.
-    if (id !== SHARDS && !(await peer.quiesce(node))) await peer.changed.until(() => !isAtWork(peer.table));
+    if (id !== SHARDS && !(await peer.quiesce(node))) await peer.changed.until(() => !hasSessions(peer.table));
     if (livingNode(peer.table, id)?.instance === instance) peer.dismiss(id, id);
   }
 
@@ -37,7 +31,7 @@ export function updatePrograms(peer: Peer, supervisor: Supervisor, version: stri
     asked.add(process);
     update().catch(console.error);
   };
-  const look = (): void => {
+  const update = (): void => {
     const { router, table } = peer;
     if (!router) asked.clear();
     else if (isNewer(version, router.version)) once(ROUTER, () => updateRouter(router.pid));
@@ -49,6 +43,6 @@ export function updatePrograms(peer: Peer, supervisor: Supervisor, version: stri
       }
     }
   };
-  peer.changed.on(look);
-  look();
+  peer.changed.on(update);
+  update();
 }

@@ -5,7 +5,7 @@ import { lock } from '../../../router/base/lock';
 import { Peer, type PeerOptions } from '../../../router/peer/peer';
 import { ROUTER } from '../../../router/protocol/node';
 import { statePaths } from '../../../router/protocol/state-dir';
-import { livingNode } from '../../../router/protocol/table';
+import { type BusNode, livingNode } from '../../../router/protocol/table';
 import { endProcess, isRunning, pidOf, runningIds } from '../../../router/supervisor/processes';
 import { versionOf } from '../../../router/supervisor/program';
 import { keysIn, withoutKeys } from '../config/environment';
@@ -15,7 +15,6 @@ import { BUILT_IN, SUPERVISOR, startProgram } from '../contracts/supervisor';
 import { rememberWorkspace, type Workspace } from '../workspace/workspace';
 import { ensureSupervisor, keepSupervisorAlive } from './keep-alive';
 import { isNewer, markBusDown, markBusUp } from './runtime';
-import { servingNode } from './serving';
 import { awaitStartup } from './startup';
 
 /** What it takes to steer sessions. `runtime` is the folder of this client's own build. */
@@ -35,7 +34,7 @@ export interface BusOptions extends Omit<Client, 'peer'>, Pick<PeerOptions, 'pro
 
 const END_GRACE_MS = 2000;
 /** How long a client waits for an idle bus to finish ending. */
-const ENDING_MS = 30_000;
+const SHUTDOWN_TIMEOUT_MS = 30_000;
 
 export class Bus implements Client {
   readonly workspace: Workspace;
@@ -54,7 +53,7 @@ export class Bus implements Client {
   /** Joins the bus, starting it if need be, and resolves once the built-in tools are ready. */
   static async start(options: BusOptions): Promise<Bus> {
     const { workspace, env } = options;
-    const release = await lock(statePaths.useLock(workspace.stateDir), ENDING_MS, 'shared');
+    const release = await lock(statePaths.useLock(workspace.stateDir), SHUTDOWN_TIMEOUT_MS, 'shared');
     const peer = await launchAndConnect(options).catch((error: unknown) => {
       release();
       throw error;
@@ -120,11 +119,17 @@ export class Bus implements Client {
       await until([SUPERVISOR]);
     }
     // The supervisor may have given up on one, or been told to stop it.
-    const resting = BUILT_IN.filter((id) => !isRunning(stateDir, id));
-    await Promise.all(resting.map((id) => peer.request(startProgram, { id, program: id })));
+    const stopped = BUILT_IN.filter((id) => !isRunning(stateDir, id));
+    await Promise.all(stopped.map((id) => peer.request(startProgram, { id, program: id })));
     await until(BUILT_IN);
     await this.sendKeys();
   }
+}
+
+/** The node of a program, if it can be called. The table may still list a dead process, so its lock is checked too. */
+export function servingNode({ peer, workspace }: Pick<Client, 'peer' | 'workspace'>, id: string): BusNode | undefined {
+  const node = livingNode(peer.table, id);
+  return node?.presence === 'online' && node.pid === pidOf(workspace.stateDir, id) ? node : undefined;
 }
 
 function launchBus({ workspace, runtime, env }: BusOptions): void {
@@ -171,7 +176,8 @@ async function connect(
 export async function stopBus(stateDir: string): Promise<void> {
   markBusDown(stateDir);
   const others = (): string[] => runningIds(stateDir).filter((id) => pidOf(stateDir, id) !== process.pid);
-  // Nothing may be left to restart a process, or to take its end for a result. The router records the rest.
+  // The supervisor goes first, or it would restart the others. So do sessions, or they would record a stopped tool as
+  // a failed call. The router goes last, so that it records every exit.
   const stages = [
     (id: string): boolean => id === SUPERVISOR || sessionOfNode(id) !== undefined,
     (id: string): boolean => id !== ROUTER,

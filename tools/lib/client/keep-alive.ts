@@ -8,15 +8,15 @@ import { endProcess, isRunning, launch } from '../../../router/supervisor/proces
 import { BUILT_IN, SUPERVISOR } from '../contracts/supervisor';
 import { currentBuild, scriptOf } from './runtime';
 
-/** Each guard waits a random time up to this, so that the first one's supervisor is usually seen by the others. */
-const SPREAD_MS = 400;
+/** Each process waits a random time up to this, so that the first one's supervisor is usually seen by the others. */
+const JITTER_MS = 400;
 const RECHECK_MS = 1000;
 
 export function ensureSupervisor(stateDir: string, env: NodeJS.ProcessEnv): void {
-  const wanted = currentBuild(stateDir);
-  if (!wanted || isRunning(stateDir, SUPERVISOR)) return;
+  const build = currentBuild(stateDir);
+  if (!build || isRunning(stateDir, SUPERVISOR)) return;
   const start = (id: string, args?: string[]): void =>
-    void launch({ stateDir, id, script: scriptOf(wanted.runtime, id), args, env }).on('error', console.error);
+    void launch({ stateDir, id, script: scriptOf(build.runtime, id), args, env }).on('error', console.error);
   // A cold bus starts all at once, and the supervisor is told which programs to adopt.
   const cold = isRunning(stateDir, ROUTER) ? [] : [ROUTER, ...BUILT_IN].filter((id) => !isRunning(stateDir, id));
   for (const id of cold) start(id);
@@ -39,7 +39,7 @@ export function keepSupervisorAlive(peer: Peer, stateDir: string, env: NodeJS.Pr
         }
         watch(RECHECK_MS);
       },
-      afterMs + Math.random() * SPREAD_MS,
+      afterMs + Math.random() * JITTER_MS,
     ).unref();
   };
   const stops = [

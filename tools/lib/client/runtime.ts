@@ -22,7 +22,7 @@ import { knownStateDirs, type Workspace } from '../workspace/workspace';
 const BusFile = z.object({ format: z.literal(1), version: z.string(), runtime: z.string() });
 type BusFile = z.infer<typeof BusFile>;
 
-const DRAINING_MS = 24 * 60 * 60 * 1000;
+const KEEP_MS = 24 * 60 * 60 * 1000;
 const EDITOR_ONLY = new Set(['extension.js', 'language-client.js', 'language-server.js', 'media', 'types']);
 
 export const isNewer = (version: string, than: string): boolean => compareBuild(version, than) > 0;
@@ -60,9 +60,9 @@ export async function removeOldBuilds(home: string): Promise<void> {
     path: join(folder, name),
     installed: statSync(join(folder, name)).mtimeMs,
   }));
-  // A build was last started from no later than when the next one came.
+  // A build can be in use until its successor is installed, so the newest of the old builds is kept too.
   const settled = builds
-    .filter(({ installed }) => Date.now() - installed > DRAINING_MS)
+    .filter(({ installed }) => Date.now() - installed > KEEP_MS)
     .sort((a, b) => b.installed - a.installed);
   for (const { path } of settled.slice(1)) if (!wanted.has(path)) await rm(path, { recursive: true, force: true });
 }
@@ -76,18 +76,18 @@ function isIntact(runtime: string): boolean {
 function install(home: string, source: string, version: string): string {
   const runtime = join(buildsFolder(home), version);
   if (isIntact(runtime)) return runtime;
-  const draft = `${runtime}.${randomUUID()}.tmp`;
-  makeFolder(draft);
+  const temp = `${runtime}.${randomUUID()}.tmp`;
+  makeFolder(temp);
   try {
     const filter = (path: string): boolean => !EDITOR_ONLY.has(basename(path));
-    cpSync(source, draft, { recursive: true, mode: constants.COPYFILE_FICLONE, filter });
-    addNatives(source, draft);
+    cpSync(source, temp, { recursive: true, mode: constants.COPYFILE_FICLONE, filter });
+    addNatives(source, temp);
     // Some systems give a copy the time of its original.
-    utimesSync(join(draft, 'build.json'), new Date(), new Date());
+    utimesSync(join(temp, 'build.json'), new Date(), new Date());
     if (!isIntact(runtime)) rmSync(runtime, { recursive: true, force: true });
-    rename(draft, runtime);
+    rename(temp, runtime);
   } catch (error) {
-    rmSync(draft, { recursive: true, force: true });
+    rmSync(temp, { recursive: true, force: true });
     // Another client may have installed the same build meanwhile.
     if (!existsSync(runtime)) throw error;
   }

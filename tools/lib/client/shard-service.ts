@@ -12,8 +12,7 @@ import type { ShardSettings } from '../config/shards';
 import { checkShards, SHARDS, ShardsState } from '../contracts/shards';
 import { restartProgram, SUPERVISOR, SupervisorState, startProgram, stopProgram } from '../contracts/supervisor';
 import type { Workspace } from '../workspace/workspace';
-import type { Client } from './bus';
-import { servingNode } from './serving';
+import { type Client, servingNode } from './bus';
 
 export const ShardAddress = z.object({ format: z.literal(1), host: z.string(), port: z.int(), token: z.string() });
 export type ShardAddress = z.infer<typeof ShardAddress>;

@@ -1,4 +1,4 @@
-/** Waits for the programs of a bus to come up. If one keeps crashing, it gives up early with that program's own words. */
+/** Waits for the programs of a bus to come up. If one keeps crashing, it gives up early and quotes that program's log. */
 import { readFileSync, statSync } from 'node:fs';
 import { LogosError } from '../../../router/base/errors';
 import { ifPresent } from '../../../router/base/stored';
@@ -9,17 +9,17 @@ import { endProcess, logTail, pidOf } from '../../../router/supervisor/processes
 import { BUILT_IN, SUPERVISOR } from '../contracts/supervisor';
 
 const READY_MS = 30_000;
-const FIRST_LOOK_MS = 1000;
+const FIRST_ATTEMPT_MS = 1000;
 const SAME_CRASHES = 3;
-/** By then a supervisor that is well has replaced a router that does not answer. */
+/** By then a healthy supervisor has replaced a router that does not answer. */
 const STUCK_MS = (MISSED_PINGS + 2) * PING_MS;
 
-/** `attempt` waits up to the time that it is given. `missing` names what it still waits for. `wake` starts a bus. */
+/** `attempt` waits up to the time that it is given. `missing` names what it still waits for. `launch` starts a bus. */
 export async function awaitStartup<T>(
   stateDir: string,
   attempt: (timeoutMs: number) => Promise<T | undefined>,
   missing: () => string,
-  wake: () => void,
+  launch: () => void,
 ): Promise<T> {
   const began = performance.now();
   const suspects = [SUPERVISOR, ROUTER].flatMap((id) => {
@@ -31,17 +31,17 @@ export async function awaitStartup<T>(
     const path = statePaths.log(stateDir, id);
     return { id, path, from: statSync(path, { throwIfNoEntry: false })?.size ?? 0 };
   });
-  for (let timeoutMs = FIRST_LOOK_MS; ; timeoutMs *= 2) {
+  for (let timeoutMs = FIRST_ATTEMPT_MS; ; timeoutMs *= 2) {
     const found = await attempt(timeoutMs);
     if (found) return found;
     const waited = performance.now() - began;
     // A hung supervisor is noticed only by the router, so without one the two would wait for each other.
     if (waited > STUCK_MS && missing() === ROUTER && suspects.length > 0) {
       await Promise.all(suspects.splice(0).map(({ id, pid }) => endProcess(stateDir, id, 0, pid)));
-      wake();
+      launch();
       continue;
     }
-    const id = logs.find(repeatsItself)?.id ?? (waited > READY_MS && missing());
+    const id = logs.find(isCrashLooping)?.id ?? (waited > READY_MS && missing());
     if (!id) continue;
     const pid = earlier.get(id);
     if (pid !== undefined && pid === pidOf(stateDir, id)) {
@@ -56,7 +56,7 @@ export async function awaitStartup<T>(
   }
 }
 
-function repeatsItself({ path, from }: { path: string; from: number }): boolean {
+function isCrashLooping({ path, from }: { path: string; from: number }): boolean {
   const lines = (ifPresent(() => readFileSync(path).toString('utf8', from)) ?? '').trim().split('\n');
   return lines.filter((line) => line === lines.at(-1)).length >= SAME_CRASHES;
 }

@@ -31,7 +31,9 @@ export function readJsonc<T>(path: string, schema: z.ZodType<T>, format?: number
       .toLowerCase();
     // Only one character is quoted, since the rest may be a secret.
     const found = problem === 'invalid symbol' ? ` ${describeCharacter(text.codePointAt(error.offset) ?? 0)}` : '';
-    throw new LogosError('BadConfig', `${path}, line ${line}: ${problem}${found}. Correct the file and try again.`);
+    throw new LogosError('BadConfig', `${path}, line ${line}: ${problem}${found}. Correct the file and try again.`, {
+      line,
+    });
   }
   const parsed = schema.safeParse(content === undefined ? {} : content);
   if (!parsed.success)

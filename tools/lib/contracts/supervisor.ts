@@ -2,6 +2,7 @@
 import * as z from 'zod';
 import { service } from '../../../router/peer/tool';
 import { Name } from '../../../router/protocol/node';
+import type { Table } from '../../../router/protocol/table';
 import { ProgramStatus } from '../../../router/supervisor/supervisor';
 
 export const SUPERVISOR = 'supervisor';
@@ -19,6 +20,13 @@ export const ProgramSpec = z.object({
   args: z.array(z.string()).default([]),
 });
 export type ProgramSpec = z.infer<typeof ProgramSpec>;
+
+/** Whether a session is at work. A job does not count: a dev server runs all day, and keeps no call open. */
+export const hasSessions = ({ nodes }: Table): boolean => nodes.some(({ role }) => role === 'harness');
+
+/** The calls of a node with no listener pass through the router, and would be cut off if it were replaced. */
+export const mayCarryCalls = (table: Table): boolean =>
+  table.nodes.some(({ port, provides }) => port === undefined && provides.length > 0) && hasSessions(table);
 
 const done = z.unknown();
 

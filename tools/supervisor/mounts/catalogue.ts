@@ -1,5 +1,6 @@
 /** All that is listed for a workspace, kept up to date, and what the person has said about it. */
-import { messageOf } from '../../../router/base/errors';
+import * as z from 'zod';
+import { LogosError, messageOf } from '../../../router/base/errors';
 import { isKeyVariable } from '../../lib/config/environment';
 import { choicesPath, readChoices } from '../../lib/config/servers/choices';
 import { type Workspace, workspaceFile } from '../../lib/workspace/workspace';
@@ -27,19 +28,19 @@ export class Catalogue {
       const choices = readChoices(workspace);
       const sources = sourcesOf(workspace, choices);
       this.watch.follow([...sources.map(({ path }) => path), workspaceFile(workspace.stateDir)]);
-      const files = sources.map((source) => this.readOrKeep(source));
+      const files = sources.map((source) => this.readOrLastGood(source));
       const listings = [...mountedListings(workspace, choices), ...files.flatMap((file) => file.listings)];
       const isKey = (name: string): boolean => isKeyVariable(name, workspace.home);
-      const mistakes = files.flatMap((file) => file.mistakes);
-      return plan({ listings, mistakes }, { ...choices, inputs, env: process.env, isKey });
+      const invalid = files.flatMap((file) => file.invalid);
+      return plan({ listings, invalid }, { ...choices, inputs, env: process.env, isKey });
     } catch (error) {
-      const { mistakes } = unreadable(choicesPath(workspace), error);
-      return plan({ listings: [], mistakes }, { consent: {}, preferred: {}, inputs, env: {}, isKey: () => true });
+      const { invalid } = unreadable(choicesPath(workspace), error);
+      return plan({ listings: [], invalid }, { consent: {}, preferred: {}, inputs, env: {}, isKey: () => true });
     }
   }
 
   /** A file that is saved in the middle of an edit takes down none of its servers. */
-  private readOrKeep(source: Source): Contents {
+  private readOrLastGood(source: Source): Contents {
     try {
       const contents = readSource(source);
       this.lastGood.set(source.path, contents);
@@ -50,11 +51,15 @@ export class Catalogue {
   }
 }
 
+const AtLine = z.object({ data: z.object({ line: z.int() }) });
+
 function unreadable(source: string, error: unknown): Contents {
   const message = messageOf(error);
-  const problem = message.includes(source) ? message : `${source} cannot be read: ${message}.`;
+  // A `LogosError` names the file already.
+  const problem = error instanceof LogosError ? message : `${source} cannot be read: ${message}.`;
+  const line = AtLine.safeParse(error).data?.data.line ?? 1;
   return {
     listings: [],
-    mistakes: [{ name: '', source, line: Number(/, line (\d+):/.exec(message)?.[1] ?? 1), problem }],
+    invalid: [{ name: '', source, line, problem }],
   };
 }

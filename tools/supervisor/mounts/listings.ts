@@ -9,6 +9,7 @@ import { CONFIG_FORMAT, configPath } from '../../lib/config/config';
 import { readJsonc, readText } from '../../lib/config/jsonc';
 import { type Choices, choicesPath } from '../../lib/config/servers/choices';
 import { Input, type Server, ServerEntry } from '../../lib/config/servers/entry';
+import type { ListingLocation } from '../../lib/config/servers/wording';
 import { rootsOf, type Workspace } from '../../lib/workspace/workspace';
 import { inputsOf, normalize, type VariableScope } from './variables';
 
@@ -24,12 +25,6 @@ export interface Source {
   format?: number;
 }
 
-export interface ListingLocation {
-  name: string;
-  source: string;
-  line: number;
-}
-
 export interface Listing extends ListingLocation {
   trusted: boolean;
   digest: string;
@@ -43,7 +38,7 @@ export interface InvalidListing extends ListingLocation {
 
 export interface Contents {
   listings: Listing[];
-  mistakes: InvalidListing[];
+  invalid: InvalidListing[];
 }
 
 /** In their order of precedence. */
@@ -63,13 +58,19 @@ export function sourcesOf(workspace: Workspace, { editorFile }: Pick<Choices, 'e
 }
 
 function listing(
-  place: ListingLocation,
+  location: ListingLocation,
   entry: ServerEntry,
   from: VariableScope & { trusted: boolean; inputs: Input[] },
 ): Listing {
   const server = normalize(entry, from);
   const inputs = inputsOf(server).map((id) => from.inputs.find((input) => input.id === id) ?? { id, password: true });
-  return { ...place, trusted: from.trusted, digest: hashOf(JSON.stringify([place.name, server])), server, inputs };
+  return {
+    ...location,
+    trusted: from.trusted,
+    digest: hashOf(JSON.stringify([location.name, server])),
+    server,
+    inputs,
+  };
 }
 
 export function mountedListings(workspace: Workspace, { mounted }: Pick<Choices, 'mounted'>): Listing[] {
@@ -90,7 +91,7 @@ const McpFile = z
   );
 
 /** A cloned repository could link its file to a device or a pipe, which would never finish being read. */
-function isThere(path: string): boolean {
+function existsAsPlainFile(path: string): boolean {
   try {
     const stat = statSync(path);
     if (stat.isFile() && stat.size <= MAX_FILE_BYTES) return true;
@@ -117,19 +118,19 @@ function linesOf(text: string): Map<string, number[]> {
 
 /** It throws if the file as a whole cannot be understood. */
 export function readSource({ path, folder, trusted, format }: Source): Contents {
-  const contents: Contents = { listings: [], mistakes: [] };
-  if (!isThere(path)) return contents;
+  const contents: Contents = { listings: [], invalid: [] };
+  if (!existsAsPlainFile(path)) return contents;
   const file = readJsonc(path, McpFile, format);
   const lines = linesOf(readText(path) ?? '');
   for (const key of ['servers', 'mcpServers'] as const) {
     const from = { folder, trusted, bareVariables: key === 'mcpServers', inputs: file.inputs };
     for (const [name, value] of Object.entries(file[key] ?? {})) {
       const [line = 1, again] = lines.get(`${key}/${name}`) ?? [];
-      const place = { name, source: path, line };
+      const location = { name, source: path, line };
       const entry = ServerEntry.safeParse(value);
-      if (again) contents.mistakes.push({ ...place, problem: `It is listed again on line ${again}. Remove one.` });
-      else if (!entry.success) contents.mistakes.push({ ...place, problem: `${explain(entry.error)}. Correct it.` });
-      else if (!entry.data.disabled) contents.listings.push(listing(place, entry.data, from));
+      if (again) contents.invalid.push({ ...location, problem: `It is listed again on line ${again}. Remove one.` });
+      else if (!entry.success) contents.invalid.push({ ...location, problem: `${explain(entry.error)}. Correct it.` });
+      else if (!entry.data.disabled) contents.listings.push(listing(location, entry.data, from));
     }
   }
   return contents;

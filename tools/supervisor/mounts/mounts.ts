@@ -28,13 +28,13 @@ export class Mounts {
   readonly changed = new Signal();
   readonly catalogue: Catalogue;
   private decisions: Decision[] = [];
-  /** The launch that each kept node was given. */
-  private readonly kept = new Map<string, string>();
-  /** Why a kept node is not on the bus, once it has failed to get there. */
+  /** The launch that each launches node was given. */
+  private readonly launches = new Map<string, string>();
+  /** Why a launches node is not on the bus, once it has failed to get there. */
   private readonly failures = new Map<string, string>();
   /** The instances that have been asked to go. */
   private readonly outdated = new Set<string>();
-  private told = new Set<string>();
+  private filed = new Set<string>();
   private peer: Peer | undefined;
   private proxy: EditorProxy | undefined;
 
@@ -59,29 +59,29 @@ export class Mounts {
         this.noteFailure(event.claimant.id, event.message);
       }
     });
-    peer.changed.on(() => this.look());
-    this.look();
+    peer.changed.on(() => this.reconcile());
+    this.reconcile();
   }
 
   reload(): void {
     this.decisions = this.catalogue.read();
     const wanted = new Map(this.decisions.flatMap((it) => (it.state === 'wanted' ? [[it.id, it.launch]] : [])));
-    for (const id of this.kept.keys()) {
+    for (const id of this.launches.keys()) {
       if (wanted.has(id)) continue;
-      this.kept.delete(id);
+      this.launches.delete(id);
       this.retire(id, () => this.programs.stop(id));
     }
     for (const [id, launch] of wanted) {
       const proxy = launch.server.transport.type === 'stdio' ? undefined : this.proxy;
-      const [before, now] = [this.kept.get(id), JSON.stringify({ ...launch, proxy })];
+      const [before, now] = [this.launches.get(id), JSON.stringify({ ...launch, proxy })];
       if (before === now) continue;
-      this.kept.set(id, now);
+      this.launches.set(id, now);
       this.failures.delete(id);
       const program = { id, program: 'mcp', args: [id], env: { [LAUNCH_VARIABLE]: now } };
       if (before === undefined) this.programs.supervise(program);
       else this.retire(id, () => this.programs.change(program));
     }
-    this.look();
+    this.reconcile();
   }
 
   /** Finds the editor's proxy among the model client's keys. HTTP servers are started anew when it changes. */
@@ -95,21 +95,21 @@ export class Mounts {
   }
 
   /** Gives a server that was stopped, or given up on, a new start. */
-  revive(id: string): void {
+  restartIfDown(id: string): void {
     const state = this.list().find((mount) => mount.id === id)?.state;
     if (state !== 'stopped' && state !== 'failing') return;
-    this.kept.delete(id);
+    this.launches.delete(id);
     this.reload();
   }
 
   list(): Mount[] {
     return this.decisions.map((decision) => {
-      const { id, place, listing } = decision;
+      const { id, location, listing } = decision;
       return {
         id,
-        name: place.name,
-        source: place.source,
-        line: place.line,
+        name: location.name,
+        source: location.source,
+        line: location.line,
         listing: listing && { ...listing, description: describeServer(listing.server) },
         ...this.status(decision),
       };
@@ -150,7 +150,7 @@ export class Mounts {
   }
 
   private noteFailure(id: string, message: string): void {
-    if (!this.kept.has(id)) return;
+    if (!this.launches.has(id)) return;
     this.failures.set(id, message);
     this.changed.emit();
   }
@@ -161,7 +161,7 @@ export class Mounts {
     how().catch(console.error);
   }
 
-  private look(): void {
+  private reconcile(): void {
     const { peer } = this;
     if (peer?.router) {
       const nodes = peer.table.nodes.filter(({ id, presence }) => isMountNode(id) && presence === 'online');
@@ -171,7 +171,7 @@ export class Mounts {
       for (const node of nodes) {
         const { id, instance } = node;
         if (this.outdated.has(instance) || this.decisions.some((it) => it.id === id && fits(node, it))) continue;
-        this.retire(id, () => (this.kept.has(id) ? this.programs.restart(id) : this.programs.stop(id)));
+        this.retire(id, () => (this.launches.has(id) ? this.programs.restart(id) : this.programs.stop(id)));
       }
       this.fileReceipts();
     } else {
@@ -190,10 +190,10 @@ export class Mounts {
       if (!reason || !message || state === 'running') continue;
       const key = JSON.stringify([decision.id, state, decision.listing?.digest ?? message]);
       standing.add(key);
-      if (this.told.has(key)) continue;
+      if (this.filed.has(key)) continue;
       this.refuse(decision.id, reason, message, decision.state === 'conflict' ? decision.holder : undefined);
     }
-    this.told = standing;
+    this.filed = standing;
   }
 }
 

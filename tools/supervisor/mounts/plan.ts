@@ -2,13 +2,13 @@
 import { messageOf } from '../../../router/base/errors';
 import type { Choices } from '../../lib/config/servers/choices';
 import type { Launch } from '../../lib/config/servers/entry';
-import { mountId, rivalId } from '../../lib/config/servers/names';
-import { nameAndSource } from '../../lib/config/servers/wording';
+import { mountId, nameKey, rivalId } from '../../lib/config/servers/names';
+import { type ListingLocation, nameAndSource } from '../../lib/config/servers/wording';
 import { quote } from '../../lib/text/escape';
-import type { Contents, Listing, ListingLocation } from './listings';
+import type { Contents, Listing } from './listings';
 import { resolveVariables, type Values } from './variables';
 
-export type Decision = { id: string; place: ListingLocation; listing?: Listing } & (
+export type Decision = { id: string; location: ListingLocation; listing?: Listing } & (
   | { state: 'wanted'; launch: Launch }
   | { state: 'consent' | 'declined' | 'input' | 'invalid'; message: string }
   | { state: 'conflict'; message: string; holder: string }
@@ -19,12 +19,9 @@ interface PlanContext extends Pick<Choices, 'consent' | 'preferred'>, Omit<Value
   inputs: ReadonlyMap<string, Record<string, string>>;
 }
 
-/** Ids name files, and some file systems ignore case. */
-export const nameKey = (name: string): string => mountId(name).toLowerCase();
-
 /** `listings` are in their order of precedence. */
-export function plan({ listings, mistakes }: Contents, circumstances: PlanContext): Decision[] {
-  const { consent, preferred } = circumstances;
+export function plan({ listings, invalid }: Contents, context: PlanContext): Decision[] {
+  const { consent, preferred } = context;
   const trusted = new Set(listings.filter((listing) => listing.trusted).map(({ digest }) => digest));
   const allowed = ({ digest }: Listing): boolean | undefined => consent[digest] ?? (trusted.has(digest) || undefined);
   const rank = (listing: Listing): number => {
@@ -41,7 +38,7 @@ export function plan({ listings, mistakes }: Contents, circumstances: PlanContex
     const holder = holders.get(nameKey(listing.name));
     if (!holder) holders.set(nameKey(listing.name), listing);
     const id = holder ? rivalId(listing.name, listing.source) : mountId(listing.name);
-    const about = { id, place: listing, listing };
+    const about = { id, location: listing, listing };
     const allow = consentCommand(id, listing);
     const server = `The MCP server ${nameAndSource(listing)}`;
     if (allowed(listing) === false) {
@@ -52,13 +49,13 @@ export function plan({ listings, mistakes }: Contents, circumstances: PlanContex
     } else if (!allowed(listing)) {
       const message = `${server} is new or has changed, and starts only with your consent. Run "Logos: Allow MCP Server", or ${allow}.`;
       decisions.push({ ...about, state: 'consent', message });
-    } else decisions.push(prepare(id, listing, circumstances));
+    } else decisions.push(prepare(id, listing, context));
   }
-  for (const place of mistakes) {
-    const message = place.name
-      ? `The MCP server ${nameAndSource(place)} cannot start: ${place.problem}`
-      : place.problem;
-    decisions.push({ id: rivalId(place.name || 'file', place.source), place, state: 'invalid', message });
+  for (const location of invalid) {
+    const message = location.name
+      ? `The MCP server ${nameAndSource(location)} cannot start: ${location.problem}`
+      : location.problem;
+    decisions.push({ id: rivalId(location.name || 'file', location.source), location, state: 'invalid', message });
   }
   return decisions;
 }
@@ -67,11 +64,11 @@ export function plan({ listings, mistakes }: Contents, circumstances: PlanContex
 const consentCommand = (id: string, { name }: ListingLocation): string =>
   `"logos consent ${id === `mcp:${name}` && /^\w/.test(name) ? name : id}"`;
 
-function prepare(id: string, listing: Listing, { env, isKey, ...circumstances }: PlanContext): Decision {
+function prepare(id: string, listing: Listing, { env, isKey, ...context }: PlanContext): Decision {
   const { name, digest } = listing;
-  const about = { id, place: listing, listing };
+  const about = { id, location: listing, listing };
   const server = `The MCP server ${nameAndSource(listing)}`;
-  const inputs = circumstances.inputs.get(digest) ?? {};
+  const inputs = context.inputs.get(digest) ?? {};
   const missing = listing.inputs.filter((input) => !Object.hasOwn(inputs, input.id));
   if (missing.length > 0) {
     const ids = missing.map((input) => quote(input.id)).join(', ');

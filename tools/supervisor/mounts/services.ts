@@ -3,7 +3,7 @@
 import { LogosError } from '../../../router/base/errors';
 import { implement, type Tool } from '../../../router/peer/tool';
 import { type Choices, choicesPath, updateChoices } from '../../lib/config/servers/choices';
-import { mountId, rivalId } from '../../lib/config/servers/names';
+import { mountId, nameKey, rivalId } from '../../lib/config/servers/names';
 import { nameAndSource } from '../../lib/config/servers/wording';
 import {
   addMount,
@@ -17,7 +17,6 @@ import { quote } from '../../lib/text/escape';
 import type { Workspace } from '../../lib/workspace/workspace';
 import { mountedListings } from './listings';
 import type { Mounts } from './mounts';
-import { nameKey } from './plan';
 
 export function mountServices(workspace: Workspace, mounts: Mounts): Tool[] {
   const own = choicesPath(workspace);
@@ -25,10 +24,10 @@ export function mountServices(workspace: Workspace, mounts: Mounts): Tool[] {
     mounts.reload();
     return mounts.list();
   };
-  const choose = (change: (choices: Choices) => void, revived?: string): Mount[] => {
+  const choose = (change: (choices: Choices) => void, restart?: string): Mount[] => {
     updateChoices(workspace, change);
     mounts.reload();
-    if (revived) mounts.revive(mountId(revived));
+    if (restart) mounts.restartIfDown(mountId(restart));
     return mounts.list();
   };
   const unmount = (choices: Choices, name: string): void => {

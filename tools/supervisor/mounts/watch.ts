@@ -4,7 +4,7 @@ import { basename, dirname } from 'node:path';
 import { hasCode, messageOf } from '../../../router/base/errors';
 
 /** An editor's save can be several steps, the first of which leaves the file empty. */
-const SETTLE_MS = 50;
+const DEBOUNCE_MS = 50;
 
 export class FileWatch {
   private watchers: FSWatcher[] = [];
@@ -23,12 +23,12 @@ export class FileWatch {
   }
 
   private watchFolder(folder: string, wanted: Set<string>): FSWatcher[] {
-    const stir = (): void => {
+    const debounce = (): void => {
       clearTimeout(this.timer);
-      this.timer = setTimeout(this.changed, SETTLE_MS);
+      this.timer = setTimeout(this.changed, DEBOUNCE_MS);
     };
     try {
-      return [watch(folder, (_kind, name) => (name === null || wanted.has(name)) && stir()).on('error', stir)];
+      return [watch(folder, (_kind, name) => (name === null || wanted.has(name)) && debounce()).on('error', debounce)];
     } catch (error) {
       if (!hasCode(error, 'ENOENT', 'ENOTDIR')) console.error(`${folder} cannot be watched: ${messageOf(error)}`);
       return [];

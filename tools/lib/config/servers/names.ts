@@ -17,6 +17,9 @@ export function mountId(server: string): string {
   return NODE_PREFIX + (plain ? server : `${sanitize(server).slice(0, 48)}-${shortHash(server)}`);
 }
 
+/** Ids name files, and some file systems ignore case. */
+export const nameKey = (name: string): string => mountId(name).toLowerCase();
+
 /** The id that receipts give to a server whose name is held by a server from another file. */
 export const rivalId = (server: string, source: string): string => `${mountId(server)}@${shortHash(source)}`;
 

@@ -1,7 +1,13 @@
 /** How a server is shown to the person who is asked to allow it, with every invisible character spelled out. */
-import type { ListingLocation } from '../../../supervisor/mounts/listings';
 import { quote } from '../../text/escape';
 import type { Server } from './entry';
+
+/** Where a server is listed. */
+export interface ListingLocation {
+  name: string;
+  source: string;
+  line: number;
+}
 
 export const nameAndSource = ({ name, source, line }: ListingLocation): string =>
   `${quote(name)} (${source}, line ${line})`;

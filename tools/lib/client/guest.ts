@@ -1,9 +1,9 @@
 /** How a program that Logos did not start joins the bus of a folder, which is started if it does not run. */
-import { Peer, type PeerOptions } from '../../router/peer/peer';
-import { Bus } from '../lib/client/bus';
-import { SESSION_VARIABLE } from '../lib/config/environment';
-import { logosHome } from '../lib/config/home';
-import { locateWorkspace } from '../lib/workspace/workspace';
+import { Peer, type PeerOptions } from '../../../router/peer/peer';
+import { SESSION_VARIABLE } from '../config/environment';
+import { logosHome } from '../config/home';
+import { locateWorkspace } from '../workspace/workspace';
+import { Bus } from './bus';
 
 interface Guest {
   /** Begins the id of a caller's node. */
@@ -18,7 +18,7 @@ function start({ name, cwd, env }: Guest): Promise<Bus> {
   return Bus.start({ name, workspace: locateWorkspace(cwd, logosHome(env)), runtime: __dirname, env });
 }
 
-async function stepDown(bus: Bus, claim: ToolClaim): Promise<Peer> {
+async function rejoinAsTool(bus: Bus, claim: ToolClaim): Promise<Peer> {
   try {
     return await Peer.connect({ ...claim, stateDir: bus.workspace.stateDir, role: 'tool' });
   } finally {
@@ -27,12 +27,12 @@ async function stepDown(bus: Bus, claim: ToolClaim): Promise<Peer> {
 }
 
 export async function joinAsTool(guest: Guest, claim: ToolClaim): Promise<Peer> {
-  return stepDown(await start(guest), claim);
+  return rejoinAsTool(await start(guest), claim);
 }
 
 /** An observer acts for the person. A command that a session runs does not, whatever environment it passes. */
 export async function joinAsCaller(guest: Guest): Promise<Peer> {
   const bus = await start(guest);
   const inSession = process.env[SESSION_VARIABLE] || guest.env[SESSION_VARIABLE];
-  return inSession ? stepDown(bus, { id: bus.peer.id }) : bus.peer;
+  return inSession ? rejoinAsTool(bus, { id: bus.peer.id }) : bus.peer;
 }
