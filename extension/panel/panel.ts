@@ -14,9 +14,9 @@ import { showPage } from '../webview';
 import { runAction } from './actions';
 import { Composer } from './composer';
 import { find } from './find';
-import { readPanelState, writePanelState } from './memory';
 import { NOT_STARTED, watchOverview } from './overview';
 import { Pages } from './pages';
+import { readPanelState, writePanelState } from './state-file';
 
 const TAB_CHARACTERS = 32;
 

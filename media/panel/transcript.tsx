@@ -4,10 +4,10 @@ import { useEffect, useLayoutEffect, useRef, useState } from 'preact/hooks';
 import { Icon } from './controls';
 import { post, savedState, saveState, useMessages } from './extension';
 import { unfold } from './folding';
-import { useStickToEnd } from './following';
 import type { Overview, Page, PageRequest } from './messages';
 import { nameOf, RowView } from './row';
 import type { Row } from './rows';
+import { useStickToEnd } from './stick-to-end';
 import { type RowList, useRowList } from './virtual';
 import { type RowWindow, trimmed, withChanges, withPage } from './window';
 
