@@ -1,9 +1,7 @@
 /** What can come with a message: files, selections and images. */
-import { execFile } from 'node:child_process';
 import { createReadStream } from 'node:fs';
-import { basename, extname, join, relative, sep } from 'node:path';
+import { basename, extname, relative, sep } from 'node:path';
 import { buffer } from 'node:stream/consumers';
-import { promisify } from 'node:util';
 import fuzzysort from 'fuzzysort';
 import * as vscode from 'vscode';
 import type { Draft } from '../../media/panel/messages';
@@ -19,6 +17,7 @@ import { IMAGE_TYPES } from '../../tools/lib/transcript/messages';
 import { toOutput } from '../../tools/lib/transcript/output';
 import type { Delivery } from '../../tools/lib/transcript/read-set';
 import { isInside } from '../../tools/lib/workspace/paths';
+import { filesUnder } from '../../tools/lib/workspace/ripgrep';
 import type { Host } from '../host';
 
 const BY_EXTENSION: Record<string, string> = {
@@ -120,20 +119,8 @@ export class Mentions {
     );
   }
 
-  private async list(): Promise<string[]> {
+  private list(): Promise<string[]> {
     const [, ...others] = vscode.workspace.workspaceFolders ?? [];
-    const ripgrep = this.host.context.asAbsolutePath(join('dist', 'native', 'rg'));
-    const args = ['--no-config', '--files', '--hidden', '--glob=!.git', '--path-separator=/', '--null', '--', '.'];
-    const options = { cwd: this.host.workspace.root, maxBuffer: 256 * 1024 * 1024 };
-    const { stdout } = await promisify(execFile)(
-      ripgrep,
-      [...args, ...others.map(({ uri }) => uri.fsPath)],
-      options,
-    ).catch((error: Error & { code?: unknown; stdout: string }) => {
-      // An exit status means no files, or a folder that cannot be read; the rest is still listed.
-      if (typeof error.code !== 'number') throw error;
-      return error;
-    });
-    return stdout.split('\0').flatMap((path) => path.replace(/^\.\//, '') || []);
+    return filesUnder({ root: this.host.workspace.root, paths: ['.', ...others.map(({ uri }) => uri.fsPath)] });
   }
 }

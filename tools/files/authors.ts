@@ -4,7 +4,7 @@ import * as z from 'zod';
 import { overwriteCache, readStored } from '../../router/base/stored';
 import { hashOf } from '../../router/journal/blobs';
 import type { Workspace } from '../lib/workspace/workspace';
-import { removeOlder } from './expiry';
+import { removeOlder } from './disk';
 
 const Written = z.object({ format: z.literal(1), session: z.string(), hash: z.string().nullable() });
 

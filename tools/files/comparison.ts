@@ -77,7 +77,7 @@ export class Comparison {
     const text = this.textAt(path);
     const by = this.buffers.has(path) ? 'the person, not yet saved' : lastAuthor(workspace, key, text);
     const change = { path: key, by, gone: text === undefined };
-    // Leave was given to read a secret as it was then. A path that has become a link leads somewhere else.
+    // The person approved reading a secret's old text only, and a path that has become a link now names an unjudged file.
     if (text === undefined || looksSecret(key) || keyOf(workspace.root, key) !== key) return change;
     const seen = this.open(views);
     if (seen.length < views.length) return change;

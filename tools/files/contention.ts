@@ -8,7 +8,7 @@ const EXPIRY_MS = 5 * 60_000;
 const MAX_LISTED = 20;
 
 export class Contention {
-  private readonly files = new Map<string, { refusals: number; sessions: Set<string>; calm: NodeJS.Timeout }>();
+  private readonly files = new Map<string, { refusals: number; sessions: Set<string>; expiry: NodeJS.Timeout }>();
   private published = '[]';
 
   constructor(private readonly joined: Promise<Peer>) {}
@@ -18,11 +18,11 @@ export class Contention {
       const file = this.files.get(path) ?? {
         refusals: 0,
         sessions: new Set(),
-        calm: setTimeout(() => this.forget(path), EXPIRY_MS).unref(),
+        expiry: setTimeout(() => this.forget(path), EXPIRY_MS).unref(),
       };
       file.refusals++;
       file.sessions.add(session);
-      file.calm.refresh();
+      file.expiry.refresh();
       this.files.set(path, file);
     }
     this.publish();

@@ -17,8 +17,9 @@ import {
 } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { hasCode, ignoring, LogosError } from '../../router/base/errors';
-import { syncInBackground } from '../../router/base/stored';
+import { namesIn, syncInBackground } from '../../router/base/stored';
 import { hashOf } from '../../router/journal/blobs';
+import { TEMP_FILES } from '../lib/workspace/file-names';
 
 export const MAX_FILE_BYTES = 32 * 1024 * 1024;
 
@@ -62,7 +63,7 @@ export async function save(path: string, old: Stats | undefined, bytes: Buffer, 
     try {
       await replaceByRename(path, old, bytes, mode);
     } catch (error) {
-      // The system's own message would name the draft, of which the reader has never heard.
+      // The system's own message would name the temporary file, which means nothing to the reader.
       if (hasCode(error, 'EROFS') || (!old && hasCode(error, 'EACCES')))
         throw new LogosError('ReadOnly', `${path} cannot be written, since its folder is read-only.`);
       if (!old || !hasCode(error, 'EPERM', 'EACCES', 'EBUSY')) throw error;
@@ -77,8 +78,6 @@ export async function remove(path: string, old: Stats | undefined): Promise<void
   await syncParentFolder(path);
 }
 
-export const TEMP_FILES = '.logos-*.tmp';
-
 const tempPathOf = (path: string): string => join(dirname(path), TEMP_FILES.replace('*', hashOf(path).slice(0, 12)));
 
 /** Removes what a crash left of a write to this file. */
@@ -86,7 +85,7 @@ export function removeTempFile(path: string): void {
   if (existsSync(tempPathOf(path))) rmSync(tempPathOf(path));
 }
 
-/** The last look, after the slow sync, leaves other programs only an instant in which their write can be lost. */
+/** Runs after the slow sync, so another program's write can be lost only in the instant before the rename. */
 function requireUnchanged(path: string, old: Stats | undefined): void {
   const now = statsOf(path);
   if (now?.ino === old?.ino && now?.size === old?.size && now?.mtimeMs === old?.mtimeMs) return;
@@ -94,18 +93,18 @@ function requireUnchanged(path: string, old: Stats | undefined): void {
 }
 
 async function replaceByRename(path: string, old: Stats | undefined, bytes: Buffer, mode: number): Promise<void> {
-  const draft = tempPathOf(path);
+  const temp = tempPathOf(path);
   try {
-    await syncInBackground(openSync(draft, 'wx', 0o600), (fd) => {
+    await syncInBackground(openSync(temp, 'wx', 0o600), (fd) => {
       const { uid, gid } = fstatSync(fd);
       if (old && (old.uid !== uid || old.gid !== gid)) fchownSync(fd, old.uid, old.gid);
       fchmodSync(fd, mode);
       writeFileSync(fd, bytes);
     });
     requireUnchanged(path, old);
-    renameSync(draft, path);
+    renameSync(temp, path);
   } catch (error) {
-    rmSync(draft, { force: true });
+    rmSync(temp, { force: true });
     throw error;
   }
   await syncParentFolder(path);
@@ -130,4 +129,12 @@ async function overwriteInPlace(path: string, old: Stats, bytes: Buffer): Promis
 /** Windows cannot sync a folder, and NTFS logs names itself. */
 async function syncParentFolder(path: string): Promise<void> {
   if (process.platform !== 'win32') await syncInBackground(openSync(dirname(path), 'r'));
+}
+
+/** Removes the files of a folder that were last written more than `ageMs` ago. */
+export function removeOlder(folder: string, ageMs: number): void {
+  for (const name of namesIn(folder)) {
+    const path = join(folder, name);
+    if (Date.now() - statSync(path).mtimeMs > ageMs) rmSync(path);
+  }
 }

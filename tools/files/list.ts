@@ -2,10 +2,11 @@
 import * as z from 'zod';
 import { type Tool, tool } from '../../router/peer/tool';
 import { shownName } from '../lib/workspace/file-names';
+import { filesUnder } from '../lib/workspace/ripgrep';
 import type { Workspace } from '../lib/workspace/workspace';
-import { budgetOf } from './budget';
 import { quotedNamesNote } from './names';
-import { keyFrom, ripgrep, scopeOf } from './ripgrep';
+import { scopeOf } from './scope';
+import { budgetOf } from './services';
 
 const MAX_CHARACTERS = 16_000;
 
@@ -22,29 +23,23 @@ export function listFiles(workspace: Workspace): Tool {
     }),
     async run({ path, glob }, call) {
       const scope = await scopeOf(workspace, path, glob);
-      const keys = new Set<string>();
-      const take = (record: Buffer): boolean => {
-        const key = keyFrom(record);
-        if (scope.includes(key)) keys.add(key);
-        return true;
-      };
-      await ripgrep({ root: workspace.root, scope, options: ['--files'], separator: '\0', signal: call.signal, take });
-      if (keys.size === 0) return { text: 'No files.' };
-      const sorted = [...keys].sort();
+      const keys = await filesUnder({ root: workspace.root, paths: scope.paths, signal: call.signal }, scope.options);
+      const sorted = keys.filter(scope.includes).sort();
+      if (sorted.length === 0) return { text: 'No files.' };
       const note = quotedNamesNote(sorted);
       const room = Math.min(MAX_CHARACTERS, budgetOf(call)) - (note || '').length;
-      return { text: [outline(sorted, scope.places, room), note].filter(Boolean).join('\n') };
+      return { text: [outline(sorted, scope.paths, room), note].filter(Boolean).join('\n') };
     },
   });
 }
 
 /** The list, folded to the greatest depth that fits. */
-function outline(keys: string[], places: string[], room: number): string {
+function outline(keys: string[], starts: string[], room: number): string {
   const depthOf = (key: string): number => (key === '.' ? 0 : key.split('/').length);
   const fold = (depth: number): string => {
     const counts = new Map<string, number>();
     for (const key of keys) {
-      const kept = depth + depthOf(places.find((place) => key.startsWith(`${place}/`)) ?? '.');
+      const kept = depth + depthOf(starts.find((start) => key.startsWith(`${start}/`)) ?? '.');
       const parts = key.split('/', kept + 1);
       const name = parts.length > kept ? `${parts.slice(0, kept).join('/')}/` : key;
       counts.set(name, (counts.get(name) ?? 0) + 1);

@@ -9,12 +9,12 @@ import { forgetOldAuthors } from './authors';
 import { Contention } from './contention';
 import { listFiles } from './list';
 import { noticeServices } from './notices';
-import type { Services } from './parts';
 import { readFile } from './read';
-import { fileReadsCheck } from './refusal';
+import { fileReadsCheck } from './read-check';
+import { Reservations } from './reservations';
 import { search } from './search';
+import type { Services } from './services';
 import { FileStore } from './store';
-import { Reservations } from './turns';
 import { writeTools } from './write';
 
 /** By then the writes that a crash left open have long been finished. */
@@ -24,7 +24,7 @@ runProgram('files', async (start) => {
   const workspace = workspaceOf(start.stateDir);
   const joining = new Signal<Peer>();
   const joined = new Promise<Peer>((resolve) => joining.on(resolve));
-  const parts: Services = {
+  const services: Services = {
     workspace,
     joined,
     store: new FileStore(workspace, joined),
@@ -32,17 +32,17 @@ runProgram('files', async (start) => {
     contention: new Contention(joined),
   };
   const provides = [
-    readFile(parts),
+    readFile(services),
     listFiles(workspace),
-    search(parts),
-    ...writeTools(parts),
-    ...noticeServices(parts),
-    fileReadsCheck(parts),
+    search(services),
+    ...writeTools(services),
+    ...noticeServices(services),
+    fileReadsCheck(services),
   ];
   joining.emit(await joinBus(start, { provides }));
   setTimeout(
     () =>
-      parts.store
+      services.store
         .sweep()
         .then(() => forgetOldAuthors(workspace))
         .catch(console.error),

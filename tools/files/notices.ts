@@ -7,7 +7,7 @@ import { loadSession } from '../lib/sessions/load';
 import { type Delivery, type FileRead, latestReads } from '../lib/transcript/read-set';
 import { Comparison, type FileChange } from './comparison';
 import { linesOf } from './lines';
-import type { Services } from './parts';
+import type { Services } from './services';
 
 const MAX_CHARACTERS = 12_000;
 const MAX_DIFF_CHARACTERS = 8000;
@@ -23,23 +23,23 @@ interface ChangeReport {
 
 export function reportChanges(comparison: Comparison, stale: FileRead[], budget: number): ChangeReport {
   const room = Math.min(budget, MAX_CHARACTERS);
-  const told: ChangeReport = { text: '', diff: '', delivered: [], changes: [] };
+  const report: ChangeReport = { text: '', diff: '', delivered: [], changes: [] };
   for (const file of stale) {
     const { path } = file;
-    const change = told.text.length + 2 * path.length + 200 < room ? comparison.changeIn(file) : undefined;
-    const diffRoom = Math.min(MAX_DIFF_CHARACTERS, room * (1 - NAMES_SHARE) - told.text.length);
+    const change = report.text.length + 2 * path.length + 200 < room ? comparison.changeIn(file) : undefined;
+    const diffRoom = Math.min(MAX_DIFF_CHARACTERS, room * (1 - NAMES_SHARE) - report.text.length);
     const update = change?.update && change.update.diff.length <= diffRoom ? change.update : undefined;
-    told.delivered.push({ path, views: update?.views() ?? [], after: 'change' });
+    report.delivered.push({ path, views: update?.views() ?? [], after: 'change' });
     if (!change) continue;
-    told.changes.push(change);
-    told.diff += update?.diff ?? '';
-    if (update) told.text += `${path} was changed by ${change.by}:\n${update.diff}`;
-    else if (change.gone) told.text += `${path} was moved or deleted by ${change.by}.\n`;
-    else told.text += `${path} was changed by ${change.by}. Read it again before you rely on it.\n`;
+    report.changes.push(change);
+    report.diff += update?.diff ?? '';
+    if (update) report.text += `${path} was changed by ${change.by}:\n${update.diff}`;
+    else if (change.gone) report.text += `${path} was moved or deleted by ${change.by}.\n`;
+    else report.text += `${path} was changed by ${change.by}. Read it again before you rely on it.\n`;
   }
-  const unnamed = stale.length - told.changes.length;
-  if (unnamed > 0) told.text += `${unnamed} more files have changed. Read any file again before you rely on it.\n`;
-  return told;
+  const unnamed = stale.length - report.changes.length;
+  if (unnamed > 0) report.text += `${unnamed} more files have changed. Read any file again before you rely on it.\n`;
+  return report;
 }
 
 export function noticeServices({ workspace, joined, store }: Services): Tool[] {

@@ -9,8 +9,8 @@ import type { ToolOutput } from '../lib/transcript/output';
 import type { Delivery } from '../lib/transcript/read-set';
 import { keyOf } from '../lib/workspace/paths';
 import { type DiskFile, requireFits } from './disk';
-import type { Services } from './parts';
-import type { ReadCheck } from './refusal';
+import type { ReadCheck } from './read-check';
+import type { Services } from './services';
 import { shownText } from './text';
 import { covers, type TextView } from './views';
 
@@ -53,7 +53,7 @@ export interface FilePlan {
 /** `files` holds the targets by key. It resolves when the contents that the anchor names are durable. */
 export async function planWrite(
   { workspace, store }: Services,
-  attempt: ReadCheck | undefined,
+  check: ReadCheck | undefined,
   { call, propose }: Proposer,
   files: Map<string, DiskFile | undefined>,
 ): Promise<FilePlan> {
@@ -77,7 +77,7 @@ export async function planWrite(
     }
     // A larger file could not be loaded again, to finish this write after a crash or to undo it.
     requireFits(`${key} would have`, bytes?.length ?? 0);
-    if (attempt && overwrites) requireSeen(attempt, target);
+    if (check && overwrites) requireSeen(check, target);
     const before = stateOf(target);
     const origin = source ? stateOf(source) : before;
     return { key, before, after: bytes ? { executable: false, ...origin, hash: keep(bytes) } : null };
@@ -85,7 +85,7 @@ export async function planWrite(
   await putBlobs(store.blobsOf(call), contents);
   const result: ToolOutput = { text, details: { diff } };
   const texts = made.map(({ target, bytes }) => ({ key: target.key, text: bytes && shownText(bytes) }));
-  return { changes, texts, result: attempt ? withDeliveries(result, attempt, outcomes) : result };
+  return { changes, texts, result: check ? withDeliveries(result, check, outcomes) : result };
 }
 
 function requireSeen({ readSet, comparison }: ReadCheck, { key, file }: Target): void {

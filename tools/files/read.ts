@@ -8,11 +8,11 @@ import type { ToolOutput } from '../lib/transcript/output';
 import { plainText } from '../lib/transcript/read-set';
 import { keyOf } from '../lib/workspace/paths';
 import { settledStamp } from '../lib/workspace/stamp';
-import { budgetOf } from './budget';
 import { load, sizeText } from './disk';
 import { afterLines, countLines, linesOf } from './lines';
 import { requireValidName } from './names';
-import type { Services } from './parts';
+import type { Services } from './services';
+import { budgetOf } from './services';
 import { decode, shownText } from './text';
 import { type TextView, withFinalNewline } from './views';
 

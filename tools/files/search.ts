@@ -9,11 +9,12 @@ import { unsavedPaths } from '../lib/contracts/editor';
 import type { ToolOutput } from '../lib/transcript/output';
 import { isUnicode, shownName } from '../lib/workspace/file-names';
 import { isInside, keyOf } from '../lib/workspace/paths';
-import { budgetOf } from './budget';
+import { keyFrom, ripgrep } from '../lib/workspace/ripgrep';
 import { MAX_FILE_BYTES } from './disk';
 import { quotedNamesNote } from './names';
-import type { Services } from './parts';
-import { keyFrom, ripgrep, scopeOf } from './ripgrep';
+import { scopeOf } from './scope';
+import type { Services } from './services';
+import { budgetOf } from './services';
 import type { TextView } from './views';
 
 const MAX_CHARACTERS = 24_000;
@@ -62,7 +63,7 @@ export function search({ workspace, joined, store }: Services): Tool {
     async run(input, call): Promise<ToolOutput> {
       const scope = await scopeOf(workspace, input.path, input.glob);
       const unsaved = [...unsavedPaths(await joined)]
-        .filter((path) => scope.places.some((place) => isInside(store.pathOf(place), path)))
+        .filter((path) => scope.paths.some((place) => isInside(store.pathOf(place), path)))
         .map((path) => keyOf(root, path))
         .filter(scope.includes);
       const found = new Map<string, Hit[]>();
@@ -82,7 +83,7 @@ export function search({ workspace, joined, store }: Services): Tool {
         const key = keyFrom(record.subarray(0, split));
         if (skipped.has(key)) return true;
         // A secret is searched only if it is named, which the person is asked about.
-        const isHidden = (): boolean => looksSecret(key) && !(input.path && scope.places.includes(key));
+        const isHidden = (): boolean => looksSecret(key) && !(input.path && scope.paths.includes(key));
         if (!found.has(key) && (!scope.includes(key) || unsaved.includes(key) || isHidden())) {
           skipped.add(key);
           return true;
@@ -94,8 +95,8 @@ export function search({ workspace, joined, store }: Services): Tool {
       };
       const { complete, denied } = await ripgrep({
         root,
-        scope,
-        options: optionsFor(input),
+        paths: scope.paths,
+        options: [...scope.options, ...optionsFor(input)],
         separator: '\n',
         signal: call.signal,
         take,

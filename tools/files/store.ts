@@ -1,9 +1,10 @@
 /** The workspace's files as a store of reversible state. Their contents are kept in the blobs of the calling session. */
-import type { Stats } from 'node:fs';
+import { existsSync, mkdirSync, rmdirSync, rmSync, type Stats } from 'node:fs';
 import { dirname, join, resolve } from 'node:path';
 import { LogosError } from '../../router/base/errors';
 import { lock } from '../../router/base/lock';
-import { getBlob, putBlob } from '../../router/journal/blobs';
+import { syncFolder, writeCache } from '../../router/base/stored';
+import { getBlob, hashOf, putBlob } from '../../router/journal/blobs';
 import type { Call } from '../../router/peer/call';
 import type { Peer } from '../../router/peer/peer';
 import type { Store } from '../../router/peer/reversible';
@@ -11,9 +12,7 @@ import type { KeyChange } from '../../router/protocol/anchor';
 import { unsavedPaths } from '../lib/contracts/editor';
 import { FILES_STORE, FileState, fileState, usualMode } from '../lib/contracts/files';
 import type { Workspace } from '../lib/workspace/workspace';
-import { load, remove, removeTempFile, save, statsOf } from './disk';
-import { removeOlder } from './expiry';
-import { dropFolders, makeFolders } from './folders';
+import { load, remove, removeOlder, removeTempFile, save, statsOf } from './disk';
 import { takeBack } from './merge';
 
 const LOCK_TIMEOUT_MS = 60_000;
@@ -113,4 +112,30 @@ export class FileStore implements Store<FileState> {
       unlock();
     }
   }
+}
+
+/** A folder that was made for a new file is marked, and goes again with its last file. One that the person made stays. */
+const markOf = (stateDir: string, folder: string): string => join(stateDir, 'folders', hashOf(folder).slice(0, 24));
+
+function makeFolders(stateDir: string, folder: string): void {
+  const stats = statsOf(folder);
+  if (stats?.isDirectory() || folder === dirname(folder)) return;
+  if (stats) throw new LogosError('NotAFolder', `Nothing was written: ${folder} is a file, so it cannot hold another.`);
+  makeFolders(stateDir, dirname(folder));
+  writeCache(markOf(stateDir, folder), { format: 1 });
+  mkdirSync(folder, { recursive: true });
+  syncFolder(dirname(folder));
+}
+
+function dropFolders(stateDir: string, folder: string): void {
+  const mark = markOf(stateDir, folder);
+  if (!existsSync(mark)) return;
+  try {
+    rmdirSync(folder);
+  } catch {
+    // It holds other files, or another program has it open. The file is gone all the same.
+    return;
+  }
+  rmSync(mark);
+  dropFolders(stateDir, dirname(folder));
 }

@@ -5,15 +5,15 @@ import * as z from 'zod';
 import { LogosError } from '../../router/base/errors';
 import type { Tool } from '../../router/peer/tool';
 import { looksSecret } from '../lib/approval/secrets';
+import { writeTool } from './commit';
 import { type DiskFile, statsOf } from './disk';
 import { diffBody, diffHead } from './lines';
 import { replacementsFor } from './match';
 import { requireValidName } from './names';
-import type { Services } from './parts';
 import type { Proposal, Target } from './plan';
+import type { Services } from './services';
 import { applyReplacements, decode, replaceContent, shownText } from './text';
 import { viewsAfterEdit } from './views';
-import { writeTool } from './writer';
 
 const MAX_DIFF_CHARACTERS = 200_000;
 
@@ -36,15 +36,15 @@ const NewPath = Path.refine(
   'Windows allows no name with <>:"|?*, a final dot or space, or that of a device such as NUL',
 );
 
-export function writeTools(parts: Services): Tool[] {
-  const exact = (path: string): string => requireValidName(parts.workspace.root, path);
+export function writeTools(services: Services): Tool[] {
+  const exact = (path: string): string => requireValidName(services.workspace.root, path);
   /** A key names what a link leads to, and that is not what moving or deleting the link means. */
   const notALink = (path: string): string => {
-    if (!statsOf(resolve(parts.workspace.root, path), lstatSync)?.isSymbolicLink()) return exact(path);
+    if (!statsOf(resolve(services.workspace.root, path), lstatSync)?.isSymbolicLink()) return exact(path);
     throw new LogosError('NotAFile', `${path} is a symbolic link. Use a command to move or delete it.`);
   };
   return [
-    writeTool(parts, {
+    writeTool(services, {
       name: 'write_file',
       description:
         'Create a file, with its folders, or replace one that you have read in full. To change a part, use edit_file.',
@@ -52,7 +52,7 @@ export function writeTools(parts: Services): Tool[] {
       targets: ({ path }) => [exact(path)],
       propose: ({ path, content }, target) => write(target(path), content),
     }),
-    writeTool(parts, {
+    writeTool(services, {
       name: 'edit_file',
       description:
         'Replace old_text, which must match exactly and only once, with new_text. Line endings and encoding are kept.',
@@ -80,14 +80,14 @@ export function writeTools(parts: Services): Tool[] {
         };
       },
     }),
-    writeTool(parts, {
+    writeTool(services, {
       name: 'move_file',
       description: 'Move or rename one file, to a path where there is none.',
       input: z.object({ from: Path, to: NewPath.describe('The new path, with the name of the file.') }),
       targets: ({ from, to }) => [notALink(from), exact(to)],
       propose: ({ from, to }, target) => move(target(from), target(to)),
     }),
-    writeTool(parts, {
+    writeTool(services, {
       name: 'delete_file',
       description: 'Delete one file. Unlike a command, this can be undone.',
       input: z.object({ path: Path }),

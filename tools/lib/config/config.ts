@@ -4,6 +4,7 @@ import { join } from 'node:path';
 import * as z from 'zod';
 import { Mode } from '../transcript/entries';
 import { Effort } from '../transcript/messages';
+import { stampOf } from '../workspace/stamp';
 import { Endpoint } from './endpoints';
 import { readJsonc } from './jsonc';
 import { ServerEntry } from './servers/entry';
@@ -47,7 +48,7 @@ let cached: { stamp: string; config: Config } | undefined;
 export function readConfig(home: string): Config {
   const path = configPath(home);
   const stat = statSync(path, { throwIfNoEntry: false });
-  const stamp = `${path} ${stat?.ino} ${stat?.size} ${stat?.ctimeMs}`;
+  const stamp = `${path} ${stat && stampOf(stat)}`;
   if (cached?.stamp !== stamp) cached = { stamp, config: readJsonc(path, Settings, CONFIG_FORMAT) };
   return cached.config;
 }

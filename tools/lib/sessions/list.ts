@@ -1,6 +1,7 @@
-/** Lists the sessions of a workspace. An index caches what each transcript said, by its size and change time. */
+/** Lists the sessions of a workspace. An index caches what each transcript said, by its stamp. */
 import { statSync } from 'node:fs';
 import { join } from 'node:path';
+import pMap from 'p-map';
 import * as z from 'zod';
 import { messageOf } from '../../../router/base/errors';
 import { readStored, writeCache } from '../../../router/base/stored';
@@ -8,6 +9,7 @@ import { DamagedLine } from '../../../router/journal/lines';
 import type { Peer } from '../../../router/peer/peer';
 import type { SessionState } from '../transcript/state';
 import { Status, statusOf } from '../transcript/status';
+import { stampOf } from '../workspace/stamp';
 import { refuseNewerFolder, type Workspace } from '../workspace/workspace';
 import { sessionIds, sessionPaths } from './folder';
 import { liveStatus } from './liveness';
@@ -46,18 +48,16 @@ export async function listSessions(workspace: Workspace, peer?: Peer): Promise<S
   for (const id of sessionIds(workspace)) {
     const stat = statSync(sessionPaths(workspace, id).transcript, { throwIfNoEntry: false });
     if (!stat) continue;
-    const stamp = `${stat.size} ${stat.ctimeMs}`;
+    const stamp = stampOf(stat);
     const known = cached.get(id);
     if (known?.stamp === stamp) sessions.push(known);
     else stale.push({ id, stamp });
   }
 
   const changed = stale.length > 0 || sessions.length !== cached.size;
-  const work = async (): Promise<void> => {
-    for (let next = stale.pop(); next; next = stale.pop())
-      sessions.push({ ...next, ...(await read(workspace, next.id)) });
-  };
-  await Promise.all(Array.from({ length: WORKERS }, work));
+  await pMap(stale, async (next) => sessions.push({ ...next, ...(await read(workspace, next.id)) }), {
+    concurrency: WORKERS,
+  });
   if (changed) writeCache(path, { format: 1, sessions });
   return sessions
     .map(({ id, stamp: _, ...recorded }) => summarise(workspace, id, recorded, peer))

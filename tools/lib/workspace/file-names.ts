@@ -33,3 +33,6 @@ export function shownName(path: string): string {
     .replace(/\\udc([89a-f][0-9a-f])|\\\\/g, (whole, byte) => (byte ? `\\x${byte}` : whole))
     .replace(/[\x7f-\x9f]/g, (control) => `\\u00${control.charCodeAt(0).toString(16)}`);
 }
+
+/** What a write's temporary file is called, as a glob. */
+export const TEMP_FILES = '.logos-*.tmp';

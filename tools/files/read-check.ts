@@ -4,17 +4,54 @@ import type { Call } from '../../router/peer/call';
 import type { Peer } from '../../router/peer/peer';
 import { implement, type Tool } from '../../router/peer/tool';
 import { supplies } from '../../router/protocol/table';
-import { checkFileReads } from '../lib/contracts/files';
+import { Author, checkFileReads } from '../lib/contracts/files';
 import { checkShardReads } from '../lib/contracts/shards';
 import type { ToolOutput } from '../lib/transcript/output';
-import type { FileRead } from '../lib/transcript/read-set';
+import type { Delivery, FileRead } from '../lib/transcript/read-set';
 import { ShardRead, shardLabel } from '../lib/transcript/shard-reads';
 import { validate } from '../lib/transcript/validation';
-import { budgetOf } from './budget';
 import { Comparison } from './comparison';
 import { reportChanges } from './notices';
-import type { Services } from './parts';
-import { ReadSet } from './read-set';
+import { budgetOf, type Services } from './services';
+
+/** A read set can hold thousands of files, so its schema is compiled for the first write. */
+const MaybeAuthor = z.lazy(() => z.compile(Author.optional()));
+
+const byPath = (files: FileRead[]): Map<string, FileRead> => new Map(files.map((file) => [file.path, file]));
+
+/** What the author of some writes had been shown. It takes in their results, as the author's transcript will. */
+export class ReadSet {
+  readonly seen: Map<string, FileRead>;
+  readonly next: Map<string, FileRead>;
+  readonly author: Omit<Author, 'seen' | 'next'>;
+
+  private constructor(
+    readonly session: string,
+    { seen, next, ...author }: Author,
+  ) {
+    this.seen = byPath(seen);
+    this.next = byPath(next);
+    this.author = author;
+  }
+
+  /** A call from the person, through `logos call`, has none. */
+  static of({ session, context }: Call): ReadSet | undefined {
+    const author = session && MaybeAuthor.parse(context.readSet);
+    return author && new ReadSet(session.id, author);
+  }
+
+  /** Whether the model or the person has said that some change does not matter. */
+  get hasOverride(): boolean {
+    return this.author.anyway || this.author.waived.length > 0;
+  }
+
+  note(delivered: Delivery[] = []): void {
+    for (const { path, views, after, known = views } of delivered) {
+      this.next.set(path, { path, views });
+      if (after === 'edit') this.seen.set(path, { path, views: known });
+    }
+  }
+}
 
 const MAX_NAMED = 5;
 const ShardReads = z.array(ShardRead).default([]);
@@ -48,14 +85,14 @@ export async function staleShardRefusal(
 }
 
 /** Lets the shard service hold a session's commit to the files that it was shown. */
-export const fileReadsCheck = (parts: Services): Tool =>
+export const fileReadsCheck = (services: Services): Tool =>
   implement(checkFileReads, async ({ targets }, call) => {
     const readSet = ReadSet.of(call);
-    const attempt = readSet && (await prepareReadCheck(parts, readSet, call));
-    return { refusal: attempt && staleFileRefusal(parts, attempt, staleReads(attempt), targets, call) };
+    const check = readSet && (await prepareReadCheck(services, readSet, call));
+    return { refusal: check && staleFileRefusal(services, check, staleReads(check), targets, call) };
   });
 
-/** This is the check, and it looks at every file that the author was shown. */
+/** The read-set check itself: every file that the author was shown, not only the targets. */
 export const staleReads = ({ readSet, comparison }: ReadCheck): FileRead[] =>
   readSet.author.anyway ? [] : [...readSet.seen.values()].filter((file) => !comparison.holds(file));
 
@@ -74,15 +111,17 @@ export function staleFileRefusal(
   const { code } = refusal;
   const paths = refusal.stale.map(({ key }) => key);
   // An earlier result of the same reply may have shown the change already.
-  const untold = refusal.stale.map(({ key, file }) => next.get(key) ?? file).filter((file) => !comparison.holds(file));
+  const unreported = refusal.stale
+    .map(({ key, file }) => next.get(key) ?? file)
+    .filter((file) => !comparison.holds(file));
   const named = paths.slice(0, MAX_NAMED).join(', ') + (paths.length > MAX_NAMED ? ' and more' : '');
   const head = `Nothing was written (${code}): ${named} changed after you read ${paths.length > 1 ? 'them' : 'it'}.\n`;
-  const { text, diff, delivered, changes } = reportChanges(comparison, untold, budgetOf(call) - head.length);
+  const { text, diff, delivered, changes } = reportChanges(comparison, unreported, budgetOf(call) - head.length);
   const authors = new Map(changes.map(({ path, by }) => [path, by]));
 
   readSet.note(delivered);
   turns.hold(session, targets);
-  if (untold.length > 0) contention.note(session, [...authors.keys()]);
+  if (unreported.length > 0) contention.note(session, [...authors.keys()]);
   return {
     text: head + (text || 'An earlier result above shows how.\n'),
     isError: true,

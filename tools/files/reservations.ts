@@ -1,8 +1,7 @@
 /**
- * Gives a refused writer its turn. While it prepares its next attempt, those who came later wait for the same files.
- * Everyone waits only for an older place in one line, so no two can wait for each other.
+ * Reserves files for a writer that was refused. While it prepares its next attempt, later writers of those files wait.
+ * A session waits only for reservations older than its own, so no two can wait for each other.
  */
-
 import { LogosError } from '../../router/base/errors';
 import { Signal } from '../../router/base/signal';
 import type { Call } from '../../router/peer/call';
@@ -22,7 +21,7 @@ interface Reservation {
 
 export class Reservations {
   /** By session, oldest first. */
-  private readonly line = new Map<string, Reservation>();
+  private readonly queue = new Map<string, Reservation>();
   private readonly changed = new Signal();
 
   constructor(private readonly joined: Promise<Peer>) {
@@ -51,18 +50,18 @@ export class Reservations {
     throw new LogosError('Cancelled', 'Nothing was written: the call was stopped while it waited for its turn.');
   }
 
-  /** Keeps the session's place, or gives it the last one. */
+  /** A session keeps its position in the queue. A new one joins at the end. */
   hold(session: string, keys: string[], until: number = performance.now() + RESERVATION_MS): void {
-    this.line.set(session, { keys: new Set([...(this.line.get(session)?.keys ?? []), ...keys]), until });
+    this.queue.set(session, { keys: new Set([...(this.queue.get(session)?.keys ?? []), ...keys]), until });
     this.changed.emit();
   }
 
   /** A session that writes other files than those it was refused has moved on. */
   release(session: string, keys: string[]): void {
-    const place = this.line.get(session);
-    if (!place) return;
-    const served = keys.filter((key) => place.keys.delete(key));
-    if (served.length === 0 || place.keys.size === 0) this.line.delete(session);
+    const reservation = this.queue.get(session);
+    if (!reservation) return;
+    const served = keys.filter((key) => reservation.keys.delete(key));
+    if (served.length === 0 || reservation.keys.size === 0) this.queue.delete(session);
     this.changed.emit();
   }
 
@@ -71,13 +70,13 @@ export class Reservations {
     session: string,
     keys: string[],
   ): { other: string; key: string; until: number } | undefined {
-    for (const [other, { until }] of this.line) {
-      if (until < performance.now() || (Number.isFinite(until) && !isWorking(peer, other))) this.line.delete(other);
+    for (const [other, { until }] of this.queue) {
+      if (until < performance.now() || (Number.isFinite(until) && !isWorking(peer, other))) this.queue.delete(other);
     }
-    for (const [other, place] of this.line) {
+    for (const [other, reservation] of this.queue) {
       if (other === session) break;
-      const key = keys.find((wanted) => place.keys.has(wanted));
-      if (key) return { other, key, until: place.until };
+      const key = keys.find((wanted) => reservation.keys.has(wanted));
+      if (key) return { other, key, until: reservation.until };
     }
     return undefined;
   }
