@@ -21,7 +21,7 @@ const programOf = (agent: string, text: string) => text.split(', ').map((step) =
  */
 function play(schedule: Step[], outcomes: Set<string>) {
   const ledger = new Ledger();
-  const draft: Transaction = { ledger, record: (event) => ledger.apply(event, { at: 0, place: 0 }) };
+  const draft: Transaction = { ledger, record: (event) => ledger.apply(event, { at: 0, position: 0 }) };
   const truth = new Map(['x', 'y', 'z'].map((key) => [key, { version: 0, content: key }]));
   const held = { a: new Map(), b: new Map(), c: new Map() };
   for (const key of truth.keys())

@@ -10,7 +10,7 @@ import { serverVariables } from '../../test/support/mcp';
 import { eventually, Sandbox } from '../../test/support/sandbox';
 import { call } from '../../test/support/scripted-model';
 import { shardService } from '../../test/support/shards';
-import { COMPACTED_FORMAT } from '../shards/entries';
+import { COMPACTED_FORMAT } from '../shards/log';
 
 /** What only running processes need, and whatever holds a token. */
 const LEFT_OUT = /^(run|tokens|logs|router\.json|bus\.json|shards.address\.json)$|\.(lock|log)$/;

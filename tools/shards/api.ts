@@ -15,7 +15,7 @@ export type ResponseBody = Rejection | object | string;
 export interface Route {
   method: 'GET' | 'POST';
   path: string;
-  /** The status of an answer that is no refusal. */
+  /** The status of an answer that is no rejection. */
   status?: number;
   /** `input` is the body of a POST or the query of a GET, and `rest` what the `*` of the path matched. */
   answer(input: unknown, rest: string): ResponseBody | Promise<ResponseBody>;
@@ -33,28 +33,28 @@ function validated<Input>(
 
 export function routes(store: Store): Route[] {
   const committing = validated(CommitBody, async (request) => {
-    const shard = await store.run((draft) => commit(draft, request));
+    const shard = await store.run((tx) => commit(tx, request));
     return shard instanceof Rejection ? shard : { new_version: shard.version, shard_id: shard.id };
   });
   const creating = validated(CreateBody, ({ key, content, goal_tag, owner = null, agent_id: agent = null }) => {
     const creation = { key, content, owner, agent, id: randomUUID(), goal: goal_tag ?? '', reads: [] };
-    return store.run((draft) => create(draft, creation)).then(shardResponse);
+    return store.run((tx) => create(tx, creation)).then(shardResponse);
   });
   const reading = validated(ReadQuery, async ({ agent_id }, key) =>
-    shardResponse(await store.query((draft) => read(draft, key, agent_id))),
+    shardResponse(await store.query((tx) => read(tx, key, agent_id))),
   );
   const rollingBack = validated(RollbackBody, async ({ key, target_version, agent_id: agent }) => {
     const content = await contentAt(store, key, target_version);
     if (content instanceof Rejection) return content;
     const rationale = `Rollback to version ${target_version}`;
-    return shardResponse(await store.run((draft) => commit(draft, { key, content, rationale, agent, reads: [] })));
+    return shardResponse(await store.run((tx) => commit(tx, { key, content, rationale, agent, reads: [] })));
   });
   const beginning = validated(SessionBody, async ({ agent_id }) => {
-    await store.run((draft) => forget(draft, agent_id));
+    await store.run((tx) => forget(tx, agent_id));
     return { agent_id, status: 'created' };
   });
   const owning = validated(OwnerBody, ({ key, owner, agent_id }) =>
-    store.run((draft) => setOwner(draft, key, owner, agent_id)).then(shardResponse),
+    store.run((tx) => setOwner(tx, key, owner, agent_id)).then(shardResponse),
   );
   const viewing = (view: (ledger: Ledger) => ResponseBody): Route['answer'] => {
     return () => store.query(({ ledger }) => view(ledger));

@@ -7,7 +7,7 @@ import { Ledger, Shard } from './ledger';
 
 const FORMAT = 1;
 
-/** The latest entry that a ledger has applied, and about how many bytes up to there a compaction would drop. */
+/** The latest entry that a ledger has applied, by its id and its position (`place`), and about how many bytes a compaction would drop. */
 const Head = z.object({ id: z.string(), place: z.int(), waste: z.int().default(0) });
 export type Head = z.infer<typeof Head>;
 

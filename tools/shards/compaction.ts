@@ -7,6 +7,9 @@ import { randomBytes } from 'node:crypto';
 import { appendFile, rm } from 'node:fs/promises';
 import { LogosError, messageOf } from '../../router/base/errors';
 import { readLines } from '../../router/journal/lines';
+import { nextLinks } from './history';
+import type { Ledger } from './ledger';
+import type { LocalLog } from './local-log';
 import {
   COMPACTED_FORMAT,
   damaged,
@@ -15,13 +18,10 @@ import {
   parseEntry,
   type ShardEvent,
   type Write,
-} from './entries';
-import { nextLinks } from './history';
-import type { Ledger } from './ledger';
-import type { LocalLog } from './local-log';
+} from './log';
 import type { Replica } from './replica';
 
-/** A log is rewritten once this much of it, and half of it, is waste. So the cost stays in step with the waste. */
+/** A log is rewritten once this much of it, and half of it, is waste. That keeps the amortised cost linear. */
 const MIN_WASTE_BYTES = 1024 * 1024;
 const EVENTS_PER_ENTRY = 256;
 const RETRY_AFTER_MS = 60_000;
@@ -34,7 +34,7 @@ export class Compactor {
 
   constructor(
     private readonly log: LocalLog,
-    /** Told once `isReady` would be true. */
+    /** Called when a copy is ready for `finish`. */
     private readonly wake: () => void,
   ) {}
 
@@ -98,11 +98,11 @@ export class Compactor {
 
 const draftOf = ({ path }: LocalLog): string => `${path}.tmp`;
 
-/** Its entries have new ids, so that no checkpoint of the old log passes for one of it. */
+/** Its entries get new ids, so a checkpoint of the old log cannot be mistaken for one of the new. */
 class CompactedCopy {
   readonly path: string;
   private readonly prefix = randomBytes(9).toString('base64url');
-  private source = { place: 0, lastId: '' };
+  private source = { position: 0, lastId: '' };
   private end: LogPosition = 0;
   private unwritten = '';
 
@@ -115,16 +115,16 @@ class CompactedCopy {
 
   async addVersions(until: LogPosition): Promise<void> {
     const { log, source } = this;
-    const visit = (text: string, place: LogPosition): void => {
-      const { id, after, at, events } = parseEntry(text, log.describe(place));
-      if (after !== source.lastId) throw damaged(log.describe(place), 'it does not follow the entry before it');
+    const visit = (text: string, position: LogPosition): void => {
+      const { id, after, at, events } = parseEntry(text, log.describe(position));
+      if (after !== source.lastId) throw damaged(log.describe(position), 'it does not follow the entry before it');
       source.lastId = id;
       const writes = events.filter((event) => event.type === 'write');
       if (writes.length > 0) this.add(at, this.relinked(writes, at));
     };
-    const from = { offset: source.place, line: 1 };
+    const from = { offset: source.position, line: 1 };
     await readLines(log.path, (text, { offset }) => visit(text, offset), { from, until, ready: () => this.write() });
-    source.place = until;
+    source.position = until;
     await this.write({ flush: true });
   }
 
@@ -137,14 +137,14 @@ class CompactedCopy {
     await this.write({ flush: true });
   }
 
-  /** A version links to the places of earlier ones, which may lie in the same entry. */
+  /** A version links to the positions of earlier ones, which may lie in the same entry. */
   private relinked(writes: Write[], at: number): Write[] {
     const { ledger } = this.replica;
     ledger.withRollback(() => {
       for (const write of writes) {
         const shard = ledger.shards.get(write.key);
         if (shard) write.earlier = nextLinks(shard);
-        ledger.apply(write, { at, place: this.end });
+        ledger.apply(write, { at, position: this.end });
       }
     });
     return writes;

@@ -2,16 +2,17 @@
  * Old versions stay in the log and not in memory. They form a skip list: a version that is a multiple of 2^k links to
  * the one 2^k before it, so any of n versions is found in about 2 log n reads.
  */
-import { damaged, type LogPosition, parseEntry, type Write } from './entries';
-import type { Log } from './log';
 
-/** The way into the versions of a shard. */
+import type { Log } from './log';
+import { damaged, type LogPosition, parseEntry, type Write } from './log';
+
+/** The head of one shard's skip list. */
 interface SkipList {
   key: string;
   version: number;
-  /** The place of version 0. */
+  /** The position of version 0. */
   first: LogPosition;
-  /** For each k, the place of the newest version above 0 that is a multiple of 2^k. */
+  /** For each k, the position of the newest version above 0 that is a multiple of 2^k. */
   latest: LogPosition[];
 }
 
@@ -24,31 +25,29 @@ export function nextLinks({ version, first, latest }: SkipList): LogPosition[] {
   return links;
 }
 
-/** `latest`, once a version with these links lies at `place`. */
-export function extendSkipList(latest: LogPosition[], links: LogPosition[], place: LogPosition): LogPosition[] {
-  return [...links.map(() => place), ...latest.slice(links.length)];
+/** The new value of `latest` after a version with these links has been written at `position`. */
+export function extendSkipList(latest: LogPosition[], links: LogPosition[], position: LogPosition): LogPosition[] {
+  return [...links.map(() => position), ...latest.slice(links.length)];
 }
 
 /** Yields the version `from`, which must exist, and each one before it. */
 export async function* versionsBack(
   log: Pick<Log, 'entryAt' | 'describe'>,
-  trail: SkipList,
+  list: SkipList,
   from: number,
 ): AsyncGenerator<Version, undefined> {
-  let { version } = trail;
-  let place = trail.latest[0] ?? trail.first;
+  let { version } = list;
+  let position = list.latest[0] ?? list.first;
   for (;;) {
-    const { events, at } = parseEntry(await log.entryAt(place), log.describe(place));
-    const write = events.find(
-      (event) => event.type === 'write' && event.key === trail.key && event.version === version,
-    );
-    if (write?.type !== 'write') throw damaged(log.describe(place), `it lacks version ${version} of ${trail.key}`);
+    const { events, at } = parseEntry(await log.entryAt(position), log.describe(position));
+    const write = events.find((event) => event.type === 'write' && event.key === list.key && event.version === version);
+    if (write?.type !== 'write') throw damaged(log.describe(position), `it lacks version ${version} of ${list.key}`);
     if (version <= from) yield { ...write, at };
 
     const level = write.earlier.findLastIndex((_, k) => k === 0 || version - 2 ** k >= from);
     const link = write.earlier[level];
     if (link === undefined) return;
-    place = link;
+    position = link;
     version -= 2 ** level;
   }
 }

@@ -1,8 +1,15 @@
-/** Answers HTTP requests from a list of routes. Strangers are turned away before a body is read. */
-import type { IncomingMessage, RequestListener, ServerResponse } from 'node:http';
+/** The HTTP server for the S-Bus routes. A request is authenticated before its body is read. */
+import { randomInt } from 'node:crypto';
+import { lookup } from 'node:dns/promises';
+import { once } from 'node:events';
+import { createServer, type IncomingMessage, type RequestListener, type Server, type ServerResponse } from 'node:http';
+import { hostname } from 'node:os';
 import createRouter from 'find-my-way';
-import { LogosError, messageOf, toFailure } from '../../router/base/errors';
-import { type AccessRule, checkAccess } from '../../router/peer/access';
+import { hasCode, LogosError, messageOf, toFailure } from '../../router/base/errors';
+import { readStored, writeStored } from '../../router/base/stored';
+import { type AccessRule, checkAccess, loopbackHosts, newToken } from '../../router/peer/access';
+import { ShardAddress, shardPaths } from '../lib/client/shard-service';
+import type { ShardSettings } from '../lib/config/shards';
 import type { ResponseBody, Route } from './api';
 import { Rejection, STATUS } from './rejection';
 import { MAX_CONTENT_BYTES } from './rules';
@@ -17,12 +24,48 @@ const TOO_LARGE = new Rejection(
 /** For the bodies of all requests that are not yet answered. */
 const MAX_HELD_BYTES = 16 * MAX_BODY_BYTES;
 const TOO_BUSY = new LogosError(STORE_UNAVAILABLE, 'Requests of 64 MiB in all are waiting. Send this one again.');
-/** A longer answer waits for its client outside the heap. */
+/** A longer answer is sent as a Buffer, so that slow clients do not fill the JavaScript heap. */
 const SHORT_ANSWER = 16 * 1024;
 const SECRET_PREFIX = /^\/([0-9a-f]{48})\/*(?=\/|\?|$)/;
 const utf8 = new TextDecoder('utf-8', { fatal: true });
 
-export function serve(routes: Route[], gate: AccessRule): RequestListener {
+/** Below the ephemeral range, so that no outgoing connection takes our port during a restart. */
+const PORTS = [20_000, 32_000] as const;
+/** An agent may think for minutes between two requests on one connection. */
+const KEEP_ALIVE_MS = 10 * 60_000;
+
+/** The port and the secret are chosen once and stored, so the URL stays the same across restarts. */
+export async function listenForAgents(stateDir: string, settings: ShardSettings, routes: Route[]): Promise<void> {
+  const path = shardPaths.address(stateDir);
+  const stored = readStored(path, ShardAddress);
+  const token = stored?.token ?? newToken();
+  const fixedPort = settings.port ?? stored?.port;
+  const server = createServer({ keepAliveTimeout: KEEP_ALIVE_MS });
+  const { address, port } = await bind(server, settings.host, fixedPort).catch((error: unknown) => {
+    const advice = 'Free that address, or set shards.host or shards.port in config.json.';
+    throw new LogosError('Failed', `The shard service cannot listen (${messageOf(error)}). ${advice}`);
+  });
+
+  const isLoopback = address.startsWith('127.') || address === '::1';
+  const host = address === '0.0.0.0' || address === '::' ? hostname() : isLoopback ? address : settings.host;
+  writeStored(path, { format: 1, host, port, token });
+  server.on('request', serve(routes, { token, hosts: isLoopback ? loopbackHosts(port, address) : undefined }));
+}
+
+async function bind(server: Server, host: string, fixedPort?: number): Promise<{ address: string; port: number }> {
+  const { address } = await lookup(host);
+  for (;;) {
+    const port = fixedPort ?? randomInt(...PORTS);
+    try {
+      await once(server.listen(port, address), 'listening');
+      return { address, port };
+    } catch (error) {
+      if (fixedPort !== undefined || !hasCode(error, 'EADDRINUSE')) throw error;
+    }
+  }
+}
+
+function serve(routes: Route[], gate: AccessRule): RequestListener {
   const router = createRouter({
     defaultRoute(request, response) {
       const allow = routes.find(({ method }) => router.find(method, request.url ?? '/'))?.method;

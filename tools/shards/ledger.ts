@@ -1,7 +1,7 @@
 /** The state of the shards: a fold of the events in the log, the same on every store. It holds only what is live. */
 import * as z from 'zod';
-import type { LogPosition, ShardEvent, Write } from './entries';
 import { extendSkipList } from './history';
+import type { LogPosition, ShardEvent, Write } from './log';
 
 export const Shard = z.object({
   key: z.string(),
@@ -24,7 +24,7 @@ export type Shard = Readonly<z.infer<typeof Shard>>;
 /** When and where an event is recorded. */
 interface EventContext {
   at: number;
-  place: LogPosition;
+  position: LogPosition;
 }
 
 export class Ledger {
@@ -86,13 +86,13 @@ export class Ledger {
     }
   }
 
-  private write({ key, version, content, writer, earlier, origin, call }: Write, { at, place }: EventContext): void {
+  private write({ key, version, content, writer, earlier, origin, call }: Write, { at, position }: EventContext): void {
     if (origin) {
-      const fresh = { conflicts: 0, crossConflicts: 0, createdAt: at, updatedAt: at, first: place, latest: [] };
+      const fresh = { conflicts: 0, crossConflicts: 0, createdAt: at, updatedAt: at, first: position, latest: [] };
       this.set(this.shards, key, { key, ...origin, version, content, writer, ...fresh });
     } else {
       this.amend(key, (shard) => {
-        const latest = extendSkipList(shard.latest, earlier, place);
+        const latest = extendSkipList(shard.latest, earlier, position);
         return { ...shard, version, content, writer, updatedAt: at, latest };
       });
     }

@@ -7,8 +7,7 @@ import { rename } from '../../router/base/rename';
 import { ifPresent, syncFolder } from '../../router/base/stored';
 import { Journal } from '../../router/journal/journal';
 import { readLines } from '../../router/journal/lines';
-import type { LogEntry, LogPosition } from './entries';
-import type { Log, LogListener } from './log';
+import type { Log, LogEntry, LogListener, LogPosition } from './log';
 
 const NEWLINE = 0x0a;
 const FIRST_READ_BYTES = 16 * 1024;
@@ -19,26 +18,26 @@ export class LocalLog implements Log {
 
   constructor(
     readonly path: string,
-    private readonly signals: LogListener,
+    private readonly listener: LogListener,
   ) {}
 
   get end(): LogPosition {
     return this.journal?.end.offset ?? 0;
   }
 
-  describe(place: LogPosition): string {
-    return `The entry at byte ${place} of ${this.path}`;
+  describe(position: LogPosition): string {
+    return `The entry at byte ${position} of ${this.path}`;
   }
 
   /** The file is open only within one turn of the event loop, because Windows would not let it be replaced meanwhile. */
-  async entryAt(place: LogPosition): Promise<string | undefined> {
+  async entryAt(position: LogPosition): Promise<string | undefined> {
     await nextTurn();
     const fd = ifPresent(() => openSync(this.path, 'r'));
     if (fd === undefined) return undefined;
     try {
       for (let size = FIRST_READ_BYTES; ; size *= 4) {
         const bytes = Buffer.allocUnsafe(size);
-        const length = readSync(fd, bytes, { position: place });
+        const length = readSync(fd, bytes, { position: position });
         const end = bytes.subarray(0, length).indexOf(NEWLINE);
         if (end !== -1) return bytes.toString('utf8', 0, end);
         if (length < size) return undefined;
@@ -49,14 +48,14 @@ export class LocalLog implements Log {
   }
 
   /** No one else writes here, so there is something to read only once. */
-  async read(from: LogPosition, visit: (text: string, place: LogPosition) => void): Promise<void> {
+  async read(from: LogPosition, visit: (text: string, position: LogPosition) => void): Promise<void> {
     const { path } = this;
     if (this.journal) return;
     // The name of a compacted log must be durable before anything is appended to it.
     ifPresent(() => syncFolder(dirname(path)));
     this.journal = await Journal.open<LogEntry>(path, {
       replay: () => readLines(path, (text, { offset }) => visit(text, offset), { from: { offset: from, line: 1 } }),
-      onBlocked: this.signals.blocked,
+      onBlocked: this.listener.blocked,
       backgroundSync: true,
     });
   }
@@ -73,7 +72,7 @@ export class LocalLog implements Log {
     return bavail * bsize;
   }
 
-  /** Puts a synced file in its place. It must then be read again, even if this throws. */
+  /** Replaces the log with a synced file. The log must then be read again, even if this throws. */
   replaceWith(draft: string): void {
     this.close();
     this.journal = undefined;

@@ -11,7 +11,7 @@ import { readConfig } from '../lib/config/config';
 import { SHARDS, type ShardsState } from '../lib/contracts/shards';
 import { workspaceOf } from '../lib/workspace/workspace';
 import { routes } from './api';
-import { listenForAgents } from './listener';
+import { listenForAgents } from './http';
 import { LocalLog } from './local-log';
 import type { Log, LogListener } from './log';
 import { sessionTools } from './session-tools';
@@ -24,10 +24,10 @@ runProgram(SHARDS, async (start) => {
   const settings = readConfig(home).shards;
   let peer: Peer | undefined;
 
-  function openLog(signals: LogListener): Log {
-    if (!settings.nats) return new LocalLog(shardPaths.log(stateDir), signals);
+  function openLog(listener: LogListener): Log {
+    if (!settings.nats) return new LocalLog(shardPaths.log(stateDir), listener);
     const { NatsLog }: typeof import('./nats') = createRequire(__filename)(scriptOf(runtime, 'shards-nats'));
-    return new NatsLog(settings.nats, home, signals);
+    return new NatsLog(settings.nats, home, listener);
   }
   const checkpointPath = shardPaths.checkpoint(stateDir);
   const store = new Store({ openLog, checkpointPath, onBlocked: (reason) => peer?.alarm(reason) });

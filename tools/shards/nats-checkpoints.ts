@@ -6,9 +6,10 @@ import { promisify } from 'node:util';
 import { gunzipSync, gzip } from 'node:zlib';
 import type { JetStreamManager } from '@nats-io/jetstream';
 import type { NatsSettings } from '../lib/config/shards';
-import type { LogPosition } from './entries';
+import type { LogPosition } from './log';
 
 interface Index {
+  /** The position of the last entry that the checkpoint covers. */
   place: LogPosition;
   /** The sequence numbers of its parts. */
   parts: number[];
@@ -28,16 +29,16 @@ export class NatsCheckpoints {
     this.subject = `logos.shards.${settings.stream}.checkpoint`;
   }
 
-  async save(content: Buffer, place: LogPosition): Promise<void> {
+  async save(content: Buffer, position: LogPosition): Promise<void> {
     const { manager, stream, subject } = this;
     const config = { name: stream, subjects: [`${subject}.*`], num_replicas: this.settings.replicas };
     await manager.streams.info(stream).catch(() => manager.streams.add(config));
     const previous = await this.latest();
-    if (previous?.place === place) return;
+    if (previous?.place === position) return;
 
     const packed = await promisify(gzip)(content, { level: 1 });
     const client = manager.jetstream();
-    const index: Index = { place, parts: [] };
+    const index: Index = { place: position, parts: [] };
     for (let start = 0; start < packed.length; start += PART_BYTES) {
       index.parts.push((await client.publish(`${subject}.part`, packed.subarray(start, start + PART_BYTES))).seq);
     }
@@ -47,9 +48,9 @@ export class NatsCheckpoints {
     if (seq !== undefined && seq > 1) await manager.streams.purge(stream, { seq });
   }
 
-  async newerThan(place: LogPosition): Promise<Buffer | undefined> {
+  async newerThan(position: LogPosition): Promise<Buffer | undefined> {
     const index = await this.latest();
-    if (!index || index.place <= place) return undefined;
+    if (!index || index.place <= position) return undefined;
     const parts: Uint8Array[] = [];
     for (const seq of index.parts) {
       const part = await this.manager.streams.getMessage(this.stream, { seq });

@@ -19,8 +19,7 @@ import {
 import { connect, credsAuthenticator, type NatsConnection, type NodeConnectionOptions } from '@nats-io/transport-node';
 import { Signal } from '../../router/base/signal';
 import type { NatsSettings } from '../lib/config/shards';
-import type { LogEntry, LogPosition } from './entries';
-import type { Log, LogListener } from './log';
+import type { Log, LogEntry, LogListener, LogPosition } from './log';
 import { NatsCheckpoints } from './nats-checkpoints';
 
 interface NatsClients {
@@ -31,13 +30,13 @@ interface NatsClients {
 }
 
 const REQUEST_MS = 2000;
-/** How long a service holds back for one that has lost the race for a place. */
+/** How long a service holds back for one that has lost the race for a position. */
 const YIELD_MS = 50;
 const MAX_READS_AT_ONCE = 64;
 /** Escapes can make JSON six times the size of its content, and a NATS message holds 1 MiB. */
 const COMPRESS_ABOVE = 64 * 1024;
 const GZIP_MAGIC = 0x1f;
-/** What a service tells the others when it has lost a race. Otherwise it tells them the place that it has filled. */
+/** What a service tells the others when it has lost a race. Otherwise it tells them the position that it has filled. */
 const LOST = 'lost';
 
 /** Newer servers answer with the second while a rival's message is still being replicated. */
@@ -57,14 +56,14 @@ export class NatsLog implements Log {
   constructor(
     private readonly settings: NatsSettings,
     private readonly home: string,
-    private readonly signals: LogListener,
+    private readonly listener: LogListener,
   ) {
     this.subject = `logos.shards.${settings.stream}.log`;
     this.hints = `logos.shards.${settings.stream}.hints`;
   }
 
-  describe(place: LogPosition): string {
-    return `Message ${place} of the stream ${this.settings.stream}`;
+  describe(position: LogPosition): string {
+    return `Message ${position} of the stream ${this.settings.stream}`;
   }
 
   async entryAt(seq: LogPosition): Promise<string | undefined> {
@@ -73,7 +72,7 @@ export class NatsLog implements Log {
     return data && Buffer.from(data[0] === GZIP_MAGIC ? gunzipSync(data) : data).toString();
   }
 
-  async read(from: LogPosition, visit: (text: string, place: LogPosition) => void): Promise<void> {
+  async read(from: LogPosition, visit: (text: string, position: LogPosition) => void): Promise<void> {
     this.end = from;
     for (let length = 2; ; length = Math.min(length * 2, MAX_READS_AT_ONCE)) {
       for (const text of await Promise.all(Array.from({ length }, (_, index) => this.entryAt(this.end + index)))) {
@@ -86,7 +85,7 @@ export class NatsLog implements Log {
 
   async append(entry: LogEntry): Promise<boolean> {
     const { connection, client } = await this.open();
-    // Without taking turns, a busy service would always be one entry ahead of the others.
+    // Yield to a service that has just lost a race. Otherwise a busy service would starve the others.
     if (this.rivalLost && !this.lost) await this.hinted.until(() => !this.rivalLost, { timeoutMs: YIELD_MS });
     this.rivalLost = false;
     const knownTaken = this.filledByRival >= this.end;
@@ -96,15 +95,15 @@ export class NatsLog implements Log {
     return !this.lost;
   }
 
-  shareCheckpoint(content: Buffer, place: LogPosition): void {
+  shareCheckpoint(content: Buffer, position: LogPosition): void {
     this.open()
-      .then(({ checkpoints }) => checkpoints.save(content, place))
+      .then(({ checkpoints }) => checkpoints.save(content, position))
       .catch((error: unknown) => console.error(`A checkpoint was not shared: ${error}`));
   }
 
-  async sharedCheckpoint(place: LogPosition): Promise<Buffer | undefined> {
+  async sharedCheckpoint(position: LogPosition): Promise<Buffer | undefined> {
     const { checkpoints } = await this.open();
-    return checkpoints.newerThan(place).catch((error: unknown) => {
+    return checkpoints.newerThan(position).catch((error: unknown) => {
       if (!hasApiCode(error, JetStreamApiCodes.StreamNotFound))
         console.error(`No shared checkpoint was read: ${error}`);
       return undefined;
@@ -131,7 +130,7 @@ export class NatsLog implements Log {
     this.rivalLost = hint === LOST;
     if (!this.rivalLost) {
       this.filledByRival = Number(hint);
-      this.signals.grew();
+      this.listener.grew();
     }
     this.hinted.emit();
   }

@@ -1,4 +1,4 @@
-/** Why a request changed nothing. Under contention most commits end this way, so it is a value and has no stack. */
+/** Why a request changed nothing. Under contention most commits end this way, so it is a plain value, which is cheaper than an Error. */
 import { LogosError } from '../../router/base/errors';
 
 export const STATUS = {

@@ -2,9 +2,9 @@
 import * as z from 'zod';
 import { parseJson } from '../../router/journal/lines';
 import { encodeCheckpoint, type Head, loadCheckpoint, saveCheckpoint } from './checkpoint';
-import { COMPACTED_FORMAT, damaged, type LogEntry, type LogPosition, parseEntry, type ShardEvent } from './entries';
 import { Ledger } from './ledger';
 import type { Log } from './log';
+import { COMPACTED_FORMAT, damaged, type LogEntry, type LogPosition, parseEntry, type ShardEvent } from './log';
 
 /** A checkpoint is made once the log has grown by this much, plus the size of the last checkpoint. */
 const CHECKPOINT_AFTER = 1024 * 1024;
@@ -55,7 +55,7 @@ export class Replica {
     return this.head?.waste ?? 0;
   }
 
-  /** A replica for a log that is to take the place of this one's. */
+  /** A replica for a log that is to replace this one's. */
   blank(): Replica {
     return new Replica(this.log, this.checkpointPath, new Ledger(), undefined, 0);
   }
@@ -64,26 +64,26 @@ export class Replica {
   catchUp(applied?: (id: string) => void): Promise<void> {
     const { log } = this;
     const known = this.head?.place;
-    return log.read(known !== undefined && log.end <= known ? known : log.end, (text, place) => {
-      if (place === known) return;
-      const entry = parseEntry(text, log.describe(place));
-      if (entry.after !== this.lastId) throw damaged(log.describe(place), 'it does not follow the entry before it');
-      this.apply(entry, place);
+    return log.read(known !== undefined && log.end <= known ? known : log.end, (text, position) => {
+      if (position === known) return;
+      const entry = parseEntry(text, log.describe(position));
+      if (entry.after !== this.lastId) throw damaged(log.describe(position), 'it does not follow the entry before it');
+      this.apply(entry, position);
       applied?.(entry.id);
     });
   }
 
-  apply({ format, id, at, events }: LogEntry, place: LogPosition): void {
-    const stamp = { at, place };
+  apply({ format, id, at, events }: LogEntry, position: LogPosition): void {
+    const stamp = { at, position };
     let { waste } = this;
     for (const event of events) {
       this.ledger.apply(event, stamp);
-      const weight = estimateSize(event);
-      this.growth += weight;
-      if (event.type !== 'write' && format !== COMPACTED_FORMAT) waste += weight;
+      const size = estimateSize(event);
+      this.growth += size;
+      if (event.type !== 'write' && format !== COMPACTED_FORMAT) waste += size;
     }
     this.growth += EVENT_OVERHEAD;
-    this.head = { id, place, waste };
+    this.head = { id, place: position, waste };
   }
 
   checkpointIfDue(): void {

@@ -3,21 +3,21 @@
  * the two. Rules know nothing of connections, clocks or stores.
  */
 import { validate } from '../lib/transcript/validation';
-import type { ShardEvent } from './entries';
 import { nextLinks } from './history';
 import type { Ledger, Shard } from './ledger';
+import type { ShardEvent } from './log';
 import { notFound, quoted, Rejection, type StaleShard } from './rejection';
 
 export const MAX_CONTENT_BYTES = 512 * 1024;
 
-/** The shards as they will be if the entry that is being drafted lands. */
+/** The shards as they will be once the entry that is being built is appended. */
 export interface Transaction {
   readonly ledger: Ledger;
   /** Adds an event to the entry, and applies it to `ledger`. */
   record(event: ShardEvent): void;
 }
 
-export type Rule<Answer> = (draft: Transaction) => Answer;
+export type Rule<Answer> = (tx: Transaction) => Answer;
 
 interface Read {
   key: string;
@@ -49,72 +49,72 @@ interface CommitRequest extends WriteRequest {
 
 const find = ({ ledger }: Transaction, key: string): Shard | Rejection => ledger.shards.get(key) ?? notFound(key);
 
-export function read(draft: Transaction, key: string, agent?: string | null): Shard | Rejection {
-  const shard = find(draft, key);
-  if (agent && !(shard instanceof Rejection) && draft.ledger.deliveries.get(agent)?.get(key) !== shard.version) {
-    draft.record({ type: 'deliver', agent, key, version: shard.version });
+export function read(tx: Transaction, key: string, agent?: string | null): Shard | Rejection {
+  const shard = find(tx, key);
+  if (agent && !(shard instanceof Rejection) && tx.ledger.deliveries.get(agent)?.get(key) !== shard.version) {
+    tx.record({ type: 'deliver', agent, key, version: shard.version });
   }
   return shard;
 }
 
 export function create(
-  draft: Transaction,
+  tx: Transaction,
   { id, goal, owner, agent, reads, ...change }: CreateRequest,
 ): Shard | Rejection {
   const { key, call } = change;
-  if (draft.ledger.shards.has(key)) return new Rejection('ShardAlreadyExists', `The shard ${quoted(key)} exists.`);
-  const refusal = tooLarge(change.content) ?? stale(draft, { key, agent, reads });
-  if (refusal) return refusal;
-  draft.record({ type: 'write', ...change, version: 0, writer: agent, earlier: [], origin: { id, goal, owner } });
-  return read(draft, key, call === undefined ? agent : null);
+  if (tx.ledger.shards.has(key)) return new Rejection('ShardAlreadyExists', `The shard ${quoted(key)} exists.`);
+  const rejection = tooLarge(change.content) ?? stale(tx, { key, agent, reads });
+  if (rejection) return rejection;
+  tx.record({ type: 'write', ...change, version: 0, writer: agent, earlier: [], origin: { id, goal, owner } });
+  return read(tx, key, call === undefined ? agent : null);
 }
 
-export function commit(draft: Transaction, request: CommitRequest): Shard | Rejection {
+export function commit(tx: Transaction, request: CommitRequest): Shard | Rejection {
   const { key, content, rationale, agent, call } = request;
-  const shard = find(draft, key);
+  const shard = find(tx, key);
   if (shard instanceof Rejection) return shard;
-  const refusal = tooLarge(content) ?? notOwner(shard, agent) ?? stale(draft, request);
-  if (refusal) return refusal;
+  const rejection = tooLarge(content) ?? notOwner(shard, agent) ?? stale(tx, request);
+  if (rejection) return rejection;
   const version = shard.version + 1;
-  draft.record({ type: 'write', key, version, content, writer: agent, rationale, earlier: nextLinks(shard), call });
+  tx.record({ type: 'write', key, version, content, writer: agent, rationale, earlier: nextLinks(shard), call });
   // An agent knows what it has written, so its own commit counts as read.
-  return read(draft, key, call === undefined ? agent : null);
+  return read(tx, key, call === undefined ? agent : null);
 }
 
 /** Makes `owner` the only writer of a shard, or with null lets all write again. */
-export function setOwner(draft: Transaction, key: string, owner: string | null, agent: string): Shard | Rejection {
-  const shard = find(draft, key);
+export function setOwner(tx: Transaction, key: string, owner: string | null, agent: string): Shard | Rejection {
+  const shard = find(tx, key);
   if (shard instanceof Rejection) return shard;
-  const refusal = notOwner(shard, agent);
-  if (refusal) return refusal;
-  draft.record({ type: 'own', key, owner });
-  return find(draft, key);
+  const rejection = notOwner(shard, agent);
+  if (rejection) return rejection;
+  tx.record({ type: 'own', key, owner });
+  return find(tx, key);
 }
 
-export function forget(draft: Transaction, agent: string): void {
-  if (draft.ledger.deliveries.has(agent)) draft.record({ type: 'forget', agent });
+export function forget(tx: Transaction, agent: string): void {
+  if (tx.ledger.deliveries.has(agent)) tx.record({ type: 'forget', agent });
 }
 
-export function release(draft: Transaction, call: string): void {
-  if (draft.ledger.calls.has(call)) draft.record({ type: 'release', call });
+export function release(tx: Transaction, call: string): void {
+  if (tx.ledger.calls.has(call)) tx.record({ type: 'release', call });
 }
 
 function stale(
-  draft: Transaction,
+  tx: Transaction,
   write: Pick<CreateRequest, 'key' | 'agent' | 'reads'> & { expected?: number },
 ): Rejection | undefined {
   const { key: target, agent, expected, reads } = write;
-  const { shards, deliveries } = draft.ledger;
+  const { shards, deliveries } = tx.ledger;
   const unknown = reads.find(({ key }) => !shards.has(key));
   if (unknown) return notFound(unknown.key);
 
   const readSet = new Map(agent === null ? [] : deliveries.get(agent));
   for (const { key, version } of reads) readSet.set(key, version);
   if (expected !== undefined) readSet.set(target, expected);
-  const refusal = checkReads(draft.ledger, [target], readSet);
-  if (refusal && shards.has(target))
-    draft.record({ type: 'conflict', key: target, cross: refusal.error === 'CrossShardStale' });
-  return refusal;
+  const rejection = checkReads(tx.ledger, [target], readSet);
+  if (rejection && shards.has(target))
+    tx.record({ type: 'conflict', key: target, cross: rejection.error === 'CrossShardStale' });
+  return rejection;
 }
 
 /** A transcript can outlive a store. What it saw of a shard that is not here cannot have changed. */

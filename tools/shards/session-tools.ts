@@ -41,7 +41,7 @@ export function sessionTools(store: Store, joined: Promise<Peer>): Tool[] {
       effect: 'read',
       input: z.object({ key: Key }),
       async run({ key }): Promise<ToolOutput> {
-        const shard = orThrow(await store.query((draft) => read(draft, key)));
+        const shard = orThrow(await store.query((tx) => read(tx, key)));
         return { text: show(shard), shards: [{ key, version: shard.version }] };
       },
     }),
@@ -60,13 +60,13 @@ export function sessionTools(store: Store, joined: Promise<Peer>): Tool[] {
       schema: z.toJSONSchema(z.object(forModels), { io: 'input' }),
       context: ['shardReads', 'readSet', 'budget'],
       async run(input, call) {
-        // A call that is run again may have landed, which only the log can tell, so nothing may end it before that.
+        // A retried call may already have been applied. Only the log knows, so a failed check must not throw before it is asked.
         const overFiles = await refusalOverFiles(await joined, input.key, call).catch(notChecked);
-        return untilSettled(call, () => store.run((draft) => commitOnce(draft, input, call, overFiles)));
+        return untilSettled(call, () => store.run((tx) => commitOnce(tx, input, call, overFiles)));
       },
       // The log itself knows a call that it has applied, so running it again is how a crash is settled.
       reconcile: () => ({ happened: false }),
-      released: (id) => void store.run((draft) => release(draft, id)).catch((error) => console.error(messageOf(error))),
+      released: (id) => void store.run((tx) => release(tx, id)).catch((error) => console.error(messageOf(error))),
     }),
     implement(checkShardReads, ({ targets, reads }) =>
       store.query(({ ledger }) => ({ refusal: refusalOfFileWrite(ledger, targets, reads) })),
@@ -110,12 +110,12 @@ function list({ shards }: Ledger, prefix: string): string {
 }
 
 function commitOnce(
-  draft: Transaction,
+  tx: Transaction,
   input: CommitInput,
   { id, caller, context }: Call,
   overFiles?: ToolOutput,
 ): ToolOutput {
-  const { ledger } = draft;
+  const { ledger } = tx;
   const { key, content, rationale } = input;
   const done = (version: number): ToolOutput => ({
     text: `Committed ${quoted(key)} as version ${version}.`,
@@ -132,12 +132,12 @@ function commitOnce(
     return { text: `Nothing was committed: ${quoted(key)} exists. ${advice}`, isError: true };
   }
   if (overFiles) return overFiles;
-  // Unlike an HTTP client, a session is not told off for a shard that another store showed it.
+  // A session may have read a shard from a store that has since been replaced. Unlike over HTTP, that is no error.
   const reads = seen?.filter((read) => ledger.shards.has(read.key)) ?? [];
   const change = { key, content, rationale, reads, agent: caller.id, call: id };
   const shard = current
-    ? commit(draft, { ...change, expected })
-    : create(draft, { ...change, id: randomUUID(), goal: '', owner: null });
+    ? commit(tx, { ...change, expected })
+    : create(tx, { ...change, id: randomUUID(), goal: '', owner: null });
   return shard instanceof Rejection ? refused(ledger, shard, 'committed') : done(shard.version);
 }
 

@@ -1,6 +1,6 @@
 /**
  * Runs rules against a log. The requests that are waiting are decided in order and appended as one entry, at the very
- * place that they were decided for. If another service has taken that place, they are decided again. No one is answered
+ * position that they were decided for. If another service has taken that position, they are decided again. No one is answered
  * before the entry is durable.
  */
 import { randomBytes } from 'node:crypto';
@@ -8,10 +8,10 @@ import { setImmediate as nextTurn, setTimeout as sleep } from 'node:timers/promi
 import { LogosError, messageOf } from '../../router/base/errors';
 import { Signal } from '../../router/base/signal';
 import { Compactor } from './compaction';
-import { LOG_FORMAT, type LogEntry, type LogPosition } from './entries';
 import type { Ledger } from './ledger';
 import { LocalLog } from './local-log';
 import type { Log, LogListener } from './log';
+import { LOG_FORMAT, type LogEntry, type LogPosition } from './log';
 import { estimateSize, Replica } from './replica';
 import type { Rule, Transaction } from './rules';
 
@@ -19,7 +19,7 @@ import type { Rule, Transaction } from './rules';
 export const STORE_UNAVAILABLE = 'StoreUnavailable';
 
 interface StoreOptions {
-  openLog(signals: LogListener): Log;
+  openLog(listener: LogListener): Log;
   checkpointPath: string;
   /** How long a request waits for a log that does not answer. */
   timeoutMs?: number;
@@ -28,12 +28,12 @@ interface StoreOptions {
 
 interface PendingRequest {
   /** May run more than once. Only the last decision is answered. */
-  decide(draft: Transaction): void;
+  decide(tx: Transaction): void;
   answer(): void;
   fail(error: unknown): void;
 }
 
-/** An entry takes no further request once it weighs this much, which keeps it within one NATS message. */
+/** An entry takes no further request once it is this large, which keeps it within one NATS message. */
 const MAX_ENTRY_SIZE = 64 * 1024;
 const MAX_WAITING = 16_384;
 const TIMEOUT_MS = 5000;
@@ -88,8 +88,8 @@ export class Store {
       if (this.blocked !== null) throw new LogosError(STORE_UNAVAILABLE, this.blocked);
       if (this.waiting.length >= MAX_WAITING) throw new LogosError(STORE_UNAVAILABLE, 'Too many requests are waiting.');
       let answer: Answer;
-      const decide = (draft: Transaction): void => {
-        answer = rule(draft);
+      const decide = (tx: Transaction): void => {
+        answer = rule(tx);
       };
       this.waiting.push({ decide, answer: () => resolve(answer), fail });
       if (!this.working) void this.work();
@@ -116,12 +116,12 @@ export class Store {
     return this.run(() => undefined);
   }
 
-  entryAt(place: LogPosition): Promise<string | undefined> {
-    return retryUntil(this.deadline(), () => this.log.entryAt(place));
+  entryAt(position: LogPosition): Promise<string | undefined> {
+    return retryUntil(this.deadline(), () => this.log.entryAt(position));
   }
 
-  describe(place: LogPosition): string {
-    return this.log.describe(place);
+  describe(position: LogPosition): string {
+    return this.log.describe(position);
   }
 
   close(): void {
@@ -134,7 +134,7 @@ export class Store {
   }
 
   private failAll(error: unknown): void {
-    for (const job of [...this.inFlight.splice(0), ...this.waiting.splice(0)]) job.fail(error);
+    for (const request of [...this.inFlight.splice(0), ...this.waiting.splice(0)]) request.fail(error);
   }
 
   private async work(): Promise<void> {
@@ -172,9 +172,9 @@ export class Store {
       // On a shared log even an entry with no event is appended: only that proves that its answers are current.
       const settled =
         (entry.events.length === 0 && !log.shared) || (await this.appendOrCatchUp(replica, entry, deadline));
-      const jobs = this.inFlight.splice(0);
-      if (settled) for (const job of jobs) job.answer();
-      else this.waiting.unshift(...jobs);
+      const requests = this.inFlight.splice(0);
+      if (settled) for (const request of requests) request.answer();
+      else this.waiting.unshift(...requests);
     }
     replica.checkpointIfDue();
     if (!this.compactor?.isReady(replica)) return;
@@ -188,41 +188,41 @@ export class Store {
   private draft({ ledger, lastId }: Replica): { entry: LogEntry; taken: number } {
     const id = `${this.prefix}.${(++this.drafted).toString(36)}`;
     const entry: LogEntry = { format: LOG_FORMAT, id, after: lastId, at: Date.now(), events: [] };
-    const stamp = { at: entry.at, place: this.log.end };
-    let weight = 0;
+    const stamp = { at: entry.at, position: this.log.end };
+    let size = 0;
     let taken = 0;
-    const draft: Transaction = {
+    const tx: Transaction = {
       ledger,
       record(event) {
         entry.events.push(event);
         ledger.apply(event, stamp);
-        weight += estimateSize(event);
+        size += estimateSize(event);
       },
     };
     ledger.withRollback(() => {
-      while (taken < this.waiting.length && weight < MAX_ENTRY_SIZE) this.waiting[taken++]?.decide(draft);
+      while (taken < this.waiting.length && size < MAX_ENTRY_SIZE) this.waiting[taken++]?.decide(tx);
     });
     return { entry, taken };
   }
 
   /**
-   * Offers an entry for one place until that place is filled, and says whether by this entry. So an append whose
+   * Offers an entry for one position until that position is filled, and says whether by this entry. So an append whose
    * acknowledgement was lost is settled by reading the log, and cannot land twice.
    */
   private async appendOrCatchUp(replica: Replica, entry: LogEntry, deadline: number): Promise<boolean> {
     const { log } = this;
-    const place = log.end;
+    const position = log.end;
     let landed = false;
     await retryUntil(deadline, async () => {
-      if (log.end === place && (await log.append(entry))) {
-        replica.apply(entry, place);
+      if (log.end === position && (await log.append(entry))) {
+        replica.apply(entry, position);
         landed = true;
         return;
       }
       await replica.catchUp((id) => {
         landed ||= id === entry.id;
       });
-      if (log.end === place) throw new Error('the log refuses the next entry, and has none in its place');
+      if (log.end === position) throw new Error('the log refuses the next entry, and has none at that position');
     }).catch((error: unknown) => {
       if (!landed) throw error;
     });

@@ -6,10 +6,10 @@ import type { Store } from './store';
 
 type Versions = AsyncGenerator<Version, undefined>;
 
-/** From `version` back. */
+/** Yields `version`, and then each older one. */
 export async function versionsOf(store: Store, key: string, version: number): Promise<Versions | Rejection> {
   const known = store.ledger?.shards.get(key);
-  const shard = known && known.version >= version ? known : await store.run((draft) => read(draft, key));
+  const shard = known && known.version >= version ? known : await store.run((tx) => read(tx, key));
   if (shard instanceof Rejection) return shard;
   if (version > shard.version) {
     return new Rejection('VersionNotFound', `${quoted(key)} has versions 0 to ${shard.version}, and no ${version}.`);
@@ -23,7 +23,7 @@ export async function contentAt(store: Store, key: string, version: number): Pro
   return (await versions.next()).value?.content ?? notFound(key);
 }
 
-/** A compaction moves the versions and brings a new ledger, so a walk that it overtakes finds its way again. */
+/** A compaction moves the versions and replaces the ledger. A walk that fails for that reason resumes from the new one. */
 async function* walk(store: Store, key: string, from: number): Versions {
   for (let next = from; next >= 0; ) {
     if (!store.ledger) await store.ready();

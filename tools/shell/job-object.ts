@@ -17,7 +17,7 @@ const KILL_ON_JOB_CLOSE = 0x2000;
 /** A program that asks to leave the job would otherwise fail to start. */
 const BREAKAWAY_OK = 0x800;
 
-/** Returns the way to let them outlive it after all. */
+/** Returns a function that cancels the effect, so that they can outlive this process. */
 export function killDescendantsOnExit(): () => void {
   const koffi: Koffi = createRequire(__filename)(join(__dirname, 'native', FFI_ADDON));
   const kernel = koffi.load('kernel32.dll');

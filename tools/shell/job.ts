@@ -27,7 +27,7 @@ export const Exit = z.object({
 });
 export type Exit = z.infer<typeof Exit>;
 
-/** Kept for a job that has outlived its call. */
+/** Saved for a job that outlives its call. */
 const Handle = z.object({
   format: z.literal(1),
   command: z.string(),
@@ -43,7 +43,7 @@ export type JobState = Exit | 'running' | 'lost';
 
 export const JobId = z.string().regex(/^[0-9a-f]{12}$/, 'a job id is 12 hexadecimal digits');
 
-/** A lock says nothing when it is released, so it is looked at this often while a call waits. */
+/** No event tells that a lock was released, so a waiting call polls for it. */
 const POLL_MS = 250;
 const BATCH_MS = 10;
 const STOP_GRACE_MS = 2500;

@@ -17,11 +17,11 @@ export class OutputWriter {
 
   constructor(private readonly folder: string) {}
 
-  /** With the disk full, the latest text waits in memory: holding the command up could keep it from making room. */
+  /** With the disk full, the latest text waits in memory: blocking the command could keep it from freeing space. */
   write(text: string): void {
     const bytes = Buffer.from(text);
     const overflows = this.unstored.length >= SEGMENT_BYTES;
-    // A piece that ends in the middle of a write is continued, so that no character is split between two.
+    // A segment that ends in the middle of a write is continued, so that no character is split between two.
     const isDone = this.segment && this.unstored.length === 0 && this.length - this.segment.offset >= SEGMENT_BYTES;
     if (overflows || isDone) this.closeSegment();
     this.unstored = overflows ? bytes : Buffer.concat([this.unstored, bytes]);
@@ -73,7 +73,7 @@ export function readOutput(folder: string, from = 0, length = 0): OutputSlice {
   for (const offset of offsets) {
     const start = Math.max(offset, end);
     const bytes = ifPresent(() => readFrom(segmentPath(folder, offset), start - offset));
-    // A piece that is being written may end within a character, which a streaming decoder holds back.
+    // A segment that is being written may end within a character, which a streaming decoder holds back.
     const part = new TextDecoder('utf-8', { ignoreBOM: true }).decode(bytes, { stream: true });
     if (!part) continue;
     text += gap(start - end) + part;

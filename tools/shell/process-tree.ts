@@ -36,7 +36,7 @@ function fromPs(): Process[] {
   });
 }
 
-/** Those that live of the leader's followers, of `known`, and of all that descend from either. */
+/** The living processes in the leader's session or in `known`, with all their descendants. */
 function members(leader: number, known: number[] = []): number[] {
   const living = (process.platform === 'linux' ? fromProc() : fromPs()).filter(({ state }) => !state.startsWith('Z'));
   const found = new Set(living.filter((one) => one.leader === leader || known.includes(one.pid)).map(({ pid }) => pid));

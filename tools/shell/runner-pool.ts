@@ -16,12 +16,12 @@ export class RunnerPool {
   constructor(private readonly start: ProgramStart) {}
 
   /** Resolves when the runner has started the command, or has gone. */
-  async run(order: RunRequest): Promise<void> {
+  async run(request: RunRequest): Promise<void> {
     const runner = this.spare?.connected ? this.spare : this.launch();
     this.spare = undefined;
     await new Promise((resolve) => {
       runner.once('message', resolve).once('exit', resolve).once('error', resolve);
-      if (runner.connected) runner.send(order);
+      if (runner.connected) runner.send(request);
     });
   }
 

@@ -1,6 +1,6 @@
 /**
  * Runs one command apart from the bus, and records its start, output and exit status in the job's folder. It waits
- * for its order on a pipe, so it can be started ahead of need. Run with a pid, it only ends that process's tree.
+ * for its request on a pipe, so it can be started ahead of need. Run with a pid, it only ends that process's tree.
  */
 import { type ChildProcess, spawn } from 'node:child_process';
 import { once } from 'node:events';
@@ -37,7 +37,8 @@ function startWatchdog(stateDir: string): Writable | undefined {
 function startCommand({ argv, cwd, env }: RunRequest, watchdog: Writable | undefined): ChildProcess {
   if (!watchdog)
     return spawn(argv[0], argv.slice(1), { cwd, env, stdio: ['ignore', 'pipe', 'pipe'], windowsHide: true });
-  // The command tells its own pid, so it never runs unwatched. One pipe for both streams keeps them in order.
+  // The wrapper sends its pid to the watchdog before it runs the command, so nothing ever runs unwatched.
+  // One pipe for both streams keeps them in request.
   return spawn('/bin/sh', ['-c', 'echo $$ >&3 && exec "$@" 2>&1 3>&-', 'sh', ...argv], {
     cwd,
     env,
@@ -64,18 +65,18 @@ async function record(path: string, output: OutputWriter, exit: Exit): Promise<v
   }
 }
 
-async function run(stateDir: string, order: RunRequest, watchdog: Writable | undefined): Promise<void> {
-  const paths = jobPaths(stateDir, order.job);
+async function run(stateDir: string, request: RunRequest, watchdog: Writable | undefined): Promise<void> {
+  const paths = jobPaths(stateDir, request.job);
   const output = new OutputWriter(paths.folder);
   const stop = new AbortController();
-  void terminationRequested(stateDir, runnerId(order.job)).then(() => stop.abort());
+  void terminationRequested(stateDir, runnerId(request.job)).then(() => stop.abort());
   for (const name of ['SIGINT', 'SIGHUP']) process.on(name, () => stop.abort());
   setTimeout(() => stop.abort(), LIFETIME_MS);
   renameSync(paths.pending, paths.folder);
   syncFolder(jobsFolder(stateDir));
 
-  const untie = process.platform === 'win32' ? killDescendantsOnExit() : undefined;
-  const child = startCommand(order, watchdog);
+  const spareDescendants = process.platform === 'win32' ? killDescendantsOnExit() : undefined;
+  const child = startCommand(request, watchdog);
   const closed = new Promise<true>((resolve) => child.on('close', () => resolve(true)));
   const ended = once(stop.signal, 'abort').then(() => endCommand(child));
   for (const stream of [child.stdout, child.stderr])
@@ -83,7 +84,7 @@ async function run(stateDir: string, order: RunRequest, watchdog: Writable | und
   process.send?.('started', () => undefined);
 
   await once(child, 'exit').catch((error: unknown) =>
-    output.write(`The command could not be started in ${order.cwd}: ${messageOf(error)}\n`),
+    output.write(`The command could not be started in ${request.cwd}: ${messageOf(error)}\n`),
   );
   const { pid, exitCode: code, signalCode: signal } = child;
   const stopped = stop.signal.aborted;
@@ -109,19 +110,19 @@ async function run(stateDir: string, order: RunRequest, watchdog: Writable | und
     if (stop.signal.aborted) await ended;
   }
   // Windows does not tell what a command has left behind, so that goes on unless the command was stopped.
-  if (!stop.signal.aborted) untie?.();
+  if (!stop.signal.aborted) spareDescendants?.();
   if (watchdog && pid) await new Promise((resolve) => watchdog.end('done\n', () => resolve(undefined)));
 }
 
 function serve(stateDir: string): void {
   const watchdog = startWatchdog(stateDir);
   const leave = (): never => process.exit(0);
-  process.once('disconnect', leave).once('message', async (order: RunRequest) => {
+  process.once('disconnect', leave).once('message', async (request: RunRequest) => {
     process.off('disconnect', leave);
     try {
-      await acquireId(stateDir, runnerId(order.job), RECHECK_MS);
-      await run(stateDir, order, watchdog);
-      releaseId(stateDir, runnerId(order.job));
+      await acquireId(stateDir, runnerId(request.job), RECHECK_MS);
+      await run(stateDir, request, watchdog);
+      releaseId(stateDir, runnerId(request.job));
       leave();
     } catch (error) {
       console.error(messageOf(error));

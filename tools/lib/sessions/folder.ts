@@ -1,4 +1,4 @@
-/** Where sessions are kept, and how a new one comes to be. */
+/** Where sessions are kept, and how a new one is created. */
 import { randomBytes } from 'node:crypto';
 import { existsSync } from 'node:fs';
 import { join, sep } from 'node:path';
@@ -22,7 +22,7 @@ export const sessionsFolder = ({ stateDir }: Workspace): string => join(stateDir
 
 export function sessionPaths(workspace: Workspace, id: string): SessionPaths {
   const folder = join(workspace.stateDir, SESSIONS, id);
-  // Each `join` normalises the whole path again, and a list of sessions comes here twice for each.
+  // Concatenated, because `join` normalises the whole path each time, which slows a list of thousands of sessions.
   return {
     folder,
     transcript: `${folder}${sep}transcript.jsonl`,

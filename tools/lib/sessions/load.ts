@@ -19,14 +19,14 @@ export interface LoadedSession {
 export async function loadSession(workspace: Workspace, id: string): Promise<LoadedSession> {
   const loaded = await replaySession(workspace, id);
   const { state, end, checkpoint } = loaded;
-  // A long replay is done once, whoever meets it first.
+  // Whoever first has to replay a long stretch saves a snapshot for later readers.
   if (end.offset - (checkpoint?.end.offset ?? 0) > 2 * SNAPSHOT_EVERY_BYTES) {
     await writeSnapshot(existingSession(workspace, id), state, end, checkpoint);
   }
   return loaded;
 }
 
-/** The same for the harness, which keeps the snapshot itself. */
+/** Like `loadSession`, but writes no snapshot. It is for the harness, which writes its own. */
 export async function replaySession(workspace: Workspace, id: string): Promise<LoadedSession> {
   const paths = existingSession(workspace, id);
   const snapshot = await readSnapshot(paths);
@@ -38,7 +38,7 @@ export async function replaySession(workspace: Workspace, id: string): Promise<L
   return { state, end, checkpoint: snapshot && { end: snapshot.end, checksum: snapshot.checksum } };
 }
 
-/** Receives an entry, the state just after it, the place of its line, and that line. */
+/** Receives an entry, the state just after it, the position of its line, and that line. */
 export type EntryVisit = (entry: Entry, state: SessionState, start: Position, text: string) => void;
 
 /** Ends a replay early. */

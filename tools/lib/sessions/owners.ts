@@ -1,4 +1,4 @@
-/** Which sessions own paths. A harness posts its claim while its turn is open; its transcript has the last word. */
+/** Which sessions own paths. A harness posts a claim while its turn is open. A claim is only a hint: the transcript decides. */
 import { rmSync } from 'node:fs';
 import { join } from 'node:path';
 import * as z from 'zod';

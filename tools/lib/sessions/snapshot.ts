@@ -43,7 +43,7 @@ export async function readSnapshot({ snapshot: path, transcript }: SessionPaths)
     : undefined;
 }
 
-/** `state` must be the state at `end`, and stay so meanwhile. */
+/** `state` must be the state at `end`, and must not change until this resolves. */
 export async function writeSnapshot(
   { snapshot: path, transcript }: SessionPaths,
   state: SessionState,

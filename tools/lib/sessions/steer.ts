@@ -1,4 +1,4 @@
-/** Delivers a command to a session's harness, starting one if there is none. The command counts once. */
+/** Delivers a command to a session's harness, starting one if there is none. A resent command is applied only once. */
 import { randomUUID } from 'node:crypto';
 import { hasCode, LogosError } from '../../../router/base/errors';
 import { within } from '../../../router/base/signal';
@@ -77,7 +77,7 @@ async function deliver(
   }
 }
 
-/** The process of one session, as far as one command is concerned. */
+/** Finds or starts the process of a session while one command is being delivered. */
 class HarnessProcess {
   private starts = 0;
   private starting: number | undefined;

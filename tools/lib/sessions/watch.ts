@@ -22,7 +22,7 @@ export function watchSession(
   watcher: SessionWatcher,
 ): Follower {
   let lastReported = '';
-  let doubted: 'no' | 'once' | 'twice' = 'no';
+  let stall: 'none' | 'suspected' | 'confirmed' = 'none';
   let timer: NodeJS.Timeout | undefined;
 
   const following = followSession(workspace, id, {
@@ -30,10 +30,10 @@ export function watchSession(
     caughtUp(state) {
       watcher.caughtUp?.(state);
       const status = liveStatus(workspace, id, statusOf(state), peer);
-      if (status.state !== 'stalled') doubted = 'no';
-      else if (doubted !== 'twice') {
+      if (status.state !== 'stalled') stall = 'none';
+      else if (stall !== 'confirmed') {
         // The harness may have written its last entry and exited since the file was read, so it is read once more.
-        if (doubted === 'no' || !isRunning(workspace.stateDir, harnessId(id))) recheck();
+        if (stall === 'none' || !isRunning(workspace.stateDir, harnessId(id))) recheck();
         return;
       }
       if (JSON.stringify(status) !== lastReported) watcher.status(status, state);
@@ -42,10 +42,10 @@ export function watchSession(
   });
 
   function recheck(): void {
-    doubted = 'once';
+    stall = 'suspected';
     clearTimeout(timer);
     const confirm = (): void => {
-      if (doubted === 'once') doubted = 'twice';
+      if (stall === 'suspected') stall = 'confirmed';
       void following.refresh();
     };
     timer = setTimeout(confirm, isRunning(workspace.stateDir, harnessId(id)) ? RECONNECT_GRACE_MS : 0);

@@ -102,11 +102,11 @@ export async function captureBaseline(root: string, home: string, copies: string
   const repository = await repositoryAt(root);
   const { head, dirty, unseen } = await listRoot(root, repository, home, { hurried: true });
   const files: Baseline['files'] = [];
-  const allowance = new CopyBudget();
+  const budget = new CopyBudget();
   for (const path of dirty.slice(0, MAX_FILES)) {
     const file = join(root, path);
     const stats = statOf(file);
-    const copied = stats?.isFile() && allowance.admits(path, stats.size);
+    const copied = stats?.isFile() && budget.admits(path, stats.size);
     files.push([path, stats ? recordFile(file, stats, copied ? copies : undefined) : null]);
     if (files.length % 256 === 0) await nextTurn();
   }

@@ -1,4 +1,4 @@
-/** Compares a root with its survey, and stores both sides of each changed file as blobs. */
+/** Compares a root with its baseline, and stores both sides of each changed file as blobs. */
 import { readFileSync, type Stats } from 'node:fs';
 import { join, posix } from 'node:path';
 import { hashOf, putBlobs } from '../../../router/journal/blobs';
@@ -33,17 +33,17 @@ type Side = { bytes: Buffer; mode: number } | null;
 type Touched = Map<string, Stats | undefined>;
 
 export async function compareRoot(
-  survey: Baseline,
+  baseline: Baseline,
   { home, copies, blobs, until }: CompareOptions,
 ): Promise<Comparison> {
-  const seen = new Map(survey.files);
-  const touched = await touchedSince(survey, seen, home);
-  const allowance = new CopyBudget();
+  const seen = new Map(baseline.files);
+  const touched = await touchedSince(baseline, seen, home);
+  const budget = new CopyBudget();
   const fromHead = await sidesAtHead(
-    survey,
+    baseline,
     new Map([...touched].filter(([path]) => !seen.has(path))),
     copies,
-    allowance,
+    budget,
   );
   const result: Comparison = { changes: [], unrecorded: [] };
   const contents = new Map<string, Buffer>();
@@ -54,8 +54,8 @@ export async function compareRoot(
     return fileState(hash, side.mode);
   };
   const sideNow = (path: string, stats: Stats): Side | undefined =>
-    stats.isFile() && stats.ctimeMs <= until && allowance.admits(path, stats.size)
-      ? readSide(join(survey.root, path), stats.mode)
+    stats.isFile() && stats.ctimeMs <= until && budget.admits(path, stats.size)
+      ? readSide(join(baseline.root, path), stats.mode)
       : undefined;
 
   for (const [path, stats] of touched) {
@@ -71,8 +71,8 @@ export async function compareRoot(
   return result;
 }
 
-async function touchedSince(survey: Baseline, seen: Map<string, FileRecord | null>, home: string): Promise<Touched> {
-  const { root, repository, head, unseen } = survey;
+async function touchedSince(baseline: Baseline, seen: Map<string, FileRecord | null>, home: string): Promise<Touched> {
+  const { root, repository, head, unseen } = baseline;
   const now = await listRoot(root, repository, home);
   const moved = repository ? await changedBetween(repository, head, now.head) : [];
   const hidden = new Set(unseen.map((path) => path || '.'));
@@ -87,18 +87,18 @@ async function touchedSince(survey: Baseline, seen: Map<string, FileRecord | nul
   return touched;
 }
 
-/** A file that the survey does not list was either as the head has it, or not there. */
+/** A file that the baseline does not list was either as the head has it, or not there. */
 async function sidesAtHead(
   { repository, head }: Baseline,
   touched: Touched,
   scratch: string,
-  allowance: CopyBudget,
+  budget: CopyBudget,
 ): Promise<Map<string, Side | undefined>> {
   const paths = [...touched.keys()].filter(isUnicode).slice(0, MAX_CHANGES);
   const sides = new Map<string, Side | undefined>(paths.map((path) => [path, null]));
   if (!repository || !head) return sides;
   const files = await committed(repository, head, paths);
-  const wanted = files.filter(({ path, regular, size }) => regular && allowance.admits(path, size));
+  const wanted = files.filter(({ path, regular, size }) => regular && budget.admits(path, size));
   const contents = await checkOut(repository, wanted, scratch);
   for (const { path, executable } of files) {
     const bytes = contents.get(path);

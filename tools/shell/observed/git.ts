@@ -52,7 +52,7 @@ export async function repositoryAt(root: string): Promise<Repository | undefined
   return tracked ? { root, prefix, large } : undefined;
 }
 
-/** It is `hurried` while a command waits to start. Once that has run, its changes are worth the wait. */
+/** `hurried` is set while a command waits to start. After it has run, git gets the usual time. */
 export async function statusOf({ root, prefix, large }: Repository, hurried: boolean): Promise<Status> {
   const format = ['--porcelain=v2', '-z', '--branch', '--no-ahead-behind', '--no-renames', '--ignore-submodules'];
   const status: Status = { head: undefined, dirty: [], unseen: [] };

@@ -1,5 +1,5 @@
 /**
- * Finds the files that changed while a command ran. The survey is on disk before the command starts, so another
+ * Finds the files that changed while a command ran. The baseline is on disk before the command starts, so another
  * process can finish the comparison. A failure here never costs a command its result.
  */
 import { rmSync } from 'node:fs';
@@ -21,8 +21,8 @@ const Baselines = z.object({ format: z.literal(1), roots: z.array(Baseline) });
 const MAX_NAMED = 100;
 const CLEANUP_DELAY_MS = 2000;
 /**
- * Where git runs out of time, commands go unobserved for a while, so that not each of them waits for it. The first rest
- * is short, since a cold cache or a busy machine soon passes, and each further one in a row is twice as long.
+ * Where git runs out of time, commands go unobserved for a while, so that not each of them waits for it. The first pause
+ * is short, since a cold cache or a busy machine soon passes. It doubles with each further timeout.
  */
 const BACKOFF_MS = { first: 2000, longest: 10 * 60_000 };
 const UNOBSERVED = { details: { unobserved: true } };
@@ -66,11 +66,11 @@ export class Observer {
       if (!roots) return UNOBSERVED;
       const changes = new Map<string, KeyChange>();
       const unrecorded: string[] = [];
-      for (const survey of roots) {
-        const found = await compareRoot(survey, { home, copies: this.copies, blobs, until });
+      for (const baseline of roots) {
+        const found = await compareRoot(baseline, { home, copies: this.copies, blobs, until });
         const keyFor = (path: string): string => {
-          if (!isUnicode(path)) return shownName(posix.join(keyOf(root, survey.root), path));
-          return survey.root === root ? path : keyOf(root, join(survey.root, path));
+          if (!isUnicode(path)) return shownName(posix.join(keyOf(root, baseline.root), path));
+          return baseline.root === root ? path : keyOf(root, join(baseline.root, path));
         };
         for (const change of found.changes) changes.set(keyFor(change.key), { ...change, key: keyFor(change.key) });
         unrecorded.push(...found.unrecorded.slice(0, MAX_NAMED).map(keyFor));
@@ -91,7 +91,7 @@ export class Observer {
     rmSync(join(this.baselines, job), { force: true });
   }
 
-  /** Further commands do not put it off, so that a bus that is never quiet is tidied too. */
+  /** Later calls do not postpone the timer, so a bus that is never idle is cleaned up too. */
   scheduleCleanup(): void {
     this.cleanupTimer ??= setTimeout(() => {
       this.cleanupTimer = undefined;
@@ -100,7 +100,7 @@ export class Observer {
     }, CLEANUP_DELAY_MS);
   }
 
-  /** Removes the copies that neither an open survey nor the latest one needs. */
+  /** Removes the copies that neither an open baseline nor the latest one needs. */
   private cleanUp(): void {
     const open = namesIn(this.baselines).flatMap((job) => this.read(job) ?? []);
     const needed = new Set([...open, ...this.latest].flatMap(({ files }) => files.map(([, seen]) => seen?.copy)));
