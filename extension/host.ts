@@ -11,7 +11,7 @@ import { rememberWorkspace, type Workspace, workspaceAt } from '../tools/lib/wor
 import { SessionList } from './sessions/list';
 import { escapeNotification } from './ui';
 
-/** A remote window forwards any port on which it listens, except these, which the manifest tells it to ignore. */
+/** A remote window forwards every port that the extension listens on. package.json exempts this range, so we use it. */
 export const WINDOW_PORTS = vscode.env.remoteName ? Array.from({ length: 40 }, (_, index) => 61_760 + index) : [];
 
 export class Host {
@@ -58,12 +58,12 @@ export class Host {
     return this.connecting;
   }
 
-  /** Like `connect`, but on a running bus it neither waits for the built-in tools nor starts one that was stopped. */
+  /** Like `connect`, but a running bus is returned as it is: no waiting for the built-in tools, and no restarting them. */
   async connectIfDown(): Promise<Bus> {
     return this.bus?.peer.router ? this.bus : this.connect();
   }
 
-  /** Ends these when the extension is deactivated. */
+  /** Disposes of these when the extension is deactivated. */
   addDisposables(...parts: (vscode.Disposable | (() => void))[]): void {
     this.context.subscriptions.push(...parts.map((part) => (typeof part === 'function' ? { dispose: part } : part)));
   }
@@ -81,7 +81,7 @@ export class Host {
     );
   }
 
-  /** The same for an action on a row. One that is clicked as its view is redrawn gets no row, and must not pick another. */
+  /** The same for an action on a tree row. A click during a redraw arrives with no row, and must not act on another. */
   rowCommand<Args extends unknown[]>(id: string, run: (...args: Args) => unknown): void {
     this.command(id, (...args: Args) => {
       if (args.length > 1 && !args[0]) throw new LogosError('Failed', 'The list changed as you clicked. Try again.');
@@ -129,7 +129,7 @@ export class Host {
 const folders = (): string[] =>
   (vscode.workspace.workspaceFolders ?? []).filter(({ uri }) => uri.scheme === 'file').map(({ uri }) => uri.fsPath);
 
-/** The editor's notes to itself, which its terminals lack too. They would mislead a `code` that a command starts. */
+/** The editor's internal variables. Its terminals drop them too, since they break a `code` that a command starts. */
 const INTERNAL = /^(CODE_SERVER_|VSCODE_(?!IPC_HOOK_CLI$|PORTABLE$))/;
 
 const userEnvironment = (): NodeJS.ProcessEnv =>

@@ -23,7 +23,7 @@ export interface JournalIndex {
 const ERROR = 1;
 const LINE_END = /\r?\n/;
 
-/** The protocol takes a column past the end of a line to mean its end. */
+/** LSP clamps a column past the end of a line to the line's end. */
 export const linesRange = (first: number, last = first): Range => ({
   start: { line: first, character: 0 },
   end: { line: last, character: 2 ** 30 },

@@ -61,7 +61,8 @@ export class TranscriptIndex implements JournalIndex {
 
   counterpart(text: string, { line, character }: Position): number | undefined {
     const entry = Entry.safeParse(parseJson(text)).data;
-    switch (entry?.type) {
+    if (!entry) return undefined;
+    switch (entry.type) {
       case 'reply': {
         const call = callAt(entry, text, character);
         return call ? this.calls.get(call)?.result : this.pairs.get(line);
@@ -73,16 +74,33 @@ export class TranscriptIndex implements JournalIndex {
       case 'ask':
       case 'result':
         return this.calls.get(entry.call ?? '')?.made;
-      default:
+      case 'request':
+      case 'failure':
+      case 'compaction':
         return this.pairs.get(line);
+      case 'session':
+      case 'input':
+      case 'settings':
+      case 'answer':
+      case 'stop':
+      case 'resume':
+      case 'takeover':
+      case 'prompt':
+      case 'notice':
+      case 'delta':
+      case 'prune':
+      case 'end':
+        return undefined;
+      default:
+        return entry satisfies never;
     }
   }
 
   outline(): DocumentSymbol[] {
-    let room = OUTLINED_ROUNDS;
+    let remaining = OUTLINED_ROUNDS;
     const latestFirst = this.turns.toReversed().map((turn) => {
-      const rounds = turn.rounds.slice(Math.max(0, turn.rounds.length - room));
-      room -= rounds.length;
+      const rounds = turn.rounds.slice(Math.max(0, turn.rounds.length - remaining));
+      remaining -= rounds.length;
       const children = rounds.map((round) => symbolOf(round, SymbolKind.Method));
       return { ...symbolOf(turn, SymbolKind.Namespace), children };
     });

@@ -42,7 +42,7 @@ export class Composer {
     return { model, mode, effort, ...this.chosen };
   }
 
-  /** A draft may have been stored just before a reload, with no one left to clear the box. */
+  /** Clears a draft that was stored just before a reload, when its `sent` message was lost. */
   noteStored(commands: string[]): void {
     const { draft } = this;
     if (!draft || !commands.includes(draft.id)) return;

@@ -33,7 +33,7 @@ export function eventOf(entry: Entry): EventDescription | undefined {
         title: `The reply was cut off by ${entry.finish === 'length' ? 'the limit on its length' : "the provider's filter"}`,
       };
     case 'failure':
-      // A failure that ends the turn is told by the turn's end.
+      // A failure that ends the turn is shown by the `end` entry.
       if (entry.retryAt === undefined) return undefined;
       return {
         icon: 'sync',
@@ -57,8 +57,18 @@ export function eventOf(entry: Entry): EventDescription | undefined {
       if (entry.outcome === 'done') return undefined;
       if (entry.outcome === 'stopped') return { icon: 'debug-stop', title: 'Stopped' };
       return { icon: 'error', tone: 'error', title: 'The turn failed', note: shorten(entry.error ?? '') };
-    default:
+    case 'session':
+    case 'input':
+    case 'answer':
+    case 'stop':
+    case 'request':
+    case 'delta':
+    case 'ask':
+    case 'dispatch':
+    case 'result':
       return undefined;
+    default:
+      return entry satisfies never;
   }
 }
 

@@ -35,7 +35,20 @@ export function markdownOf(entry: Entry): string[] {
       const diff = entry.details?.diff;
       return [folded(`Result of ${entry.call}${how}`, fenced(entry.text)), diff ? fenced(diff, 'diff') : ''];
     }
-    default: {
+    case 'settings':
+    case 'stop':
+    case 'resume':
+    case 'undo':
+    case 'takeover':
+    case 'prompt':
+    case 'notice':
+    case 'request':
+    case 'delta':
+    case 'failure':
+    case 'prune':
+    case 'compaction':
+    case 'dispatch':
+    case 'end': {
       const event = eventOf(entry);
       if (!event) return [];
       const details = [...(event.files ?? []), event.note, event.text].filter(Boolean).join('\n');

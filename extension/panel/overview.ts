@@ -30,16 +30,16 @@ export function watchOverview(host: Host, session: string, listener: Listener): 
     const from = await loadSession(workspace, session).catch(damaged);
     if (!from || stopped) return;
     let status = liveStatus(workspace, session, statusOf(from.state), host.bus?.peer);
-    const tell = (state: SessionState): void => listener(overviewOf(state, status), state.commands);
-    tell(from.state);
+    const emit = (state: SessionState): void => listener(overviewOf(state, status), state.commands);
+    emit(from.state);
     const bus = host.bus ?? (await host.connect());
     if (stopped) return;
     watching = watchSession(bus, session, {
       from,
-      caughtUp: tell,
+      caughtUp: emit,
       status(latest, state) {
         status = latest;
-        tell(state);
+        emit(state);
       },
       failed: (error) => void damaged(error).catch(host.showError),
     });
@@ -61,6 +61,7 @@ function overviewOf(state: SessionState, status: Status): Overview {
     status,
     settings,
     activity: turn?.stopping ? 'stopping' : calls.length === 0 ? awaits : undefined,
+    retrying: status.until === undefined ? undefined : turn?.failure?.message,
     usage,
     context: measured && { tokens: measured.tokens, window: state.contextWindow },
     todos,

@@ -28,7 +28,7 @@ export class Panel {
   private overview: Overview | undefined;
   private posted = '';
   private finding = new AbortController();
-  /** What waits for the webview to load, and where it is to open. */
+  /** Until the webview has loaded: the messages that wait for it, and the row to open at. */
   private beforeReady: { messages: ToWebview[]; spot?: RowLocation } | undefined = { messages: [] };
   private closed = false;
   private readonly stopListing: () => void;
@@ -69,7 +69,7 @@ export class Panel {
     return existsSync(this.paths.transcript);
   }
 
-  /** Rows and the overview are sent afresh to a webview that has just loaded, so only the rest waits for it. */
+  /** Before the webview has loaded, only `fill` and `focus` are queued. It gets rows and the overview anew when it has. */
   post(message: ToWebview): void {
     if (!this.beforeReady && !this.closed) void this.view.webview.postMessage(message);
     else if (message.type === 'fill' || message.type === 'focus') this.beforeReady?.messages.push(message);
@@ -115,7 +115,7 @@ export class Panel {
     });
   }
 
-  /** A session that has been deleted takes its panel with it. */
+  /** Closes the panel if its session has been deleted, and otherwise shows the error. */
   private readonly failed = (error: unknown): void => {
     if (this.started) this.host.showError(error);
     else this.view.dispose();

@@ -102,6 +102,18 @@ export class RowFold {
         this.dropQuestions();
         if (entry.type === 'end') this.request = undefined;
         break;
+      case 'session':
+      case 'settings':
+      case 'resume':
+      case 'undo':
+      case 'prompt':
+      case 'notice':
+      case 'prune':
+      case 'compaction':
+        // These show only as the rows of `eventOf`.
+        break;
+      default:
+        entry satisfies never;
     }
   }
 
@@ -127,7 +139,7 @@ export class RowFold {
   private input({ seq, text, attachments = [], images = [] }: EntryOf<'input'>): void {
     this.put({
       ...this.baseRow(),
-      // A message typed during a round reaches the model after it, and so it stands there.
+      // A message typed during a round reaches the model after that round, so it is sorted after it.
       order: this.order + (this.request ? 1 : 0),
       shownAt: seq,
       kind: 'input',

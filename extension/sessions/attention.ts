@@ -21,7 +21,7 @@ export function registerAttention(host: Host): void {
     host.sessions.changed.on((before) => {
       const { all } = host.sessions;
       showCounts(item, all);
-      // What was waiting when the window opened is no news.
+      // Sessions that already waited when the window opened get no notification.
       if (!first) announce(host, before);
       first = false;
       if (all.some(({ state, model }) => state === 'running' && model !== TOUR_MODEL)) explainBackgroundOnce(host);

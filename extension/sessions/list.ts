@@ -6,13 +6,25 @@ import { ifPresent } from '../../router/base/stored';
 import { watchPath } from '../../router/base/watch';
 import type { Peer } from '../../router/peer/peer';
 import { isRunning } from '../../router/supervisor/processes';
+import type { Bus } from '../../tools/lib/client/bus';
 import { harnessId } from '../../tools/lib/contracts/session';
 import { sessionIds, sessionPaths, sessionsFolder } from '../../tools/lib/sessions/folder';
 import { listSessions, type SessionSummary } from '../../tools/lib/sessions/list';
 import { RECONNECT_GRACE_MS } from '../../tools/lib/sessions/watch';
-import type { Host } from '../host';
+import type { Workspace } from '../../tools/lib/workspace/workspace';
 
 const DEBOUNCE_MS = 100;
+
+/** What the list needs of the extension's `Host`, which holds it. */
+interface ListHost {
+  readonly hasWorkspace: boolean;
+  readonly workspace: Workspace;
+  readonly bus: Bus | undefined;
+  readonly connected: Signal<Bus>;
+  readonly log: { warn(message: string): void };
+  addDisposables(...parts: Dispose[]): void;
+  showError(error: unknown): void;
+}
 
 export class SessionList {
   /** Newest first. */
@@ -26,7 +38,7 @@ export class SessionList {
   private soon: NodeJS.Timeout | undefined;
   private readonly watchers = new Map<string, Dispose>();
 
-  constructor(private readonly host: Host) {
+  constructor(private readonly host: ListHost) {
     host.addDisposables(
       host.connected.on(({ peer }) => this.follow(peer)),
       () => clearTimeout(this.soon),
@@ -45,7 +57,7 @@ export class SessionList {
     return this.reading;
   };
 
-  /** Folders may come or go by the thousand, and each reading looks at all of them. */
+  /** Debounced, since folders may change by the thousand and each refresh reads all of them. */
   private readonly refreshSoon = (): void => {
     this.soon ??= setTimeout(() => {
       this.soon = undefined;
@@ -89,7 +101,7 @@ export class SessionList {
     }
   }
 
-  /** A fork or a deletion needs no harness, so only the folders tell of it. A new one is watched until it has a transcript. */
+  /** Forks and deletions cause no bus event, so the folders are watched: a new session's own, until it has a transcript. */
   private watchFolders(): void {
     const { workspace, log } = this.host;
     const listed = new Set(this.all.map(({ id }) => id));

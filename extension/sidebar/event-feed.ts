@@ -26,7 +26,7 @@ export function followEvents(
   let following: Follower | undefined;
   let file: bigint | undefined;
 
-  /** The file comes with the first router, and is a new one if the person has moved it away. */
+  /** Called for each new router, since the first one creates the file, and a later one may create it again. */
   const open = (): void => {
     const stat = statSync(path, { throwIfNoEntry: false, bigint: true });
     if (!stat || stat.ino === file) return;
@@ -36,7 +36,7 @@ export function followEvents(
     following = follow(path, {
       from: { offset: Math.max(0, Number(stat.size) - lastBytes), line: 1 },
       visit(line) {
-        // The first line may be the end of one. Damage is for the router and `logos verify` to report.
+        // Reading may begin in the middle of a line. Real damage is for the router and `logos verify` to report.
         const parsed = (wants?.(line) ?? true) && BusEvent.safeParse(parseJson(line)).data;
         if (parsed) event(parsed);
       },

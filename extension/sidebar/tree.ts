@@ -47,7 +47,7 @@ export class Tree implements vscode.TreeDataProvider<TreeRow> {
 
   getChildren(parent?: TreeRow): TreeRow[] {
     if (parent) return parent.children ?? [];
-    // The editor misses a change that comes on the heels of its first fetch, so the answer is current and starts a frame.
+    // The editor ignores a change event right after its first fetch. So draw afresh here, and delay the next redraw.
     this.rows = this.draw();
     this.drawnAt = performance.now();
     return this.rows;

@@ -111,6 +111,21 @@ export class CallFold {
       case 'result':
         this.end(entry.call, entry, entry.recovered ? 'recovered' : entry.isError ? 'failed' : 'done');
         break;
+      case 'session':
+      case 'input':
+      case 'settings':
+      case 'answer':
+      case 'stop':
+      case 'resume':
+      case 'takeover':
+      case 'prompt':
+      case 'notice':
+      case 'delta':
+      case 'prune':
+      case 'end':
+        break;
+      default:
+        entry satisfies never;
     }
   }
 

@@ -100,6 +100,8 @@ export interface Overview {
   settings: Settings;
   /** What a running session is busy with, unless a row shows it. */
   activity?: 'model' | 'summary' | 'stopping';
+  /** Why the latest request failed, while its retry is awaited. */
+  retrying?: string;
   usage?: Usage;
   context?: { tokens: number; window?: number };
   todos: Todo[];

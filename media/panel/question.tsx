@@ -71,7 +71,7 @@ function Choices({ asked }: { asked: AskedQuestion }): JSX.Element {
   const [sent, setSent] = useState(false);
   useMessages(({ type }) => type === 'refused' && setSent(false));
   const choices = useRef<HTMLFieldSetElement>(null);
-  /** The control that was used is about to go, and would take the keyboard's place in the list with it. */
+  /** The focused control is about to be removed, so the focus moves to its row and is not lost. */
   const focusRow = (): void => choices.current?.closest('article')?.focus({ preventScroll: true });
   const answer = (yes: boolean, more?: { text?: string; rule?: string }): void => {
     focusRow();

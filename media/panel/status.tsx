@@ -29,7 +29,7 @@ export function StatusBanner({ overview }: { overview: Overview }): JSX.Element 
         </div>
       );
     case 'waiting':
-      return <Wait status={status} />;
+      return <Wait {...overview} />;
     case 'stalled':
       return (
         <Banner tone="warning" icon="debug-disconnect" title="This session has stalled" action={resume}>
@@ -76,10 +76,10 @@ function Banner({ tone, icon, title, action, children }: BannerProps): JSX.Eleme
   );
 }
 
-function Wait({ status: { reason = '', until, question, needsPerson } }: { status: Status }): JSX.Element {
+function Wait({ status: { reason = '', until, question, needsPerson }, retrying }: Overview): JSX.Element {
   const now = useNow(until !== undefined);
   const left = until === undefined ? 0 : Math.ceil((until - now) / 1000) * 1000;
-  const said = printable(left > 0 ? reason.replace('soon', `in ${duration(left)}`) : reason);
+  const said = printable(left > 0 && retrying ? `Trying again in ${duration(left)}: ${retrying}` : reason);
   return (
     <div class={needsPerson ? 'activity needs-person' : 'activity'}>
       <Icon name={needsPerson ? 'bell' : 'clockface'} />

@@ -24,7 +24,7 @@ export function Transcript({ overview }: { overview: Overview | undefined }): JS
   const [current, setCurrent] = useState<string>();
   const rows = held?.rows ?? NO_ROWS;
   const live = held?.end === undefined;
-  // A page that brings the live end is not to be skipped over, so following begins with the draw after it.
+  // When paging reaches the live end, auto-scroll starts one render later, or it would jump over the new page.
   const wasLive = useRef(true);
   const list = useRowList(scroller, rows, live && wasLive.current);
   wasLive.current = live;

@@ -22,7 +22,7 @@ const STEPS = [
   6 * HOUR,
 ];
 const MAX_TICKS = 7;
-/** A quiet time as long as this parts the latest activity from what came before. */
+/** A gap this long separates the latest activity from what came before. */
 const IDLE_GAP_MS = 5 * MINUTE;
 
 /** The latest run of activity, with a margin. */
