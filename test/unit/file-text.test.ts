@@ -1,11 +1,11 @@
 import { applyPatch, createPatch } from 'diff';
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
-import { diffBody, diffHead, linesOf } from '../../tools/files/lines';
 import { replacementsFor } from '../../tools/files/match';
 import { takeBack } from '../../tools/files/merge';
 import { applyReplacements, decode, encode } from '../../tools/files/text';
 import { covers, locate, viewsAfterChange, viewsAfterEdit } from '../../tools/files/views';
+import { diffBody, diffHead, linesOf } from '../../tools/lib/text/lines';
 
 const seeded = { seed: 7, numRuns: 500 };
 const word = fc.constantFrom('a', 'b', 'c', 'long line', '', 'é');

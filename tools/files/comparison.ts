@@ -7,13 +7,13 @@ import type { Peer } from '../../router/peer/peer';
 import { looksSecret } from '../lib/approval/secrets';
 import { unsavedBuffers, unsavedPaths } from '../lib/contracts/editor';
 import { textOf, viewOf } from '../lib/sessions/deliveries';
+import { diffHead } from '../lib/text/lines';
 import { contentKey, type FileRead, plainText, type View, wasReadAt } from '../lib/transcript/read-set';
 import { keyOf } from '../lib/workspace/paths';
 import { settledStamp } from '../lib/workspace/stamp';
 import type { Workspace } from '../lib/workspace/workspace';
 import { lastAuthor } from './authors';
 import { load } from './disk';
-import { diffHead } from './lines';
 import { shownText } from './text';
 import { locate, type TextView, viewsAfterChange } from './views';
 

@@ -1,7 +1,7 @@
 /** Finds the text that an edit replaces. It must match exactly; where it does not, the error says what is near. */
 import { LogosError } from '../../router/base/errors';
+import { countLines, linesOf } from '../lib/text/lines';
 import { requireFits } from './disk';
-import { countLines, linesOf } from './lines';
 import type { Replacement } from './text';
 
 const MAX_PLACES = 8;

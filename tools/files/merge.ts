@@ -1,5 +1,5 @@
 /** Takes one change back from a file that has changed again since: a three-way merge, with the change's result as its base. */
-import { type Hunk, hunksBetween, linesOf } from './lines';
+import { type Hunk, hunksBetween, linesOf } from '../lib/text/lines';
 import { decode, encode, type TextFile } from './text';
 
 const same = (a: Hunk, b: Hunk): boolean =>

@@ -4,9 +4,9 @@ import { implement, type Tool } from '../../router/peer/tool';
 import { changesIn, type ReadSetEntry, readSetOf } from '../lib/contracts/files';
 import { sessionPaths } from '../lib/sessions/folder';
 import { loadSession } from '../lib/sessions/load';
+import { linesOf } from '../lib/text/lines';
 import { type Delivery, type FileRead, latestReads } from '../lib/transcript/read-set';
 import { Comparison, type FileChange } from './comparison';
-import { linesOf } from './lines';
 import type { Services } from './services';
 
 const MAX_CHARACTERS = 12_000;

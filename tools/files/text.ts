@@ -2,8 +2,8 @@
 import { isUtf8 } from 'node:buffer';
 import { LogosError } from '../../router/base/errors';
 import { hashOf } from '../../router/journal/blobs';
+import { hunksBetween, linesOf } from '../lib/text/lines';
 import { plainText } from '../lib/transcript/read-set';
-import { hunksBetween, linesOf } from './lines';
 
 export interface TextFile {
   /** `latin1` stands for any legacy encoding: it maps each byte to a character and back. */

@@ -1,5 +1,5 @@
 /** Where the text that a model was shown stands in a file now. A part depends only on its text, wherever that has moved. */
-import { afterLines, countLines, diffBody, linesOf } from './lines';
+import { afterLines, countLines, diffBody, linesOf } from '../lib/text/lines';
 import type { Replacement } from './text';
 
 /** A view with its text at hand. */
