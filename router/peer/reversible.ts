@@ -46,29 +46,29 @@ export interface ReversibleTool<Input, State> extends ToolSpec<Input> {
 }
 
 /** Something outside Logos may write while an anchor is being synced. The plan is then made again, this often at most. */
-export const REPLANS = 5;
+export const MAX_REPLANS = 5;
 
-export const keepsChanging = (name: string): LogosError =>
+export const keepsChangingError = (name: string): LogosError =>
   new LogosError('Failed', `${name} changed nothing, because its target keeps changing. Try again.`);
 
 export function reversible<Input, State>(spec: ReversibleTool<Input, State>): Tool {
-  return writing(spec.store, spec, oneByOne(spec));
+  return storeTool(spec.store, spec, planAndCommit(spec));
 }
 
-function oneByOne<Input, State>(spec: ReversibleTool<Input, State>): Tool['run'] {
+function planAndCommit<Input, State>(spec: ReversibleTool<Input, State>): Tool['run'] {
   return (args, call, intend) =>
-    inTurn(spec.store, async () => {
+    withStoreLock(spec.store, async () => {
       const input = parseInput(spec, args);
-      for (let attempt = 0; attempt < REPLANS; attempt++) {
-        const outcome = await carryOut(spec.store, await spec.anchor(input, call), call, intend);
+      for (let attempt = 0; attempt < MAX_REPLANS; attempt++) {
+        const outcome = await commitPlan(spec.store, await spec.anchor(input, call), call, intend);
         if (outcome) return outcome;
       }
-      throw keepsChanging(spec.name);
+      throw keepsChangingError(spec.name);
     });
 }
 
 /** Makes a plan durable, and then writes it. Undefined means that a key has changed since, and nothing was written. */
-export async function carryOut<State>(
+export async function commitPlan<State>(
   store: Store<State>,
   { changes, result: value }: Plan<State>,
   call: Call,
@@ -77,20 +77,20 @@ export async function carryOut<State>(
   if (changes.length === 0) return { value };
   const outcome = { value, anchor: { store: store.name, changes } };
   await intend(outcome);
-  return (await finish(store, changes, call)) ? outcome : undefined;
+  return (await applyChanges(store, changes, call)) ? outcome : undefined;
 }
 
 /** A tool whose `run` changes the store only by `carryOut`, and only `inTurn`. */
-export function writing<Input, State>(store: Store<State>, spec: ToolSpec<Input>, run: Tool['run']): Tool {
+export function storeTool<Input, State>(store: Store<State>, spec: ToolSpec<Input>, run: Tool['run']): Tool {
   return {
     ...describe(spec, 'reversible'),
     journalled: true,
     store: store.name,
-    companions: () => inverses(store),
+    companions: () => undoServices(store),
     run,
     recover: (_args, call, intent) =>
-      inTurn(store, async () => {
-        if (await finish(store, typed(store, intent.anchor?.changes ?? []), call)) return intent;
+      withStoreLock(store, async () => {
+        if (await applyChanges(store, parseChanges(store, intent.anchor?.changes ?? []), call)) return intent;
         throw outcomeUnknown(spec.name, 'its provider died during the call, and its target has changed since');
       }),
   };
@@ -98,19 +98,19 @@ export function writing<Input, State>(store: Store<State>, spec: ToolSpec<Input>
 
 const queues = new WeakMap<object, Promise<unknown>>();
 
-export function inTurn<State, T>(store: Store<State>, work: () => Promise<T>): Promise<T> {
+export function withStoreLock<State, T>(store: Store<State>, work: () => Promise<T>): Promise<T> {
   const next = (): Promise<T> => (store.exclusive ? store.exclusive(work) : work());
   const turn = (queues.get(store) ?? Promise.resolve()).then(next, next);
   queues.set(store, turn);
   return turn;
 }
 
-function typed<State>({ state }: Store<State>, changes: KeyChange[]): KeyChange<State>[] {
+function parseChanges<State>({ state }: Store<State>, changes: KeyChange[]): KeyChange<State>[] {
   return changes.map(({ key, before, after }) => ({ key, before: state.parse(before), after: state.parse(after) }));
 }
 
 /** Writes each key that is still as it was before. Returns false, writing nothing, if one matches neither side. */
-async function finish<State>(store: Store<State>, changes: KeyChange<State>[], call: Call): Promise<boolean> {
+async function applyChanges<State>(store: Store<State>, changes: KeyChange<State>[], call: Call): Promise<boolean> {
   const due: KeyChange<State>[] = [];
   let matches = true;
   // Every key is read, which lets the store clear away what a crash left of its write.
@@ -137,7 +137,7 @@ async function finish<State>(store: Store<State>, changes: KeyChange<State>[], c
 }
 
 /** An undo is a reversible call itself, so it survives a kill halfway and can be undone in turn. */
-function inverses<State>(store: Store<State>): Tool[] {
+function undoServices<State>(store: Store<State>): Tool[] {
   const common = { kind: 'service' as const, input: UndoRequest, schema: { type: 'object' } };
   return [
     tool({
@@ -145,7 +145,7 @@ function inverses<State>(store: Store<State>): Tool[] {
       name: `${store.name}.preview`,
       description: `Shows what ${store.name}.undo would change.`,
       effect: 'read',
-      run: (request, call) => inTurn(store, () => planUndo(store, request, call)),
+      run: (request, call) => withStoreLock(store, () => planUndo(store, request, call)),
     }),
     reversible({
       ...common,
@@ -171,7 +171,7 @@ async function planUndo<State>(
 ): Promise<UndoPlan & { changes: KeyChange<State>[] }> {
   const planned = new Map<string, KeyChange<State>>();
   const overlaps = new Set<string>();
-  for (const change of typed(store, changes)) {
+  for (const change of parseChanges(store, changes)) {
     const { key } = change;
     let step = planned.get(key);
     if (!step) {

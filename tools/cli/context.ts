@@ -15,7 +15,7 @@ const options = (workspace: Workspace): BusOptions => ({
 });
 
 /** A command is answered only once it is stored, so on a full disk it waits. This says why. */
-function warnOfAlarm({ peer }: Bus): void {
+function reportAlarm({ peer }: Bus): void {
   void peer.changed.until(() => Object.values(peer.vitals.alarms)[0]).then((alarm) => alarm && warn(alarm));
 }
 
@@ -25,7 +25,7 @@ export async function withBus<T>(
   workspace: Workspace = currentWorkspace(),
 ): Promise<T> {
   const bus = await Bus.start(options(workspace));
-  warnOfAlarm(bus);
+  reportAlarm(bus);
   try {
     return await use(bus);
   } finally {
@@ -37,7 +37,7 @@ export async function withBus<T>(
 export async function withBusIfUp<T>(use: (bus: Bus | undefined, workspace: Workspace) => Promise<T> | T): Promise<T> {
   const workspace = currentWorkspace();
   const bus = await Bus.join(options(workspace));
-  if (bus) warnOfAlarm(bus);
+  if (bus) reportAlarm(bus);
   try {
     return await use(bus, workspace);
   } finally {

@@ -42,7 +42,7 @@ export async function steerAndFollow(
   process.once('SIGINT', stop);
 
   const status = await watchUntil<Status>(client, id, ({ finish, fail, over }) => {
-    const involvePerson = async (now: Status, signal: AbortSignal): Promise<void> => {
+    const handleQuestions = async (now: Status, signal: AbortSignal): Promise<void> => {
       // Any other wait may be about to end through what this very command brought, such as a key or a resume.
       if (!now.question) await sleep(SETTLE_MS);
       let open = await familyQuestion(client.workspace, id);
@@ -68,7 +68,7 @@ export async function steerAndFollow(
         asking = new AbortController();
         if (now.state === 'running') return;
         if (now.state !== 'waiting') finish(now);
-        else if (now.needsPerson) involvePerson(now, asking.signal).catch(fail);
+        else if (now.needsPerson) handleQuestions(now, asking.signal).catch(fail);
         else if (!json) renderer.line(`… ${now.reason}${countdown(now)}`, 'yellow');
       },
     };
@@ -77,13 +77,13 @@ export async function steerAndFollow(
 
   if (json) printJson({ session: id, type: 'status', id, ...status });
   else renderer.line('');
-  return conclude(subject, status);
+  return reportOutcome(subject, status);
 }
 
 const countdown = ({ until }: Status): string =>
   until ? ` (in ${Math.max(0, Math.ceil((until - Date.now()) / 1000))} s)` : '';
 
-function conclude(id: string, { state, reason, question }: Status): Exit {
+function reportOutcome(id: string, { state, reason, question }: Status): Exit {
   switch (state) {
     case 'idle':
       return Exit.done;

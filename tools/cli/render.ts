@@ -2,7 +2,7 @@
 import type { Entry, EntryOf } from '../lib/transcript/entries';
 import type { SessionState } from '../lib/transcript/state';
 import { describeCall, replyText } from '../lib/transcript/wording';
-import { type Style, uncoloured, write } from './terminal';
+import { type Style, stripColours, write } from './terminal';
 
 const RESULT_LINES = 12;
 const TAIL = 200;
@@ -69,7 +69,7 @@ export class Renderer {
         break;
       default: {
         if (entry.type === 'ask' && entry.kind === 'unknown' && entry.call) this.announce(entry.call);
-        const note = noteOn(entry, this.options.full ?? false);
+        const note = describeEntry(entry, this.options.full ?? false);
         if (note) this.line(note, entry.type === 'ask' || entry.type === 'takeover' ? 'yellow' : 'dim');
       }
     }
@@ -91,7 +91,7 @@ export class Renderer {
       tail: (shown.tail + fresh).slice(-TAIL),
     });
     if (!fresh) return;
-    write(key === 'reply' ? fresh : uncoloured(fresh), key === 'reply' ? undefined : 'dim');
+    write(key === 'reply' ? fresh : stripColours(fresh), key === 'reply' ? undefined : 'dim');
     this.midLine = !fresh.endsWith('\n');
   }
 
@@ -128,7 +128,7 @@ export class Renderer {
     this.announce(call);
     this.heading = undefined;
     const rest = this.remainder(call, text) ?? (isError ? text : (details?.diff ?? text));
-    const lines = uncoloured(rest).replace(/^\n+/, '').trimEnd().split('\n');
+    const lines = stripColours(rest).replace(/^\n+/, '').trimEnd().split('\n');
     const hidden = this.options.full ? 0 : Math.max(0, lines.length - RESULT_LINES);
     const shown =
       hidden > 0
@@ -139,7 +139,7 @@ export class Renderer {
   }
 }
 
-function noteOn(entry: Entry, full: boolean): string | undefined {
+function describeEntry(entry: Entry, full: boolean): string | undefined {
   switch (entry.type) {
     case 'session':
       return entry.forkedFrom && `Forked from ${entry.forkedFrom.session} at entry ${entry.forkedFrom.seq}.`;
@@ -150,7 +150,7 @@ function noteOn(entry: Entry, full: boolean): string | undefined {
     case 'takeover':
       return `↺ A new process (pid ${entry.pid}) took over.`;
     case 'ask':
-      return `? ${entry.reason}${entry.detail ? `\n${uncoloured(entry.detail)}` : ''}`;
+      return `? ${entry.reason}${entry.detail ? `\n${stripColours(entry.detail)}` : ''}`;
     case 'answer':
       return `${entry.yes ? 'Yes' : 'No'}${entry.text ? `: ${entry.text}` : '.'}`;
     case 'notice':

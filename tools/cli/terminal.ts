@@ -14,20 +14,20 @@ export type Style = 'bold' | 'dim' | 'red' | 'green' | 'yellow' | 'cyan';
 export const literal = (text: string): string => escapeControls(text.replaceAll('\r\n', '\n'));
 
 /** For a command's output, whose colour codes are only noise. */
-export const uncoloured = (text: string): string => stripVTControlCharacters(text).replace(/\r\n?/g, '\n');
+export const stripColours = (text: string): string => stripVTControlCharacters(text).replace(/\r\n?/g, '\n');
 
 /** All that is printed in one go shares one write, which is most of the cost of a short line. */
-let unwritten = '';
+let buffered = '';
 
 function flush(): void {
-  if (unwritten) process.stdout.write(unwritten);
-  unwritten = '';
+  if (buffered) process.stdout.write(buffered);
+  buffered = '';
 }
 
 export function write(text: string, style?: Style): void {
   const safe = literal(text);
-  if (!unwritten) queueMicrotask(flush);
-  unwritten += style && process.stdout.isTTY && process.stdout.hasColors() ? styleText(style, safe) : safe;
+  if (!buffered) queueMicrotask(flush);
+  buffered += style && process.stdout.isTTY && process.stdout.hasColors() ? styleText(style, safe) : safe;
 }
 
 export const print = (text: string, style?: Style): void => write(`${text}\n`, style);

@@ -9,7 +9,7 @@ import { sep } from 'node:path';
 import { setImmediate as nextTurn } from 'node:timers/promises';
 import { LogosError } from '../../router/base/errors';
 import { within } from '../../router/base/signal';
-import { carryOut, inTurn, keepsChanging, REPLANS, writing } from '../../router/peer/reversible';
+import { commitPlan, keepsChangingError, MAX_REPLANS, storeTool, withStoreLock } from '../../router/peer/reversible';
 import { type Intend, parseInput, type Tool, type ToolSpec } from '../../router/peer/tool';
 import type { Outcome } from '../../router/protocol/frames';
 import { watchForErrors } from '../lib/contracts/editor';
@@ -39,7 +39,7 @@ interface WriteToolSpec<Input> extends ToolSpec<Input> {
 
 export function writeTool<Input>(services: Services, spec: WriteToolSpec<Input>): Tool {
   const context = ['readSet', FOLLOWS, 'shardReads', 'budget'];
-  return writing(
+  return storeTool(
     services.store,
     { ...spec, context },
     (args, call, intend) =>
@@ -176,7 +176,7 @@ async function writeGroup(services: Services, readSet: ReadSet | undefined, writ
       return { ...write, shardRefusal: readSet && (await staleShardRefusal(peer, readSet, keys, call)) };
     });
     const check = readSet && (await prepareReadCheck(services, readSet, first.call));
-    done = await inTurn(store, () => commitWithRetries(services, check, due));
+    done = await withStoreLock(store, () => commitWithRetries(services, check, due));
 
     // The editor checks the group as a whole, so its errors are reported with the last write that changed something.
     const written = done.filter(({ outcome }) => outcome?.anchor);
@@ -200,12 +200,12 @@ async function commitWithRetries(
 ): Promise<AttemptedWrite[]> {
   const done: AttemptedWrite[] = [];
   let due = writes;
-  for (let tries = 0; due.length > 0 && tries < REPLANS; tries++) {
+  for (let tries = 0; due.length > 0 && tries < MAX_REPLANS; tries++) {
     const tried = await commitGroup(services, check, due);
     done.push(...tried.filter(({ outcome }) => outcome));
     due = tried.filter(({ outcome }) => !outcome);
   }
-  for (const { name, reject } of due) reject(keepsChanging(name));
+  for (const { name, reject } of due) reject(keepsChangingError(name));
   return done;
 }
 
@@ -246,7 +246,7 @@ async function commitWrite(
   plan: FilePlan,
 ): Promise<AttemptedWrite> {
   if (readSet) for (const { key, text } of plan.texts) noteAuthor(workspace, key, text, readSet.session);
-  const outcome = await carryOut(store, plan, write.call, write.intend);
+  const outcome = await commitPlan(store, plan, write.call, write.intend);
   if (outcome) readSet?.note(plan.result.delivered);
   // A write with no anchor is answered at once. If a crash made it run again, it would see its own group's changes as stale.
   if (outcome && !outcome.anchor) write.resolve(outcome);

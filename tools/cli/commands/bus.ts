@@ -17,8 +17,8 @@ import { mayCarryCalls } from '../../lib/contracts/supervisor';
 import { ToolOutput } from '../../lib/transcript/output';
 import type { Workspace } from '../../lib/workspace/workspace';
 import { currentWorkspace, withBus, withBusIfUp } from '../context';
-import { drained, Exit, print, printJson, printTable, uncoloured } from '../terminal';
-import { warnOfServers } from './mount';
+import { drained, Exit, print, printJson, printTable, stripColours } from '../terminal';
+import { warnAboutServers } from './mount';
 
 export function busCommands(program: Command): void {
   program.command('up').description('start the bus and wait until it is ready').action(up);
@@ -46,11 +46,11 @@ async function up(): Promise<void> {
   await withBus(async ({ peer, runtime }) => {
     // A router of an older build is about to be replaced, and its address with it.
     const stays = (version: string): boolean => !isNewer(versionOf(runtime), version) || mayCarryCalls(peer.table);
-    const lasting = (): string | false | undefined => peer.router && stays(peer.router.version) && peer.router.url;
-    const url = await peer.changed.until(lasting, { timeoutMs: RESTART_TIMEOUT_MS });
+    const stableUrl = (): string | false | undefined => peer.router && stays(peer.router.version) && peer.router.url;
+    const url = await peer.changed.until(stableUrl, { timeoutMs: RESTART_TIMEOUT_MS });
     if (!url) throw new LogosError('NoRouter', 'The router did not come back. Run "logos up" again.');
     print(`The bus of ${workspace.root} is up at ${url}.`);
-    return warnOfServers(peer);
+    return warnAboutServers(peer);
   }, workspace);
 }
 
@@ -128,7 +128,7 @@ async function call({ peer, env, workspace }: Bus, name: string, args: unknown):
   process.once('SIGINT', () => interrupted.abort());
   const value = await peer.call(name, args, { context, signal: interrupted.signal });
   const output = typeof value === 'string' ? { text: value } : ToolOutput.safeParse(value).data;
-  if (output) print(uncoloured(output.text).replace(/\n$/, ''));
+  if (output) print(stripColours(output.text).replace(/\n$/, ''));
   else printJson(value);
   if (output?.isError) process.exitCode = Exit.failed;
 }

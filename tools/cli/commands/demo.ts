@@ -26,12 +26,12 @@ async function demo({ keep }: { keep?: boolean }): Promise<void> {
   const workspace = workspaceAt(join(scratch, 'cart'), join(scratch, 'home'));
   const renderer = new Renderer({ live: true });
   const say = (text: string): void => renderer.line(`\n== ${text}\n`, 'bold');
-  const clearAway = async (): Promise<void> => {
+  const cleanUp = async (): Promise<void> => {
     await stopBus(workspace.stateDir);
     if (keep) say(`The project is in ${workspace.root}, and its LOGOS_HOME is ${workspace.home}.`);
     else rmSync(scratch, { recursive: true, force: true, maxRetries: 5 });
   };
-  process.once('SIGINT', () => void clearAway().then(() => process.exit(Exit.failed)));
+  process.once('SIGINT', () => void cleanUp().then(() => process.exit(Exit.failed)));
 
   await withBus(
     (bus) =>
@@ -45,5 +45,5 @@ async function demo({ keep }: { keep?: boolean }): Promise<void> {
         },
       }),
     workspace,
-  ).finally(clearAway);
+  ).finally(cleanUp);
 }

@@ -37,8 +37,8 @@ export function mountCommands(program: Command): void {
     .argument('[name]')
     .argument('[command...]')
     .option('--url <url>', 'the address of a server that speaks HTTP, in place of a command')
-    .option('--env <NAME=VALUE>', 'a variable for the command', pairs('='))
-    .option('--header <NAME:VALUE>', 'a header for the URL', pairs(':'))
+    .option('--env <NAME=VALUE>', 'a variable for the command', pairParser('='))
+    .option('--header <NAME:VALUE>', 'a header for the URL', pairParser(':'))
     .option('--trust-read-only-hints', 'call the tools that it marks as read-only without asking')
     .option('--replace', 'take the place of the server that has this name')
     .option('--json', 'list as JSON')
@@ -58,12 +58,12 @@ export function mountCommands(program: Command): void {
 }
 
 /** Tells the person of servers whose tools they may expect, and will not get. */
-export async function warnOfServers(peer: Peer): Promise<void> {
+export async function warnAboutServers(peer: Peer): Promise<void> {
   for (const { state, message } of await peer.request(listMounts, {}))
     if (message && state !== 'declined') warn(message);
 }
 
-function pairs(separator: string): (text: string, earlier?: Pairs) => Pairs {
+function pairParser(separator: string): (text: string, earlier?: Pairs) => Pairs {
   return (text, earlier) => {
     const at = text.indexOf(separator);
     if (at < 1) throw new InvalidArgumentError(`Write it as NAME${separator}VALUE.`);
@@ -95,7 +95,7 @@ async function mount(name: string, [command, ...args]: string[], options: MountO
   const env = { PATH: process.env.PATH ?? null, ...options.env };
   const entry = { command, args, cwd: process.cwd(), env, url, headers, trustReadOnlyHints };
   await withBus(async ({ peer }) => {
-    const added = named(await peer.request(addMount, { name, entry, replace }).catch(printReceipt), name);
+    const added = findMount(await peer.request(addMount, { name, entry, replace }).catch(printReceipt), name);
     try {
       report(peer, await start(peer, added));
     } catch (error) {
@@ -124,7 +124,7 @@ function printReceipt(error: unknown): never {
 async function unmount(name: string): Promise<void> {
   requirePerson(process.env, 'unmount an MCP server');
   await withBus(async ({ peer }) => {
-    const { id, listing, message = '' } = named(await peer.request(listMounts, {}), name);
+    const { id, listing, message = '' } = findMount(await peer.request(listMounts, {}), name);
     if (!listing) throw new LogosError('BadConfig', message);
     const leaving = peer.table.nodes.find((node) => node.id === id)?.instance;
     await peer.request(decideMount, { digest: listing.digest, allow: false });
@@ -138,7 +138,7 @@ async function unmount(name: string): Promise<void> {
 async function consent(name: string): Promise<void> {
   requirePerson(process.env, 'allow an MCP server to start');
   await withBus(async ({ peer }) => {
-    const found = named(await peer.request(listMounts, {}), name);
+    const found = findMount(await peer.request(listMounts, {}), name);
     print([nameAndSource(found), ...(found.listing?.description ?? [])].join('\n  '));
     if (isInteractive() && !(await confirm('Allow it?'))) process.exitCode = Exit.failed;
     else report(peer, await start(peer, found));
@@ -146,7 +146,7 @@ async function consent(name: string): Promise<void> {
 }
 
 /** `name` may also be the id that a receipt gives. */
-function named(mounts: Mount[], name: string): Mount {
+function findMount(mounts: Mount[], name: string): Mount {
   const found = mounts.find(({ id }) => id === name || id === mountId(name)) ?? mounts.find((it) => it.name === name);
   if (found) return found;
   const broken = mounts.find((it) => !it.name)?.message;
@@ -166,8 +166,8 @@ function report({ table }: Peer, { id, name }: Mount): void {
 /** One line for each input, from a terminal or a pipe. What is typed is not shown. */
 async function readInputs(inputs: Input[]): Promise<Pairs> {
   if (inputs.length === 0) return {};
-  const unseen = new Writable({ write: (_chunk, _encoding, done) => done() });
-  const reader = createInterface({ input: process.stdin, output: unseen, terminal: process.stdin.isTTY });
+  const muted = new Writable({ write: (_chunk, _encoding, done) => done() });
+  const reader = createInterface({ input: process.stdin, output: muted, terminal: process.stdin.isTTY });
   const lines = reader[Symbol.asyncIterator]();
   const values: Pairs = {};
   try {

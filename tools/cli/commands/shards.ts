@@ -5,7 +5,7 @@ import { requirePerson } from '../../lib/config/environment';
 import { withBus } from '../context';
 import { print, printJson, warn } from '../terminal';
 
-const LEFT_BEHIND =
+const LOCAL_SHARDS_UNUSED =
   "The shards come from NATS. Those in this workspace's local log are kept, and served again once shards.nats is removed.";
 
 export function shardsCommand(program: Command): void {
@@ -20,7 +20,7 @@ export function shardsCommand(program: Command): void {
       else {
         const url = await withBus(async (client) => {
           const started = await startShards(client);
-          if (hasShardsLeftBehind(client.workspace)) warn(LEFT_BEHIND);
+          if (hasShardsLeftBehind(client.workspace)) warn(LOCAL_SHARDS_UNUSED);
           return started;
         });
         if (json) printJson({ url });

@@ -17,7 +17,7 @@ import { canStop, statusOf } from '../../lib/transcript/status';
 import { currentWorkspace, withBus, withBusIfUp } from '../context';
 import { steerAndFollow } from '../follow';
 import { print, printJson, warn } from '../terminal';
-import { warnOfServers } from './mount';
+import { warnAboutServers } from './mount';
 
 interface FollowOptions {
   yes?: boolean;
@@ -107,7 +107,7 @@ async function run(prompt: string, options: RunOptions): Promise<void> {
     if (json) printJson({ session: id, type: 'started', id });
     else warn(`Session ${id}`);
     // The turn neither waits for the supervisor's answer nor fails for the lack of it.
-    warnOfServers(bus.peer).catch(() => undefined);
+    warnAboutServers(bus.peer).catch(() => undefined);
     return steerAndFollow(bus, id, { type: 'input', text, yes, settings: { model, mode, effort, owns } }, json);
   }, workspace);
 }
