@@ -49,7 +49,8 @@ function step(folder: string, name: string, followed?: { links: number }): strin
   return followed ? walk(next, followed) : attempt(() => walk(next, { links: 0 }));
 }
 
-function attempt<T>(operation: () => T): T | undefined {
+/** Undefined if it throws. */
+export function attempt<T>(operation: () => T): T | undefined {
   try {
     return operation();
   } catch {
