@@ -1,15 +1,19 @@
 /** What a row says of a call: first from its arguments, and then from its result. */
+
 import { structuredPatch } from 'diff';
 import * as z from 'zod';
 import type { CallRow } from '../../media/panel/rows';
 import type { EntryOf } from '../../tools/lib/transcript/entries';
+import type { OpenCall } from '../../tools/lib/transcript/state';
+import { summarizeCall } from '../../tools/lib/transcript/wording';
 
 /** The most characters of one text that a row carries. The whole opens in an editor. */
 export const PREVIEW = 12_000;
 const PREVIEW_EDITS = 400;
-const TELLING = ['command', 'pattern', 'url', 'path', 'from', 'question', 'query', 'name', 'job', 'call', 'id'];
 
 const IN_DIFF = ['old_text', 'new_text', 'content'];
+/** They say how long to wait for a command, which its card shows anyway. */
+const WAITING = ['timeout_seconds', 'background'];
 
 const Edit = z.union([
   z.object({ path: z.string(), old_text: z.string(), new_text: z.string() }),
@@ -22,19 +26,23 @@ export function shorten(text: string): string {
   return `${text.slice(0, PREVIEW / 2)}\n… ${text.length - PREVIEW} more characters …\n${text.slice(-PREVIEW / 2)}`;
 }
 
-type Described = Pick<CallRow, 'name' | 'subject' | 'file' | 'args' | 'diff'>;
+type Described = Pick<CallRow, 'name' | 'category' | 'title' | 'subject' | 'file' | 'args' | 'diff'>;
 
 /** Nothing here is shortened, since a person may have to approve it. */
-export function describeCall(name: string, args: Record<string, unknown>, malformed?: string): Described {
-  const telling = TELLING.find((key) => typeof args[key] === 'string');
-  const diff = name === 'edit_file' || name === 'write_file' ? proposedDiff(args) : undefined;
-  const needless = diff !== undefined ? IN_DIFF : name === 'shell' ? ['timeout_seconds', 'background'] : [];
-  const saidAll = Object.keys(args).every((key) => key === telling || needless.includes(key));
+export function fromArguments(call: Pick<OpenCall, 'name' | 'args' | 'malformed' | 'traits'>): Described {
+  const { name, args, malformed } = call;
+  const { category, title, subject, paths, shown } = summarizeCall(call);
+  const diff = category === 'edit' || category === 'create' ? proposedDiff(args) : undefined;
+  const needless = diff !== undefined ? IN_DIFF : category === 'command' ? WAITING : [];
+  const saidAll = Object.keys(args).every((key) => shown.includes(key) || needless.includes(key));
   const line = typeof args.offset === 'number' ? args.offset : undefined;
+  const isFile = subject === paths[0] && category !== 'list';
   return {
     name,
-    subject: name === 'move_file' ? `${args.from} → ${args.to}` : String(args[telling ?? ''] ?? ''),
-    file: telling === 'path' && name.endsWith('_file') ? { path: String(args.path), line } : undefined,
+    category,
+    title,
+    subject,
+    file: isFile ? { path: subject, line } : undefined,
     args: malformed ?? (saidAll ? undefined : JSON.stringify(args, undefined, 2)),
     diff,
   };

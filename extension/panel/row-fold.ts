@@ -6,7 +6,7 @@ import type { AskedQuestion, CallRow, Row } from '../../media/panel/rows';
 import { parseJson } from '../../router/journal/lines';
 import { Entry, type EntryOf } from '../../tools/lib/transcript/entries';
 import type { OpenCall } from '../../tools/lib/transcript/state';
-import { describeCall, PREVIEW, shorten, withResult } from './call-rows';
+import { fromArguments, PREVIEW, shorten, withResult } from './call-rows';
 import { type EventDescription, eventOf, undoneEvent } from './event-rows';
 
 export const entryIn = (line: string): Entry | undefined => Entry.safeParse(parseJson(line)).data;
@@ -177,9 +177,9 @@ export class RowFold {
     if (recovered) this.noteRecovery('Collected the reply that was under way. The model was not asked again.');
   }
 
-  private call({ id, name, args, malformed }: Pick<OpenCall, 'id' | 'name' | 'args' | 'malformed'>): void {
-    const described = describeCall(name, args, malformed);
-    this.put({ ...this.baseRow(id), kind: 'call', state: 'pending', text: '', questions: [], ...described });
+  private call(call: Pick<OpenCall, 'id' | 'name' | 'args' | 'malformed' | 'traits'>): void {
+    const described = fromArguments(call);
+    this.put({ ...this.baseRow(call.id), kind: 'call', state: 'pending', text: '', questions: [], ...described });
   }
 
   private ask({ type: _type, at: _at, ...asked }: EntryOf<'ask'>): void {

@@ -26,6 +26,9 @@ interface CheckedFile {
 export function diagnosticsTool(checker: Checker): Tool {
   return tool({
     name: 'diagnostics',
+    category: 'check',
+    title: 'Check for problems',
+    paths: ['path'],
     description:
       "Lists the errors and warnings that the editor's language services find in a file. Without a path, lists those " +
       'that the editor shows now, which mostly covers the files that the person has open.',

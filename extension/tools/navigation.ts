@@ -34,6 +34,8 @@ function lookUp(name: string, description: string, command: string): Tool {
     name,
     description: `${description}, using the editor's language services. Returns places as PATH:LINE:COLUMN.`,
     effect: 'read',
+    category: 'search',
+    paths: ['path'],
     input: SymbolPosition,
     async run(place) {
       const document = await openNamed(place.path);

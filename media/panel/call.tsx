@@ -10,25 +10,22 @@ import { Diff, diffStat, Output } from './output';
 import { QuestionCard } from './question';
 import type { AskedQuestion, CallRow } from './rows';
 
-const TOOLS: Record<string, [icon: string, verb: string]> = {
-  read_file: ['file', 'Read'],
-  list_files: ['list-tree', 'List'],
-  search: ['search', 'Search'],
-  write_file: ['new-file', 'Write'],
-  edit_file: ['edit', 'Edit'],
-  move_file: ['arrow-right', 'Move'],
-  delete_file: ['trash', 'Delete'],
-  shell: ['terminal', ''],
-  update_todos: ['checklist', 'Update the to-do list'],
-  ask_user: ['comment-discussion', 'Question'],
-  read_output: ['output', 'Read the result of'],
-  confirm_write: ['edit', 'Confirm the write'],
-  fetch_page: ['globe', 'Fetch'],
-  check_job: ['terminal', 'Check on a job'],
-  stop_job: ['debug-stop', 'Stop the job'],
-  diagnostics: ['warning', 'Check for problems'],
-  load_skill: ['book', 'Load the skill'],
-  delegate: ['type-hierarchy-sub', 'Delegate'],
+const ICONS: Record<CallRow['category'], string> = {
+  read: 'file',
+  list: 'list-tree',
+  search: 'search',
+  create: 'new-file',
+  edit: 'edit',
+  move: 'arrow-right',
+  delete: 'trash',
+  command: 'terminal',
+  job: 'terminal',
+  fetch: 'globe',
+  check: 'warning',
+  plan: 'checklist',
+  question: 'comment-discussion',
+  delegate: 'type-hierarchy-sub',
+  other: 'tools',
 };
 
 const FAILURES: Record<string, string> = {
@@ -50,12 +47,11 @@ const isPlainApproval = ({ kind, state, allowed }: AskedQuestion): boolean =>
   kind === 'approval' && state === 'yes' && !allowed;
 
 export function CallCard({ row, halted }: { row: CallRow; halted: boolean }): JSX.Element {
-  const { name, subject, file, diff, text, state, questions } = row;
-  const [icon, verb] = (Object.hasOwn(TOOLS, name) && TOOLS[name]) || ['tools', name.replace('__', ': ')];
+  const { name, category, title, subject, file, diff, text, state, questions } = row;
   const asking = questions.at(-1)?.state === 'open';
   const notable =
-    name === 'shell' ||
-    name === 'delegate' ||
+    category === 'command' ||
+    category === 'delegate' ||
     state === 'failed' ||
     questions.length > 0 ||
     Boolean(diff || row.images?.length || row.observed?.length);
@@ -67,7 +63,9 @@ export function CallCard({ row, halted }: { row: CallRow; halted: boolean }): JS
   });
   // The text of an answer, a denial or a plain edit only repeats what the card shows.
   const repeats =
-    name === 'ask_user' || questions.at(-1)?.state === 'no' || (row.undoable && diff && !text.trim().includes('\n'));
+    category === 'question' ||
+    questions.at(-1)?.state === 'no' ||
+    (row.undoable && diff && !text.trim().includes('\n'));
 
   return (
     <div class={`call-card ${state}${notable || open ? ' card' : ''}${asking ? ' asking' : ''}`}>
@@ -79,38 +77,38 @@ export function CallCard({ row, halted }: { row: CallRow; halted: boolean }): JS
           aria-label={`${name} ${subject.slice(0, 200)}, ${state}`}
           onClick={() => setFold(open ? 'closed' : 'open')}
         />
-        {state === 'running' && !halted ? <Icon name="loading" spin /> : <Icon name={icon} />}
-        {verb && <span class="verb">{printable(verb)}</span>}
+        {state === 'running' && !halted ? <Icon name="loading" spin /> : <Icon name={ICONS[category]} />}
+        {title && <span class="verb">{printable(title)}</span>}
         <span class={`subject${asking || fold === 'all' ? ' whole' : ''}`} title={subject.slice(0, 1000)}>
           {file ? (
             <FileLink path={file.path} line={file.line ?? diffStat(diff).line} />
           ) : (
-            name !== 'ask_user' && <code>{printable(subject)}</code>
+            category !== 'question' && <code>{printable(subject)}</code>
           )}
         </span>
         <CallStatus row={row} halted={halted} />
       </div>
       {open && (
         <>
-          {row.args && (asking || (!notable && fold !== 'closed') || fold === 'all') && name !== 'ask_user' && (
+          {row.args && (asking || (!notable && fold !== 'closed') || fold === 'all') && category !== 'question' && (
             <Output text={row.args} />
           )}
-          {name === 'delegate' && <ChildLinks row={row} />}
+          {category === 'delegate' && <ChildLinks row={row} />}
           {diff && <Diff text={diff} {...limit(SHOWN_LINES.diff)} />}
           {questions
             .filter((asked) => !isPlainApproval(asked))
             .map((asked) => (
               <QuestionCard key={asked.seq} asked={asked} subject={subject} />
             ))}
-          {name === 'delegate' && text && (
+          {category === 'delegate' && text && (
             <div class="section report">
               <Markdown text={text} />
             </div>
           )}
-          {name !== 'delegate' && text && !repeats && (
+          {category !== 'delegate' && text && !repeats && (
             <Output
               text={text}
-              tail={name === 'shell' || state === 'running'}
+              tail={category === 'command' || state === 'running'}
               {...limit(notable ? SHOWN_LINES.output : SHOWN_LINES.diff)}
             />
           )}

@@ -1,6 +1,8 @@
 /** A transcript as the panel shows it: one row for each message, call and event. */
+
 import type { Question } from '../../tools/lib/transcript/entries';
 import type { Image } from '../../tools/lib/transcript/messages';
+import type { CallSummary } from '../../tools/lib/transcript/wording';
 
 interface BaseRow {
   id: string;
@@ -40,6 +42,8 @@ export interface ReplyRow extends BaseRow {
 export interface CallRow extends BaseRow {
   kind: 'call';
   name: string;
+  category: CallSummary['category'];
+  title: string;
   /** The argument that says most: a command, a path or a pattern. */
   subject: string;
   file?: { path: string; line?: number };

@@ -14,8 +14,8 @@ export interface Call {
   readonly signal: AbortSignal;
   /** Adds to the live output. `skipped` counts characters before `text` that the tool itself left out. */
   progress(text: string, channel?: string, skipped?: number): void;
-  /** Says what the call waits for. An empty reason ends the wait. */
-  waiting(reason: string): void;
+  /** Says what the call waits for. An empty reason ends the wait. `needsPerson` means that only the person can end it. */
+  waiting(reason: string, needsPerson?: boolean): void;
 }
 
 export const WAITING_CHANNEL = 'waiting';
@@ -70,8 +70,8 @@ export class RunningCall implements Call {
     this.report({ channel, offset, text }, { channel, offset: offset + text.length - kept.length, text: kept });
   }
 
-  waiting(reason: string): void {
-    const progress = { channel: WAITING_CHANNEL, offset: 0, text: reason };
+  waiting(reason: string, needsPerson?: boolean): void {
+    const progress = { channel: WAITING_CHANNEL, offset: 0, text: reason, needsPerson };
     this.report(progress, progress);
   }
 

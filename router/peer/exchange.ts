@@ -41,8 +41,8 @@ export class Exchange {
   /** Takes a frame if it answers a call, and says whether it did. */
   receive(frame: Frame): boolean {
     if (frame.type === 'progress') {
-      const { channel, offset, text } = frame;
-      this.waiters.get(frame.n)?.progress?.({ channel, offset, text });
+      const { type: _type, n: _n, ...progress } = frame;
+      this.waiters.get(frame.n)?.progress?.(progress);
       return true;
     }
     if ((frame.type !== 'result' && frame.type !== 'error') || frame.n === undefined) return false;

@@ -3,12 +3,12 @@ import * as z from 'zod';
 import { explain, hasCode, LogosError, messageOf } from '../base/errors';
 import type { Anchor } from '../protocol/anchor';
 import type { Outcome } from '../protocol/frames';
-import type { Capability, Effect, JsonObject } from '../protocol/node';
+import { type Capability, type Effect, type JsonObject, Traits } from '../protocol/node';
 import type { Call } from './call';
 
 export type Awaitable<T> = T | Promise<T>;
 
-export interface ToolSpec<Input> {
+export interface ToolSpec<Input> extends Traits {
   name: string;
   description: string;
   input: z.ZodType<Input>;
@@ -68,7 +68,7 @@ export interface Tool {
 export function describe<Input>(spec: ToolSpec<Input>, effect: Effect): Pick<Tool, 'capability' | 'callers'> {
   const { name, description, version = '1.0.0', kind = 'tool', context, callers } = spec;
   const { $schema: _, ...input } = spec.schema ?? z.toJSONSchema(spec.input, { io: 'input', unrepresentable: 'any' });
-  return { capability: { name, version, kind, effect, description, input, context }, callers };
+  return { capability: { name, version, kind, effect, description, input, context, ...Traits.parse(spec) }, callers };
 }
 
 export function parseInput<Input>({ name, input }: ToolSpec<Input>, args: unknown): Input {

@@ -8,8 +8,14 @@ import { Table } from './table';
 export const Failure = z.object({ code: z.string(), message: z.string(), data: z.unknown().optional() });
 export type Failure = z.infer<typeof Failure>;
 
-/** The session that a call belongs to, and the folder where its large contents are kept by hash. */
-export const SessionRef = z.object({ id: z.string(), blobs: z.string() });
+/** The session that a call belongs to. */
+export const SessionRef = z.object({
+  id: z.string(),
+  /** The folder where its large contents are kept by hash. */
+  blobs: z.string(),
+  /** The folder that it works in, where its relative paths start. By default, the workspace's root. */
+  root: z.string().optional(),
+});
 export type SessionRef = z.infer<typeof SessionRef>;
 
 /** Pairs the frames of one call on one link. */
@@ -48,7 +54,13 @@ export const Outcome = z.object({
 export type Outcome = z.infer<typeof Outcome>;
 
 /** `text` replaces whatever its channel held from `offset` on. A gap before `offset` counts what was dropped. */
-export const Progress = z.object({ channel: z.string(), offset: z.int().min(0), text: z.string() });
+export const Progress = z.object({
+  channel: z.string(),
+  offset: z.int().min(0),
+  text: z.string(),
+  /** On the channel `waiting`: only the person can end this wait. */
+  needsPerson: z.boolean().optional(),
+});
 export type Progress = z.infer<typeof Progress>;
 
 /** Transient state, which is not recorded in the event stream. An alarm says why a node cannot write to disk. */

@@ -26,6 +26,38 @@ export const JsonObject = z
   .refine((value) => nestsWithin(value, MAX_DEPTH), `nested more than ${MAX_DEPTH} levels deep`);
 export type JsonObject = z.infer<typeof JsonObject>;
 
+/** What sort of thing a tool does. It decides how a call is approved and how it is drawn. */
+export const Category = z.enum([
+  'read',
+  'list',
+  'search',
+  'create',
+  'edit',
+  'move',
+  'delete',
+  'command',
+  'job',
+  'fetch',
+  'check',
+  'plan',
+  'question',
+  'delegate',
+  'other',
+]);
+export type Category = z.infer<typeof Category>;
+
+/** What a tool says about its calls, so that no other part of Logos needs to know it by name. */
+export const Traits = z.object({
+  category: Category.catch('other').optional(),
+  /** The words that stand before the subject of a call, such as "Read". By default they are made from the name. */
+  title: z.string().max(80).optional(),
+  /** The argument that says most about a call. By default, the paths are the subject. */
+  subject: z.string().optional(),
+  /** The arguments that hold paths. */
+  paths: z.array(z.string()).optional(),
+});
+export type Traits = z.infer<typeof Traits>;
+
 export const Capability = z.object({
   name: Name,
   version: z.string().default('1.0.0'),
@@ -37,6 +69,7 @@ export const Capability = z.object({
   input: JsonObject.default({ type: 'object' }),
   /** The parts of its caller's context that it asks to be sent with each call. */
   context: z.array(z.string()).optional(),
+  ...Traits.shape,
 });
 export type Capability = z.infer<typeof Capability>;
 

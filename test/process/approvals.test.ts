@@ -27,7 +27,11 @@ test('a secret and a protected file ask even with --yes, and a denial reaches th
 
 const passesIn = (box) => (command) =>
   judge(
-    { name: 'shell', effect: 'outward', args: { command } },
+    {
+      tool: { name: 'shell', effect: 'outward', category: 'command', subject: 'command' },
+      args: { command },
+      paths: [],
+    },
     { workspace: box.workspace, mode: 'default', yes: false },
   ).verdict === 'allow';
 

@@ -9,6 +9,7 @@ import { judge } from '../../tools/lib/approval/policy';
 import { addRule, readRules, removeRule } from '../../tools/lib/approval/rules';
 import { looksSecret } from '../../tools/lib/approval/secrets';
 import { stepsOf } from '../../tools/lib/approval/shell-syntax';
+import { prepare } from '../../tools/lib/calls/pipeline';
 import { rememberWorkspace, workspaceAt } from '../../tools/lib/workspace/workspace';
 
 const posix = process.platform !== 'win32';
@@ -34,8 +35,15 @@ beforeEach(() => {
 });
 afterEach(() => rmSync(folder, { recursive: true }));
 
-const verdictOn = (name, effect, args, more = {}) =>
-  judge({ name, effect, args }, { workspace, mode: 'default', yes: false, ...more });
+const TRAITS = {
+  shell: { category: 'command', subject: 'command' },
+  fetch_page: { category: 'fetch', subject: 'url' },
+  stop_job: { category: 'job' },
+};
+function verdictOn(name, effect, args, more = {}) {
+  const origin = { workspace, mode: 'default', yes: false, ...more };
+  return judge(prepare(origin, { name, effect, ...TRAITS[name] }, args), origin);
+}
 const run = (command, more = {}) => verdictOn('shell', 'outward', { command }, more);
 const read = (path, more = {}) => verdictOn('read_file', 'read', { path }, more);
 const edit = (path, more = {}) => verdictOn('write_file', 'reversible', { path, content: '' }, more);

@@ -29,9 +29,9 @@ export class Renderer {
 
   /** Takes up calls that were made before the first entry that it is given. */
   resume({ calls }: SessionState): void {
-    for (const { id, name, args, dispatch } of calls) {
-      this.calls.set(id, describeCall({ name, args }));
-      if (dispatch) this.dispatches.set(dispatch.seq, id);
+    for (const call of calls) {
+      this.calls.set(call.id, describeCall(call));
+      if (call.dispatch) this.dispatches.set(call.dispatch.seq, call.id);
     }
   }
 

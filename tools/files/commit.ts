@@ -12,8 +12,8 @@ import { within } from '../../router/base/signal';
 import { commitPlan, keepsChangingError, MAX_REPLANS, storeTool, withStoreLock } from '../../router/peer/reversible';
 import { type Intend, parseInput, type Tool, type ToolSpec } from '../../router/peer/tool';
 import type { Outcome } from '../../router/protocol/frames';
+import { contextOf, needs } from '../lib/calls/context';
 import { watchForErrors } from '../lib/contracts/editor';
-import { FOLLOWS } from '../lib/contracts/files';
 import type { ToolOutput } from '../lib/transcript/output';
 import type { FileRead } from '../lib/transcript/read-set';
 import { isStale } from '../lib/transcript/refusals';
@@ -38,7 +38,7 @@ interface WriteToolSpec<Input> extends ToolSpec<Input> {
 }
 
 export function writeTool<Input>(services: Services, spec: WriteToolSpec<Input>): Tool {
-  const context = ['readSet', FOLLOWS, 'shardReads', 'budget'];
+  const context = needs('readSet', 'follows', 'shardReads', 'budget');
   return storeTool(
     services.store,
     { ...spec, context },
@@ -70,8 +70,8 @@ interface Queue {
 const activeQueues = new Set<Queue>();
 
 function enqueue(services: Services, write: Write): void {
-  const { id, context } = write.call;
-  const follows = context[FOLLOWS];
+  const { id } = write.call;
+  const follows = contextOf(write.call, 'follows');
   if (follows === undefined) {
     void drain(services, { readSet: ReadSet.of(write.call), waiting: [write], last: id });
     return;

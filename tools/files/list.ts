@@ -1,6 +1,8 @@
 /** The list_files tool. */
+
 import * as z from 'zod';
 import { type Tool, tool } from '../../router/peer/tool';
+import { needs } from '../lib/calls/context';
 import { shownName } from '../lib/workspace/file-names';
 import { filesUnder } from '../lib/workspace/ripgrep';
 import type { Workspace } from '../lib/workspace/workspace';
@@ -13,10 +15,12 @@ const MAX_CHARACTERS = 16_000;
 export function listFiles(workspace: Workspace): Tool {
   return tool({
     name: 'list_files',
+    category: 'list',
+    paths: ['path'],
     description:
       'List files, leaving out what .gitignore names. In a long list, the deeper folders are shown with a count of their files.',
     effect: 'read',
-    context: ['budget'],
+    context: needs('budget'),
     input: z.object({
       path: z.string().optional().describe('A folder. By default, the whole workspace.'),
       glob: z.string().optional().describe('Such as "*.ts" or "src/**/*.test.ts".'),

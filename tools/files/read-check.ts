@@ -1,21 +1,19 @@
 /** Checks a write against all that its author had been shown, and words the refusal so that one retry is enough. */
-import * as z from 'zod';
+
 import type { Call } from '../../router/peer/call';
 import type { Peer } from '../../router/peer/peer';
 import { implement, type Tool } from '../../router/peer/tool';
 import { supplies } from '../../router/protocol/table';
-import { Author, checkFileReads } from '../lib/contracts/files';
+import { contextOf } from '../lib/calls/context';
+import { type Author, checkFileReads } from '../lib/contracts/files';
 import { checkShardReads } from '../lib/contracts/shards';
 import type { ToolOutput } from '../lib/transcript/output';
 import type { Delivery, FileRead } from '../lib/transcript/read-set';
-import { ShardRead, shardLabel } from '../lib/transcript/shard-reads';
+import { shardLabel } from '../lib/transcript/shard-reads';
 import { validate } from '../lib/transcript/validation';
 import { Comparison } from './comparison';
 import { reportChanges } from './notices';
 import { budgetOf, type Services } from './services';
-
-/** A read set can hold thousands of files, so its schema is compiled for the first write. */
-const MaybeAuthor = z.lazy(() => z.compile(Author.optional()));
 
 const byPath = (files: FileRead[]): Map<string, FileRead> => new Map(files.map((file) => [file.path, file]));
 
@@ -35,9 +33,9 @@ export class ReadSet {
   }
 
   /** A call from the person, through `logos call`, has none. */
-  static of({ session, context }: Call): ReadSet | undefined {
-    const author = session && MaybeAuthor.parse(context.readSet);
-    return author && new ReadSet(session.id, author);
+  static of(call: Call): ReadSet | undefined {
+    const author = contextOf(call, 'readSet');
+    return call.session && author && new ReadSet(call.session.id, author);
   }
 
   /** Whether the model or the person has said that some change does not matter. */
@@ -54,7 +52,6 @@ export class ReadSet {
 }
 
 const MAX_NAMED = 5;
-const ShardReads = z.array(ShardRead).default([]);
 
 /** What the writes of a session are checked with. */
 export interface ReadCheck {
@@ -78,7 +75,7 @@ export async function staleShardRefusal(
   targets: string[],
   call: Call,
 ): Promise<ToolOutput | undefined> {
-  const seen = ShardReads.parse(call.context.shardReads);
+  const seen = contextOf(call, 'shardReads') ?? [];
   const reads = seen.filter(({ key }) => !author.waived.includes(shardLabel(key)));
   if (reads.length === 0 || author.anyway || !supplies(peer.table).has(checkShardReads.name)) return undefined;
   return (await peer.request(checkShardReads, { targets, reads }, { signal: call.signal })).refusal;

@@ -1,7 +1,9 @@
 /** The read_file tool. It shows what the person sees, which may be an unsaved buffer, and records exactly what it showed. */
+
 import * as z from 'zod';
 import { LogosError } from '../../router/base/errors';
 import { type Tool, tool } from '../../router/peer/tool';
+import { needs } from '../lib/calls/context';
 import { unsavedBuffers } from '../lib/contracts/editor';
 import { viewOf } from '../lib/sessions/deliveries';
 import { afterLines, countLines, linesOf } from '../lib/text/lines';
@@ -39,10 +41,12 @@ type Shown = ToolOutput & { seen: TextView };
 export function readFile({ workspace, joined, store }: Services): Tool {
   return tool({
     name: 'read_file',
+    category: 'read',
+    paths: ['path'],
     description:
       'Read a text file, or look at an image. Each line comes after its number and a tab, which are not part of the file.',
     effect: 'read',
-    context: ['budget'],
+    context: needs('budget'),
     input: Input,
     async run(input, call): Promise<ToolOutput> {
       const key = keyOf(workspace.root, requireValidName(workspace.root, input.path));

@@ -1,10 +1,12 @@
 /** The search tool. Each line that it shows joins the read set. */
+
 import { isUtf8 } from 'node:buffer';
 import { readFileSync, statSync } from 'node:fs';
 import * as z from 'zod';
 import { ifPresent } from '../../router/base/stored';
 import { type Tool, tool } from '../../router/peer/tool';
 import { looksSecret } from '../lib/approval/secrets';
+import { needs } from '../lib/calls/context';
 import { unsavedPaths } from '../lib/contracts/editor';
 import type { ToolOutput } from '../lib/transcript/output';
 import { isUnicode, shownName } from '../lib/workspace/file-names';
@@ -55,10 +57,13 @@ export function search({ workspace, joined, store }: Services): Tool {
   const { root } = workspace;
   return tool({
     name: 'search',
+    category: 'search',
+    subject: 'pattern',
+    paths: ['path'],
     description:
       'Search the contents of files, leaving out what .gitignore names and files that look like secrets. Each match is path:line:text.',
     effect: 'read',
-    context: ['budget'],
+    context: needs('budget'),
     input: Input,
     async run(input, call): Promise<ToolOutput> {
       const scope = await scopeOf(workspace, input.path, input.glob);

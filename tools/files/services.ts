@@ -1,8 +1,8 @@
 /** What the tools of the files process share. */
 
-import * as z from 'zod';
 import type { Call } from '../../router/peer/call';
 import type { Peer } from '../../router/peer/peer';
+import { contextOf } from '../lib/calls/context';
 import type { Workspace } from '../lib/workspace/workspace';
 import type { Contention } from './contention';
 import type { Reservations } from './reservations';
@@ -21,6 +21,6 @@ const DEFAULT_BUDGET = 60_000;
 const RESERVE = 600;
 
 /** How much text one result may hold. The harness would cut a longer one, and the read set would no longer match it. */
-export function budgetOf({ context }: Call): number {
-  return (z.number().safeParse(context.budget).data ?? DEFAULT_BUDGET) - RESERVE;
+export function budgetOf(call: Call): number {
+  return (contextOf(call, 'budget') ?? DEFAULT_BUDGET) - RESERVE;
 }

@@ -46,6 +46,8 @@ export function writeTools(services: Services): Tool[] {
   return [
     writeTool(services, {
       name: 'write_file',
+      category: 'create',
+      paths: ['path'],
       description:
         'Create a file, with its folders, or replace one that you have read in full. To change a part, use edit_file.',
       input: z.object({ path: NewPath, content: z.string() }),
@@ -54,6 +56,8 @@ export function writeTools(services: Services): Tool[] {
     }),
     writeTool(services, {
       name: 'edit_file',
+      category: 'edit',
+      paths: ['path'],
       description:
         'Replace old_text, which must match exactly and only once, with new_text. Line endings and encoding are kept.',
       input: z.object({
@@ -82,6 +86,8 @@ export function writeTools(services: Services): Tool[] {
     }),
     writeTool(services, {
       name: 'move_file',
+      category: 'move',
+      paths: ['from', 'to'],
       description: 'Move or rename one file, to a path where there is none.',
       input: z.object({ from: Path, to: NewPath.describe('The new path, with the name of the file.') }),
       targets: ({ from, to }) => [notALink(from), exact(to)],
@@ -89,6 +95,8 @@ export function writeTools(services: Services): Tool[] {
     }),
     writeTool(services, {
       name: 'delete_file',
+      category: 'delete',
+      paths: ['path'],
       description: 'Delete one file. Unlike a command, this can be undone.',
       input: z.object({ path: Path }),
       targets: ({ path }) => [notALink(path)],

@@ -18,16 +18,3 @@ export function contextTokens({ prompt, context, inbox, measured }: SessionState
   const known = measured?.tokens ?? (prompt?.characters ?? 0) / CHARACTERS_PER_TOKEN;
   return known + tokensIn(context.slice(counted)) + tokensIn(inbox);
 }
-
-/** The start and the end of a text, with a note on what lies between. */
-export function clip(text: string, characters: number, advice: (offset: number) => string = () => ''): string {
-  if (text.length <= characters) return text;
-  const half = Math.max(1, Math.floor(characters / 2));
-  const note = `[${text.length - 2 * half} of ${text.length} characters are left out here.${advice(half)}]`;
-  return `${text.slice(0, half)}\n${note}\n${text.slice(-half)}`;
-}
-
-/** Clips a text that `read_output` can show in full under `id`. */
-export function shorten(text: string, characters: number, id: string): string {
-  return clip(text, characters, (offset) => ` read_output {"id": "${id}", "offset": ${offset}} shows them.`);
-}

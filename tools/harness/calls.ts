@@ -1,20 +1,26 @@
-/** Takes calls from the model's reply to their providers: judge each, record its dispatch, and send it. */
+/**
+ * A session's calls on their way through the pipeline. Each stage leaves an entry before the next begins: an `ask` if
+ * the person is needed, a `dispatch` before anything is sent, and a `result`. So a new harness can go on from any of them.
+ */
 import { hasCode, LogosError } from '../../router/base/errors';
+import { outcomeUnknown } from '../../router/peer/tool';
+import { RESTART_TIMEOUT_MS } from '../../router/protocol/limits';
 import type { Capability } from '../../router/protocol/node';
 import { type Supply, supplies } from '../../router/protocol/table';
-import { judge, type Verdict } from '../lib/approval/policy';
-import { FOLLOWS } from '../lib/contracts/files';
+import { wants } from '../lib/calls/context';
+import { type Authorization, authorize, execute, type PreparedCall, prepare } from '../lib/calls/pipeline';
+import type { DraftOf } from '../lib/transcript/entries';
 import { digestOf } from '../lib/transcript/projection';
 import { notRun } from '../lib/transcript/recovery';
 import type { OpenCall } from '../lib/transcript/state';
+import { LiveCall } from './live';
 import type { LocalTool } from './local-tool';
-import { localTools } from './local-tools';
-import { asksIfRefused } from './reads';
-import { failedResult } from './results';
-import { providerOf, sendAll } from './send';
+import { localToolNamed } from './local-tools';
+import { afterRefusal, asksIfRefused } from './reads';
+import { afterUnknown, failedResult, finalResult, originOf, resultOf } from './results';
 import type { Session } from './session';
 
-/** So many writes share one check of the read set, and their syncs. */
+/** This many writes share one check of the read set, and their syncs. */
 const WRITES_TOGETHER = 32;
 
 /** Starts the first call, and with it those straight after it that need not wait for its result. */
@@ -26,35 +32,32 @@ export async function startCalls(session: Session, [first, ...others]: [OpenCall
         `The arguments for ${first.name} were not a JSON object, or were cut off.`,
       );
     }
-    const local = localTools.find(({ name }) => name === first.name && isOffered(session, name));
-    if (local?.lasting) {
-      session.record({
-        type: 'dispatch',
-        call: first.id,
-        id: `${session.id}/${first.id}`,
-        provider: session.peer.id,
-        journal: null,
-        effect: 'read',
-      });
-      return;
-    }
-    if (local) return await runLocally(session, local, first);
+    const local = isOffered(session, first.name) ? localToolNamed(first.name) : undefined;
+    if (local) return await startLocally(session, local, first);
 
-    const supply = await find(session, first);
-    const verdict = verdictOn(session, first, supply.capability);
-    if (session.stopped.aborted && first.by === 'model') return;
-    if (verdict.verdict === 'refuse') throw new LogosError('Denied', verdict.reason);
+    const supply = await findProvider(session, first);
+    const { seq } = session.state;
+    const verdict = await authorizeCall(session, first, supply.capability);
+    const batch = verdict.verdict === 'allow' ? await batchWith(session, supply, others) : [];
+    // The person has stopped the turn or changed the mode meanwhile, so the loop decides again.
+    if (session.state.seq !== seq || (session.stopped.aborted && first.by === 'model')) return;
     if (verdict.verdict === 'ask') {
       session.record({ type: 'ask', kind: 'approval', call: first.id, reason: verdict.reason, rule: verdict.rule });
       return;
     }
-    const batch = new Map([[first, supply], ...goingAlong(session, supply, others)]);
-    for (const [call, supply] of batch) recordDispatch(session, call, supply);
-    await sendAll(session, [...batch.keys()], false);
+    batch.unshift({ call: first, supply });
+    for (const { call, supply } of batch) recordDispatch(session, call, supply);
+    await executeAll(
+      session,
+      batch.map(({ call }) => call),
+      false,
+    );
   } catch (error) {
     if (first.result || first.dispatch) throw error;
     session.record(
-      hasCode(error, 'Cancelled') ? notRun(first, 'the person stopped the turn') : failedResult(session, first, error),
+      hasCode(error, 'Cancelled')
+        ? notRun(first, 'the person stopped the turn')
+        : await failedResult(session, first, error),
     );
   }
 }
@@ -63,75 +66,81 @@ export async function startCalls(session: Session, [first, ...others]: [OpenCall
 export async function collectCalls(session: Session, calls: OpenCall[]): Promise<void> {
   await session.synced();
   const [first] = calls;
-  const local = localTools.find(({ name }) => name === first?.name);
-  await (first && local ? runLocally(session, local, first) : sendAll(session, calls, true));
+  const local = first && localToolNamed(first.name);
+  await (first && local ? runLocally(session, local, first) : executeAll(session, calls, true));
 }
 
-/** Answers a pending approval that `--yes` or a change of mode has made needless. */
-export function approveIfNowAllowed(session: Session, command: string): void {
-  const { question, calls } = session.state;
+/** Answers an open approval that `--yes` or a change of mode has made needless. */
+export async function approveIfNowAllowed(session: Session, command: string): Promise<void> {
+  const { state } = session;
+  const { question, calls, seq } = state;
   const call = question?.kind === 'approval' && calls.find(({ id }) => id === question.call);
-  const capability = call && supplies(session.peer.table).get(call.name)?.capability;
-  if (capability && verdictOn(session, call, capability).verdict === 'allow') {
+  const tool = call && supplies(session.peer.table).get(call.name)?.capability;
+  if (tool && (await isAllowed(session, call, tool)) && state.seq === seq) {
     session.record({ type: 'answer', command, ask: question.seq, yes: true });
-  }
-}
-
-async function runLocally(session: Session, tool: LocalTool, call: OpenCall): Promise<void> {
-  try {
-    const outcome = await tool.run(session, call);
-    session.record(
-      'ask' in outcome ? { type: 'ask', call: call.id, ...outcome.ask } : { type: 'result', call: call.id, ...outcome },
-    );
-  } catch (error) {
-    session.record(failedResult(session, call, error));
   }
 }
 
 const isOffered = ({ state }: Session, name: string): boolean =>
   state.prompt?.tools.some((tool) => tool.name === name) ?? false;
 
-function find(session: Session, call: OpenCall): Promise<Supply> {
+const prepared = (session: Session, call: OpenCall, tool: Capability): PreparedCall =>
+  prepare(originOf(session, call), tool, call.args);
+
+async function authorizeCall(session: Session, call: OpenCall, tool: Capability): Promise<Authorization> {
+  if (call.by === 'undo') return { verdict: 'allow' };
+  const verdict = await authorize(prepared(session, call, tool));
+  return call.answer?.yes ? { verdict: 'allow' } : verdict;
+}
+
+/** A call that cannot be authorized reports why when its own turn comes. */
+const isAllowed = (session: Session, call: OpenCall, tool: Capability): Promise<boolean> =>
+  authorizeCall(session, call, tool).then(
+    ({ verdict }) => verdict === 'allow',
+    () => false,
+  );
+
+function findProvider(session: Session, call: OpenCall): Promise<Supply> {
   const { name, by } = call;
   const known = supplies(session.peer.table).get(name)?.capability.kind === 'tool';
   if (by === 'model' && !isOffered(session, name) && !known) {
     const names = session.state.prompt?.tools.map((tool) => tool.name).join(', ');
     throw new LogosError('NoProvider', `There is no tool named ${name}. The tools are: ${names}.`);
   }
-  return providerOf(session, call);
+  return awaitProvider(session, call);
 }
 
-function verdictOn(
-  { workspace, state }: Session,
-  { name, args, by, answer }: OpenCall,
-  { effect }: Capability,
-): Verdict {
-  if (by === 'undo') return { verdict: 'allow' };
-  const verdict = judge(
-    { name, effect, args },
-    { workspace, mode: state.settings.mode ?? 'default', yes: state.turn?.yes ?? false },
-  );
-  return verdict.verdict === 'ask' && answer?.yes ? { verdict: 'allow' } : verdict;
+/** Waits for a provider that is starting or coming back, and says so meanwhile. */
+async function awaitProvider(session: Session, { id, name }: OpenCall): Promise<Supply> {
+  try {
+    const onWaiting = (reason: string): void => session.waiting(id, reason);
+    return await session.peer.find(name, { signal: session.stopped, findTimeoutMs: RESTART_TIMEOUT_MS, onWaiting });
+  } finally {
+    session.waiting(id, '');
+  }
 }
 
-const queues = ({ context }: Capability): boolean => context?.includes(FOLLOWS) ?? false;
+interface Routed {
+  call: OpenCall;
+  supply: Supply;
+}
 
 /** Reads go with a read, and writes with a write whose provider keeps them in order. None may need the person. */
-function goingAlong(session: Session, first: Supply, calls: OpenCall[]): Map<OpenCall, Supply> {
-  const found = new Map<OpenCall, Supply>();
+async function batchWith(session: Session, first: Supply, calls: OpenCall[]): Promise<Routed[]> {
+  const batch: Routed[] = [];
   const reads = first.capability.effect === 'read';
-  if (!reads && (!queues(first.capability) || asksIfRefused(session.state))) return found;
+  if (!reads && (!wants(first.capability, 'follows') || asksIfRefused(session.state))) return batch;
   const fits = ({ node, capability }: Supply, { confirms }: OpenCall): boolean =>
-    reads ? capability.effect === 'read' : node.id === first.node.id && queues(capability) && !confirms;
+    reads ? capability.effect === 'read' : node.id === first.node.id && wants(capability, 'follows') && !confirms;
 
   for (const call of reads ? calls : calls.slice(0, WRITES_TOGETHER - 1)) {
-    if (call.dispatch || call.malformed !== undefined || localTools.some(({ name }) => name === call.name)) break;
+    if (call.dispatch || call.malformed !== undefined || localToolNamed(call.name)) break;
     const supply = supplies(session.peer.table).get(call.name);
     if (supply?.capability.kind !== 'tool' || !fits(supply, call)) break;
-    if (verdictOn(session, call, supply.capability).verdict !== 'allow') break;
-    found.set(call, supply);
+    if (!(await isAllowed(session, call, supply.capability))) break;
+    batch.push({ call, supply });
   }
-  return found;
+  return batch;
 }
 
 /**
@@ -140,7 +149,74 @@ function goingAlong(session: Session, first: Supply, calls: OpenCall[]): Map<Ope
  */
 function recordDispatch(session: Session, call: OpenCall, { node, capability }: Supply): void {
   const { effect } = capability;
-  const id = `${session.id}/${call.id}.${call.dispatches + 1}-${digestOf(JSON.stringify([call.name, call.args])).slice(0, 8)}`;
+  const digest = digestOf(JSON.stringify([call.name, call.args])).slice(0, 8);
+  const id = `${session.id}/${call.id}.${call.dispatches + 1}-${digest}`;
   const journal = effect === 'read' ? null : (node.journal ?? null);
   session.record({ type: 'dispatch', call: call.id, id, provider: node.id, journal, effect });
+}
+
+/** The write that was sent just before another. */
+interface Previous {
+  id: string;
+  done: Promise<void>;
+}
+
+/** Sends them all at once. Reads are recorded as they come back, and writes in their order. */
+async function executeAll(session: Session, calls: OpenCall[], again: boolean): Promise<void> {
+  let previous: Previous | undefined;
+  const sent = calls.map((call) => {
+    const done = executeOne(session, call, again, previous);
+    if (call.dispatch && call.dispatch.effect !== 'read') previous = { id: call.dispatch.id, done };
+    return done;
+  });
+  await Promise.all(sent);
+}
+
+/** If this records nothing, the call stays dispatched, and is collected once those before it have their results. */
+async function executeOne(session: Session, call: OpenCall, again: boolean, previous?: Previous): Promise<void> {
+  const { dispatch, name } = call;
+  if (!dispatch) return;
+  const { seq, id, journal, effect } = dispatch;
+  await session.synced();
+  const sentTo = effect !== 'read' && (again || journal !== null) ? journal : undefined;
+  const live = new LiveCall(session, seq, name);
+  const record = (draft: DraftOf<'result' | 'ask'>): void => {
+    // The person is asked about one call at a time, the earliest first.
+    if (draft.type === 'result' || call === session.state.calls.find(({ result }) => !result)) session.record(draft);
+  };
+  try {
+    // After a reboot, the provider may still be starting, and only it can say what context it wants.
+    const { capability } =
+      supplies(session.peer.table).get(name) ??
+      (await awaitProvider(session, call).catch((error: unknown) => {
+        throw sentTo === undefined
+          ? error
+          : outcomeUnknown(name, 'its provider died during the call, and has not come back');
+      }));
+    const outcome = await live
+      .run((options) => execute(prepared(session, call, capability), { ...options, id, sentTo, follows: previous?.id }))
+      .finally(() => previous?.done);
+    record(afterRefusal(session, await resultOf(session, call, outcome)));
+  } catch (error) {
+    if (previous && hasCode(error, 'NotHeld')) return;
+    const unknown = effect !== 'read' && call.by === 'model' && hasCode(error, 'OutcomeUnknown', 'Abandoned');
+    record(unknown ? afterUnknown(session, call, error, live.output) : await failedResult(session, call, error));
+  }
+}
+
+async function startLocally(session: Session, tool: LocalTool, call: OpenCall): Promise<void> {
+  if (!tool.longRunning) return runLocally(session, tool, call);
+  const id = `${session.id}/${call.id}`;
+  session.record({ type: 'dispatch', call: call.id, id, provider: session.peer.id, journal: null, effect: 'read' });
+}
+
+async function runLocally(session: Session, tool: LocalTool, call: OpenCall): Promise<void> {
+  try {
+    const outcome = await tool.run(session, call);
+    session.record(
+      'ask' in outcome ? { type: 'ask', call: call.id, ...outcome.ask } : await finalResult(session, call, outcome),
+    );
+  } catch (error) {
+    session.record(await failedResult(session, call, error));
+  }
 }

@@ -9,7 +9,7 @@ import type { Session } from './session';
 
 type CommandOf<Type extends Command['type']> = Extract<Command, { type: Type }>;
 
-export async function obey(session: Session, id: string, command: Command): Promise<void> {
+export async function handleCommand(session: Session, id: string, command: Command): Promise<void> {
   const { state } = session;
   if (state.commands.includes(id)) return;
   switch (command.type) {
@@ -32,7 +32,7 @@ export async function obey(session: Session, id: string, command: Command): Prom
       await undo(session, id, command);
       break;
   }
-  approveIfNowAllowed(session, id);
+  await approveIfNowAllowed(session, id);
 }
 
 function input(session: Session, id: string, { settings, ...message }: CommandOf<'input'>): void {

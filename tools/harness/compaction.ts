@@ -1,9 +1,11 @@
 /** Decides how to make room in the context: leave out what cannot be sent, prune old results, or summarise. Pure. */
+
 import type { DraftOf } from '../lib/transcript/entries';
 import type { Message } from '../lib/transcript/messages';
+import { shorten } from '../lib/transcript/output';
 import type { SessionState } from '../lib/transcript/state';
 import { CHARACTERS_PER_TOKEN, tokensIn, tokensOf } from '../lib/transcript/tokens';
-import { contextTokens, shorten, windowOf } from './budget';
+import { contextTokens, windowOf } from './budget';
 
 type Room = { by: 'pruning'; draft: DraftOf<'prune'> } | { by: 'summary'; older: Message[]; keepFrom: number };
 

@@ -4,7 +4,6 @@
  */
 import * as z from 'zod';
 import { messageOf } from '../../router/base/errors';
-import { NEEDS_PERSON } from '../lib/contracts/model';
 import { childId } from '../lib/sessions/family';
 import { createSession } from '../lib/sessions/folder';
 import { loadSession } from '../lib/sessions/load';
@@ -14,7 +13,6 @@ import type { OpenCall, SessionState } from '../lib/transcript/state';
 import { isBusy, type Status, statusOf } from '../lib/transcript/status';
 import { replyText } from '../lib/transcript/wording';
 import { localTool } from './local-tool';
-import { fromOutput } from './results';
 import type { Session } from './session';
 
 const Task = z.object({
@@ -37,10 +35,11 @@ interface Report {
 
 export const delegate = localTool({
   name: 'delegate',
+  category: 'delegate',
   description:
     'Hand independent tasks to child sessions that work in parallel, and wait for their reports. Give each its own paths, with no overlap. It pays for sizeable tasks, and for searches whose details you do not need.',
   input: z.object({ tasks: z.array(Task).min(1).max(8) }),
-  lasting: true,
+  longRunning: true,
   offered: ({ state }) => state.header?.parent === undefined,
   async run({ tasks }, session, call) {
     // A call that takes up stopped work names the children that it is for.
@@ -67,7 +66,7 @@ export const delegate = localTool({
     const args = { tasks: stopped.map(({ id: _, ...task }) => task), children: stopped.map(({ id }) => id) };
     const output = { text, details: { children: children.map(({ id }) => id) } };
     return {
-      ...(await session.store(() => fromOutput(session, call, output))),
+      ...output,
       unfinished: stopped.length > 0 ? { name: call.name, args } : undefined,
     };
   },
@@ -92,7 +91,7 @@ async function supervise(session: Session, call: OpenCall, child: Child): Promis
     return {
       from,
       status(status, state) {
-        session.waiting(id, waitFor(id, status));
+        session.waiting(id, waitFor(id, status), status.state === 'stalled' || status.needsPerson);
         if (status.state === 'stalled' && session.stopped.aborted) pass('stop');
         if (!isBusy(status) && status.state !== 'stalled') finish({ child, ...reportOf(status, state) });
       },
@@ -118,9 +117,9 @@ async function begin(
   }
 }
 
-function waitFor(id: string, { state, reason, needsPerson }: Status): string {
-  if (state === 'stalled') return `${NEEDS_PERSON}Its child ${id} has stalled. Resume either of them.`;
-  return state === 'waiting' ? `${needsPerson ? NEEDS_PERSON : ''}Its child ${id} waits: ${reason}` : '';
+function waitFor(id: string, { state, reason }: Status): string {
+  if (state === 'stalled') return `Its child ${id} has stalled. Resume either of them.`;
+  return state === 'waiting' ? `Its child ${id} waits: ${reason}` : '';
 }
 
 function reportOf({ state, reason }: Status, { context, ended }: SessionState): Omit<Report, 'child'> {

@@ -1,6 +1,6 @@
-/** Sends one recorded request or dispatch, and records its live output in batches while it runs. */
+/** A request or a call that is under way. Its live output is recorded in batches, and Stop cancels it. */
 
-import { hasCode, LogosError } from '../../router/base/errors';
+import { LogosError } from '../../router/base/errors';
 import { within } from '../../router/base/signal';
 import { WAITING_CHANNEL } from '../../router/peer/call';
 import type { CallOptions } from '../../router/peer/calls';
@@ -14,17 +14,6 @@ const SAMPLE = { everyMs: 1000, characters: 2048 };
 /** How long a provider has to settle a call after Stop. */
 const STOP_GRACE_MS = 3000;
 
-interface Sending extends Pick<CallOptions, 'id' | 'sentTo' | 'context' | 'findTimeoutMs'> {
-  /** The seq of the entry that recorded it. */
-  seq: number;
-  name: string;
-  args: unknown;
-  /** Sent in place of `args` if those lean on an earlier call that the provider does not hold. */
-  inFull?: unknown;
-  /** The call is cancelled if this comes true while it waits. */
-  isOutdated?: () => boolean;
-}
-
 export class LiveCall {
   /** The end of what the call has printed. */
   output = '';
@@ -35,39 +24,32 @@ export class LiveCall {
 
   constructor(
     private readonly session: Session,
-    private readonly sending: Sending,
+    /** The seq of the entry that recorded it. */
+    private readonly seq: number,
+    private readonly name: string,
+    /** The call is cancelled if this comes true while it waits. */
+    private readonly isOutdated?: () => boolean,
   ) {}
 
   /** Stop always works: if the provider does not settle the call in time, this throws `Abandoned`. */
-  async send(): Promise<Outcome> {
-    const { session } = this;
-    const { seq, name, args, inFull, isOutdated, ...options } = this.sending;
+  async run(send: (options: CallOptions) => Promise<Outcome>): Promise<Outcome> {
+    const { session, seq, name, isOutdated } = this;
     const { stopped } = session;
     const cancel = new AbortController();
     if (stopped.aborted) cancel.abort();
     let waits = false;
-    const giveWay = (): void => void (waits && isOutdated?.() && cancel.abort());
-    const stopWatching = session.changed.on(giveWay);
-    const onWaiting = (reason: string): void => {
+    const cancelIfOutdated = (): void => void (waits && isOutdated?.() && cancel.abort());
+    const stopWatching = session.changed.on(cancelIfOutdated);
+    const onWaiting = (reason: string, needsPerson?: boolean): void => {
       if (this.over) return;
-      session.waiting(String(seq), reason);
+      session.waiting(String(seq), reason, needsPerson);
       waits = reason !== '';
-      giveWay();
+      cancelIfOutdated();
     };
     const onProgress = (progress: Progress): void =>
-      progress.channel === WAITING_CHANNEL ? onWaiting(progress.text) : this.add(progress);
-    const dispatch = (input: unknown): Promise<Outcome> =>
-      session.peer.dispatch(name, input, {
-        ...options,
-        session: session.ref,
-        signal: cancel.signal,
-        onWaiting,
-        onProgress,
-      });
+      progress.channel === WAITING_CHANNEL ? onWaiting(progress.text, progress.needsPerson) : this.add(progress);
     try {
-      const sent = dispatch(args).catch((error: unknown) =>
-        inFull && hasCode(error, 'NotHeld') ? dispatch(inFull) : Promise.reject(error),
-      );
+      const sent = send({ signal: cancel.signal, onWaiting, onProgress });
       const outcome = await within(sent, { abort: stopped });
       if (outcome) return outcome;
       cancel.abort();
@@ -89,7 +71,7 @@ export class LiveCall {
       const kept = this.sampled(channel) ? text.slice(-SAMPLE.characters) : text;
       this.session.record({
         type: 'delta',
-        of: this.sending.seq,
+        of: this.seq,
         channel,
         offset: offset + text.length - kept.length,
         text: kept,

@@ -1,16 +1,22 @@
 /** The tools that belong to a session rather than to the bus. */
+
 import * as z from 'zod';
 import { LogosError } from '../../router/base/errors';
+import type { Capability } from '../../router/protocol/node';
+import { supplies } from '../../router/protocol/table';
 import { Todo } from '../lib/transcript/entries';
 import { resultBudget } from './budget';
 import { delegate } from './delegate';
 import { type LocalTool, localTool } from './local-tool';
 import { confirmWrite } from './reads';
 import { recall } from './recall';
+import type { Session } from './session';
 import { loadSkill } from './skills';
 
 const updateTodos = localTool({
   name: 'update_todos',
+  category: 'plan',
+  title: 'Update the to-do list',
   description:
     'Replace the to-do list that the person sees. Use it for work of several steps, and keep exactly one item active.',
   input: z.object({ todos: z.array(Todo).max(100) }),
@@ -22,6 +28,9 @@ const updateTodos = localTool({
 
 const askUser = localTool({
   name: 'ask_user',
+  category: 'question',
+  title: 'Question',
+  subject: 'question',
   description: 'Ask the person a question and wait for the answer. Use it only for what you cannot find out or decide.',
   input: z.object({
     question: z.string().min(1),
@@ -33,6 +42,9 @@ const askUser = localTool({
 
 const readOutput = localTool({
   name: 'read_output',
+  category: 'read',
+  title: 'Read the result of',
+  subject: 'id',
   description: 'Read the whole text of an earlier result that was shortened or pruned, a piece at a time.',
   input: z.object({
     id: z.string().describe('The id in the note, such as "c12".'),
@@ -48,3 +60,11 @@ const readOutput = localTool({
 });
 
 export const localTools: LocalTool[] = [askUser, confirmWrite, delegate, loadSkill, readOutput, updateTodos];
+
+export const localToolNamed = (name: string): LocalTool | undefined => localTools.find((tool) => tool.name === name);
+
+/** The tool that a call by this name would reach now, be it the session's own or one on the bus. */
+export function toolNamed({ peer }: Session, name: string): Capability | undefined {
+  const capability = localToolNamed(name)?.capability() ?? supplies(peer.table).get(name)?.capability;
+  return capability?.kind === 'tool' ? capability : undefined;
+}

@@ -12,7 +12,7 @@ import { joinBus } from '../lib/client/program';
 import { type Command, harnessId, steering } from '../lib/contracts/session';
 import { nextStep } from '../lib/transcript/recovery';
 import { workspaceOf } from '../lib/workspace/workspace';
-import { obey } from './commands';
+import { handleCommand } from './commands';
 import { drive } from './loop';
 import { postOwnership } from './ownership';
 import { openTranscript, Session } from './session';
@@ -59,7 +59,7 @@ runProgram(
           await session.changed.until(() => !state.turn?.stopping);
         }
         try {
-          await obey(session, commandId, command);
+          await handleCommand(session, commandId, command);
         } finally {
           if (sets || (command.type === 'undo' && !state.turn)) work(session);
         }

@@ -1,10 +1,11 @@
 /** Keeps what the model is told up to date: the system prompt, the tool list, and the instructions of nested folders. */
-import { availability, supplies } from '../../router/protocol/table';
+import { toolsOnBus } from '../lib/calls/pipeline';
 import type { ToolSchema } from '../lib/transcript/messages';
 import { promptDigest } from '../lib/transcript/projection';
+import { summarizeCall } from '../lib/transcript/wording';
 import { rootsOf } from '../lib/workspace/workspace';
 import { type Instructions, nestedInstructions, quote, standingInstructions } from './instructions';
-import { localTools } from './local-tools';
+import { localToolNamed, localTools } from './local-tools';
 import type { Session } from './session';
 import { findSkills } from './skills';
 import { type Surroundings, systemPrompt } from './system-prompt';
@@ -59,28 +60,21 @@ export async function refreshPrompt(session: Session): Promise<void> {
 
 /** By name, so that the same tools always give the same prefix for the provider's cache. */
 function toolsFor(session: Session, surroundings: Surroundings): ToolSchema[] {
-  const { table } = session.peer;
   const { withheldTools, settings } = session.state;
-  const local = localTools.filter((tool) => tool.offered(session, surroundings)).map((tool) => tool.schema());
-  const onBus = [...supplies(table).values()]
-    // A provider that was lost is expected back, and a call to it waits.
-    .filter(
-      ({ node, capability }) => capability.kind === 'tool' && ['ready', 'lost'].includes(availability(table, node)),
-    )
-    .filter(({ capability }) => settings.mode !== 'plan' || capability.effect === 'read')
-    .map(({ capability: { name, description, input } }) => ({ name, description, input }))
-    .filter(({ name }) => !localTools.some((tool) => tool.name === name));
+  const local = localTools.filter((tool) => tool.offered(session, surroundings)).map((tool) => tool.capability());
+  const onBus = toolsOnBus(session.peer.table).filter(
+    ({ name, effect }) => !localToolNamed(name) && (settings.mode !== 'plan' || effect === 'read'),
+  );
   return [...onBus, ...local]
     .filter(({ name }) => !withheldTools.includes(name))
+    .map(({ name, description, input }) => ({ name, description, input }))
     .sort((a, b) => (a.name < b.name ? -1 : 1));
 }
 
 function noticeNestedInstructions(session: Session, { nested }: Briefing): void {
   const { state } = session;
   const parts = state.context.findLast((message) => message.role === 'assistant')?.parts ?? [];
-  const paths = parts.flatMap((part) =>
-    part.type === 'call' && typeof part.args.path === 'string' ? part.args.path : [],
-  );
+  const paths = parts.flatMap((part) => (part.type === 'call' ? summarizeCall(part).paths : []));
   for (const found of paths.flatMap(nested)) {
     const { source } = found;
     if (state.sources.some((loaded) => loaded.source === source) || state.prompt?.sources.includes(source)) continue;

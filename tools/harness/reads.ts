@@ -63,6 +63,9 @@ export function afterRefusal({ state, stopped }: Session, result: DraftOf<'resul
 /** The fold turns a call that names a refused write into that write, so this runs only for one that names none. */
 export const confirmWrite: LocalTool = localTool({
   name: CONFIRM_WRITE,
+  category: 'edit',
+  title: 'Confirm the write',
+  subject: 'call',
   description:
     'Apply a write that was refused because another file or a shard had changed, once you have checked that it is still right.',
   input: z.object({ call: z.string().describe('The id in the refusal, such as "c12".') }),

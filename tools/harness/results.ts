@@ -1,43 +1,83 @@
-/** Turns what a tool returned, or threw, into a result entry of bounded size. */
-
+/** Joins a session to the ends of the pipeline: what goes out with a call, and the entry for what comes back. */
+import * as z from 'zod';
 import { toFailure } from '../../router/base/errors';
 import { putBlob } from '../../router/journal/blobs';
 import { UndoPlan } from '../../router/protocol/anchor';
 import type { Outcome } from '../../router/protocol/frames';
+import { type CallOrigin, finalize } from '../lib/calls/pipeline';
 import type { DraftOf } from '../lib/transcript/entries';
 import { type ToolOutput, toOutput } from '../lib/transcript/output';
+import { notRun } from '../lib/transcript/recovery';
+import { shardsSeen } from '../lib/transcript/shard-reads';
 import type { OpenCall } from '../lib/transcript/state';
-import { resultBudget, shorten } from './budget';
+import { resultBudget } from './budget';
+import { readSetContext } from './reads';
 import type { Session } from './session';
 
-export function resultOf(session: Session, call: OpenCall, { value, anchor, recovered }: Outcome): DraftOf<'result'> {
-  const output = call.by === 'undo' ? { text: undoNotice(UndoPlan.parse(value)) } : toOutput(value);
-  return { ...fromOutput(session, call, output), anchor, recovered };
+export function originOf(session: Session, call: OpenCall): CallOrigin {
+  const { peer, workspace, state } = session;
+  return {
+    peer,
+    workspace,
+    session: session.ref,
+    mode: state.settings.mode ?? 'default',
+    yes: state.turn?.yes ?? false,
+    budget: resultBudget(state),
+    readSet: () => readSetContext(session, call),
+    shardReads: () => shardsSeen(state.shardReads),
+  };
 }
 
-export function failedResult(session: Session, call: OpenCall, error: unknown): DraftOf<'result'> {
+export async function resultOf(session: Session, call: OpenCall, outcome: Outcome): Promise<DraftOf<'result'>> {
+  const { value, anchor, recovered } = outcome;
+  const output = call.by === 'undo' ? { text: undoNotice(UndoPlan.parse(value)) } : toOutput(value);
+  return { ...(await finalResult(session, call, output)), anchor, recovered };
+}
+
+export function failedResult(session: Session, call: OpenCall, error: unknown): Promise<DraftOf<'result'>> {
   const { code, message } = toFailure(error);
   const text = call.by === 'undo' ? `The person tried to take back some of your changes. ${message}` : message;
-  return { ...fromOutput(session, call, { text, isError: true }), code };
+  return finalResult(session, call, { text, isError: true, code });
 }
 
-export function fromOutput({ paths, state }: Session, { id }: OpenCall, output: ToolOutput): DraftOf<'result'> {
-  const images = output.images?.map(({ data, mediaType }) => ({
-    blob: putBlob(paths.blobs, Buffer.from(data, 'base64')),
-    mediaType,
-  }));
-  const result = { ...output, type: 'result' as const, call: id, images };
-  const { text } = output;
-  const budget = resultBudget(state);
-  if (text.length <= budget) return result;
-
-  return {
+/** The entry is of bounded size: images, and the whole of a text that was shortened, are stored beside the transcript. */
+export async function finalResult(session: Session, call: OpenCall, output: ToolOutput): Promise<DraftOf<'result'>> {
+  const { whole, images, ...result } = await finalize(originOf(session, call), call.id, output);
+  const { blobs } = session.paths;
+  return session.store(() => ({
     ...result,
-    text: shorten(text, budget, id),
-    full: putBlob(paths.blobs, text),
-    // A file that was shown only in part, and no one knows which, has not been read.
-    delivered: undefined,
-    shards: output.shards?.map((read) => ({ ...read, partial: true })),
+    type: 'result',
+    call: call.id,
+    images: images?.map(({ data, mediaType }) => ({ blob: putBlob(blobs, Buffer.from(data, 'base64')), mediaType })),
+    full: whole && putBlob(blobs, whole),
+  }));
+}
+
+const Unknown = z.object({ output: z.string() });
+
+/**
+ * Asks the person what to do about a call whose outcome is unknown. "Go on" runs nothing, so one such answer also covers
+ * the other writes that were under way when it was given.
+ */
+export function afterUnknown(
+  { state, stopped }: Session,
+  call: OpenCall,
+  error: unknown,
+  output: string,
+): DraftOf<'result' | 'ask'> {
+  if (stopped.aborted) return notRun(call, 'the person stopped the turn');
+  const wentOn = ({ answer, result }: OpenCall): boolean =>
+    answer?.to.kind === 'unknown' && !answer.yes && (result?.seq ?? 0) > (call.dispatch?.seq ?? 0);
+  if (state.calls.some(wentOn)) return notRun(call, 'the person chose to go on without running it again');
+
+  const { message, data } = toFailure(error);
+  const isAlone = !state.calls.some((other) => other !== call && other.dispatch);
+  return {
+    type: 'ask',
+    kind: 'unknown',
+    call: call.id,
+    reason: isAlone ? message : `${message} Going on also covers any write that was sent with it and is unknown too.`,
+    detail: Unknown.safeParse(data).data?.output ?? output,
   };
 }
 

@@ -2,6 +2,9 @@
 
 import { hasCode, LogosError, messageOf } from '../../router/base/errors';
 import { getBlob, putBlob } from '../../router/journal/blobs';
+import type { CallOptions } from '../../router/peer/calls';
+import type { Outcome } from '../../router/protocol/frames';
+import { Traits } from '../../router/protocol/node';
 import { awaitStartingServers } from '../lib/client/mounts';
 import { NO_MODEL, readConfig } from '../lib/config/config';
 import { askModel, ModelAnswer, type ModelRequest } from '../lib/contracts/model';
@@ -14,6 +17,7 @@ import { replyText } from '../lib/transcript/wording';
 import { makeRoom } from './compaction';
 import { limitReached } from './limits';
 import { LiveCall } from './live';
+import { toolNamed } from './local-tools';
 import { refreshPrompt } from './prompt';
 import { noticeChanges } from './reads';
 import type { Session } from './session';
@@ -79,19 +83,19 @@ export async function collectReply(session: Session, request: OpenRequest): Prom
     return;
   }
   await session.synced();
-  const live = new LiveCall(session, {
-    seq,
-    id,
-    name: capabilityFor(model),
-    args: session.requests.shorten(id, args),
-    inFull: args,
-    findTimeoutMs: Number.POSITIVE_INFINITY,
-    isOutdated: () => isReplaced(session, request),
-  });
+  const live = new LiveCall(session, seq, model, () => isReplaced(session, request));
+  // The model client usually holds the previous request, and is sent only what is new.
+  const send = (options: CallOptions): Promise<Outcome> => {
+    const all = { ...options, id, session: session.ref, findTimeoutMs: Number.POSITIVE_INFINITY };
+    const dispatch = (input: ModelRequest): Promise<Outcome> => session.peer.dispatch(capabilityFor(model), input, all);
+    return dispatch(session.requests.shorten(id, args)).catch((error: unknown) =>
+      hasCode(error, 'NotHeld') ? dispatch(args) : Promise.reject(error),
+    );
+  };
   let answer: ModelAnswer;
   let recovered: boolean | undefined;
   try {
-    const outcome = await live.send();
+    const outcome = await live.run(send);
     answer = ModelAnswer.parse(outcome.value);
     recovered = outcome.recovered;
   } catch (error) {
@@ -116,7 +120,11 @@ export async function collectReply(session: Session, request: OpenRequest): Prom
     return;
   }
   let call = state.lastCall;
-  const parts = answer.parts.map((part): ReplyPart => (part.type === 'call' ? { ...part, id: `c${++call}` } : part));
+  const parts = answer.parts.map((part): ReplyPart => {
+    if (part.type !== 'call') return part;
+    const tool = toolNamed(session, part.name);
+    return { ...part, id: `c${++call}`, traits: tool && Traits.parse(tool) };
+  });
   session.record({ ...answer, request: seq, parts, recovered });
 }
 

@@ -10,7 +10,6 @@ import type { SessionRef } from '../../router/protocol/frames';
 import { hot } from '../../router/protocol/hot';
 import type { Client } from '../lib/client/bus';
 import { SentRequests } from '../lib/contracts/continuation';
-import { NEEDS_PERSON } from '../lib/contracts/model';
 import { existingSession, type SessionPaths } from '../lib/sessions/folder';
 import { type LoadedSession, replaySession } from '../lib/sessions/load';
 import { SNAPSHOT_EVERY_BYTES, type SnapshotMark, writeSnapshot } from '../lib/sessions/snapshot';
@@ -66,7 +65,7 @@ export class Session {
   readonly resumed = new Signal();
   readonly requests = new SentRequests();
   private readonly journal: Journal<Entry>;
-  private readonly waits = new Map<string, string>();
+  private readonly waits = new Map<string, { reason: string; needsPerson: boolean }>();
   private readonly statuses = new WeakMap<Promise<void>, Status>();
   private stop = newStop();
   private checkpoint: SnapshotMark | undefined;
@@ -85,7 +84,7 @@ export class Session {
     this.peer = client.peer;
     this.workspace = client.workspace;
     this.paths = existingSession(client.workspace, id);
-    this.ref = { id, blobs: this.paths.blobs };
+    this.ref = { id, blobs: this.paths.blobs, root: this.workspace.root };
     if (state.turn?.stopping) this.stop.abort();
     this.snapshotIfDue(SNAPSHOT_EVERY_BYTES);
   }
@@ -140,9 +139,9 @@ export class Session {
   }
 
   /** Says what some piece of work waits for. An empty reason ends that wait. */
-  waiting(work: string, reason: string): void {
-    if ((this.waits.get(work) ?? '') === reason) return;
-    if (reason) this.waits.set(work, reason);
+  waiting(work: string, reason: string, needsPerson = false): void {
+    if ((this.waits.get(work)?.reason ?? '') === reason) return;
+    if (reason) this.waits.set(work, { reason, needsPerson });
     else this.waits.delete(work);
     this.announce();
   }
@@ -159,8 +158,7 @@ export class Session {
     const status = statusOf(this.state);
     const [wait] = this.waits.values();
     if (status.state !== 'running' || !wait) return { ...status, reason: status.reason?.slice(0, MAX_REASON) };
-    const needsPerson = wait.startsWith(NEEDS_PERSON);
-    return { state: 'waiting', reason: wait.slice(needsPerson ? NEEDS_PERSON.length : 0, MAX_REASON), needsPerson };
+    return { state: 'waiting', ...wait, reason: wait.reason.slice(0, MAX_REASON) };
   }
 
   /** Publishes the status once its entries are synced. Of those that share a sync, only the last is told. */

@@ -66,6 +66,9 @@ export async function findSkills(workspace: Workspace): Promise<Skill[]> {
 
 export const loadSkill = localTool({
   name: 'load_skill',
+  category: 'read',
+  title: 'Load the skill',
+  subject: 'name',
   description: 'Load one of the skills that the system prompt lists, or a further Markdown file from its folder.',
   input: z.object({ name: z.string(), file: z.string().optional().describe("Relative to the skill's folder.") }),
   offered: (_session, { skills }) => skills.length > 0,

@@ -1,8 +1,10 @@
 /** What the model is asked when the context is compacted, and what then stands in for the older messages. Pure. */
+
 import type { Message } from '../lib/transcript/messages';
+import { clip } from '../lib/transcript/output';
 import type { SessionState } from '../lib/transcript/state';
 import { CHARACTERS_PER_TOKEN } from '../lib/transcript/tokens';
-import { clip, windowOf } from './budget';
+import { windowOf } from './budget';
 
 export const SUMMARISER = 'You summarise the work of a coding agent, so that it can go on from your summary alone.';
 

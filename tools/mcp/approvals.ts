@@ -7,9 +7,6 @@ import { isDeepStrictEqual } from 'node:util';
 import { type InputRequiredResult, inputRequired, inputResponse, type Server } from '@modelcontextprotocol/server';
 import Recent from 'quick-lru';
 import { LogosError } from '../../router/base/errors';
-import { judge, type Proposal } from '../lib/approval/policy';
-import { readConfig } from '../lib/config/config';
-import type { Workspace } from '../lib/workspace/workspace';
 import { callerOf, type Extra } from './caller';
 
 /** The longest that a timer can wait. A person takes as long as they take. */
@@ -18,28 +15,27 @@ const NO_DEADLINE_MS = 2 ** 31 - 1;
 /** A client need not say that it has given a question up. One that is forgotten is only asked again. */
 export const OPEN_QUESTIONS = 100;
 
+interface Proposal {
+  name: string;
+  args: Record<string, unknown>;
+}
+
 export class Approvals {
   private readonly open = new Recent<string, Proposal & { message: string }>({ maxSize: OPEN_QUESTIONS });
 
-  constructor(
-    private readonly server: Server,
-    private readonly workspace: Workspace,
-  ) {}
+  constructor(private readonly server: Server) {}
 
-  /** Throws if the call is refused. It may go ahead if there is no question to return. */
-  async questionFor(proposal: Proposal, extra: Extra): Promise<InputRequiredResult | undefined> {
-    const { server, workspace } = this;
-    const verdict = judge(proposal, { workspace, mode: readConfig(workspace.home).mode, yes: false });
-    if (verdict.verdict === 'allow') return undefined;
-    if (verdict.verdict === 'refuse') throw new LogosError('Denied', verdict.reason);
+  /** Throws if the person says no. The call may go ahead if there is no question to return. */
+  async ask(proposal: Proposal, reason: string, extra: Extra): Promise<InputRequiredResult | undefined> {
+    const { server } = this;
     const caller = callerOf(server, extra);
     if (!caller.canAsk) {
       throw new LogosError(
         'Denied',
-        `${proposal.name} was not run. It needs the person's approval (${verdict.reason}), and this MCP client cannot ask for that. Use a client that supports elicitation, or choose "Always allow" for the call in a Logos session.`,
+        `${proposal.name} was not run. It needs the person's approval (${reason}), and this MCP client cannot ask for that. Use a client that supports elicitation, or choose "Always allow" for the call in a Logos session.`,
       );
     }
-    const message = `Logos asks for your approval. ${verdict.reason}`;
+    const message = `Logos asks for your approval. ${reason}`;
     const form = { message, requestedSchema: { type: 'object', properties: {} } } as const;
     const action = caller.isStateless
       ? this.answerTo({ ...proposal, message }, extra)

@@ -1,4 +1,5 @@
-/** An MCP client's way to the bus. Its calls are judged as those of a new session would be. */
+/** An MCP client's way to the bus. Its calls take the same pipeline as those of a new session would. */
+
 import type {
   CallToolRequest,
   CallToolResult,
@@ -11,10 +12,12 @@ import type { Peer } from '../../router/peer/peer';
 import type { Progress } from '../../router/protocol/frames';
 import { RESTART_TIMEOUT_MS } from '../../router/protocol/limits';
 import type { Capability } from '../../router/protocol/node';
-import { availability, supplies } from '../../router/protocol/table';
+import { supplies } from '../../router/protocol/table';
+import { wants } from '../lib/calls/context';
+import { authorize, type CallOrigin, execute, finalize, prepare, toolsOnBus } from '../lib/calls/pipeline';
 import { joinAsCaller } from '../lib/client/guest';
 import { awaitStartingServers } from '../lib/client/mounts';
-import { withoutKeys } from '../lib/config/environment';
+import { readConfig } from '../lib/config/config';
 import { logosHome } from '../lib/config/home';
 import { toOutput } from '../lib/transcript/output';
 import { locateWorkspace, type Workspace } from '../lib/workspace/workspace';
@@ -36,7 +39,7 @@ export class Gateway {
     private readonly peer: Peer,
     private readonly workspace: Workspace,
   ) {
-    this.approvals = new Approvals(server, workspace);
+    this.approvals = new Approvals(server);
     let { nodes } = peer.table;
     let listed = JSON.stringify(this.tools());
     peer.changed.on(() => {
@@ -65,16 +68,12 @@ export class Gateway {
   }
 
   tools(): McpTool[] {
-    const { table } = this.peer;
-    return [...supplies(table).values()]
-      .filter(({ node, capability }) => capability.kind === 'tool' && availability(table, node) !== 'waiting')
-      .map(({ capability: { name, description, input, effect } }) => ({
-        name,
-        description,
-        inputSchema: { ...input, type: 'object' as const },
-        annotations: { readOnlyHint: effect === 'read' },
-      }))
-      .sort((a, b) => (a.name < b.name ? -1 : 1));
+    return toolsOnBus(this.peer.table).map(({ name, description, input, effect }) => ({
+      name,
+      description,
+      inputSchema: { ...input, type: 'object' as const },
+      annotations: { readOnlyHint: effect === 'read' },
+    }));
   }
 
   async call(params: CallToolRequest['params'], extra: Extra): Promise<Outcome> {
@@ -83,7 +82,7 @@ export class Gateway {
     // Services steer sessions and give consent, so they are for the person's own programs only.
     if (capability?.kind !== 'tool') throw new LogosError('NoProvider', `There is no tool named ${name}.`);
     const send = (): Promise<Outcome> => this.send(capability, params, extra);
-    return capability.context?.includes('readSet') ? this.reads.inTurn(send) : send();
+    return wants(capability, 'readSet') ? this.reads.inTurn(send) : send();
   }
 
   private async send(
@@ -91,29 +90,32 @@ export class Gateway {
     { name, arguments: args = {}, _meta }: CallToolRequest['params'],
     extra: Extra,
   ): Promise<Outcome> {
-    const { signal } = extra;
-    const question = await this.approvals.questionFor({ name, effect: capability.effect, args }, extra);
-    const shown = this.reads.shownBefore(extra.requestState<string>());
-    if (question?.requestState) this.reads.keepFor(question.requestState, shown);
-    if (question) return question;
-
-    let progress = 0;
-    const progressToken = _meta?.progressToken;
-    const onProgress = ({ text: message }: Progress): void => {
-      if (progressToken === undefined || !message) return;
-      const params = { progressToken, progress: ++progress, message };
-      extra.notify({ method: 'notifications/progress', params }).catch(console.error);
-    };
-    const parts: Record<string, () => unknown> = {
-      environment: () => withoutKeys(process.env, this.workspace.home),
+    const { peer, workspace, reads } = this;
+    const shown = reads.shownBefore(extra.requestState<string>());
+    const origin: CallOrigin = {
+      peer,
+      workspace,
+      session: { ...reads.session, root: workspace.root },
+      mode: readConfig(workspace.home).mode,
+      yes: false,
       readSet: () => shown.readSet,
       shardReads: () => shown.shardReads,
     };
-    const context = Object.fromEntries((capability.context ?? []).map((part) => [part, parts[part]?.()]));
-    const output = toOutput(
-      await this.peer.call(name, args, { signal, session: this.reads.session, context, onProgress }),
-    );
-    this.reads.note(output);
+    const call = prepare(origin, capability, args);
+
+    const verdict = await authorize(call);
+    const question = verdict.verdict === 'ask' && (await this.approvals.ask({ name, args }, verdict.reason, extra));
+    if (question) {
+      if (question.requestState) reads.keepFor(question.requestState, shown);
+      return question;
+    }
+
+    const { value } = await execute(call, {
+      signal: extra.signal,
+      onProgress: forwardProgress(extra, _meta?.progressToken),
+    });
+    const output = await finalize(origin, name, toOutput(value));
+    reads.note(output);
     return toMcpResult(output);
   }
 
@@ -121,4 +123,13 @@ export class Gateway {
     await this.peer.leave();
     this.reads.close();
   }
+}
+
+function forwardProgress(extra: Extra, progressToken: string | number | undefined): (progress: Progress) => void {
+  let progress = 0;
+  return ({ text: message }) => {
+    if (progressToken === undefined || !message) return;
+    const params = { progressToken, progress: ++progress, message };
+    extra.notify({ method: 'notifications/progress', params }).catch(console.error);
+  };
 }

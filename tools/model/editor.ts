@@ -3,7 +3,7 @@ import type { LanguageModelV3FunctionTool, LanguageModelV3Prompt } from '@ai-sdk
 import { hasCode } from '../../router/base/errors';
 import type { Call } from '../../router/peer/call';
 import type { Peer } from '../../router/peer/peer';
-import { askEditorModel, type ModelReply, NEEDS_PERSON } from '../lib/contracts/model';
+import { askEditorModel, type ModelReply } from '../lib/contracts/model';
 import { KnownFailure } from './errors';
 import { wellFormed } from './json';
 import type { Watchdog } from './watchdog';
@@ -13,7 +13,7 @@ export async function waitForWindow(peer: Peer, model: string, call: Call): Prom
   await peer.find(askEditorModel.name, {
     signal: call.signal,
     findTimeoutMs: Number.POSITIVE_INFINITY,
-    onWaiting: (missing) => call.waiting(missing && NEEDS_PERSON + reason),
+    onWaiting: (missing) => call.waiting(missing && reason, true),
   });
 }
 

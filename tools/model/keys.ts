@@ -6,7 +6,7 @@ import type { Call } from '../../router/peer/call';
 import type { Peer } from '../../router/peer/peer';
 import { maskValues } from '../lib/approval/masking';
 import { canonicalEnvName } from '../lib/config/environment';
-import { EDITOR_PROXY, NEEDS_PERSON } from '../lib/contracts/model';
+import { EDITOR_PROXY } from '../lib/contracts/model';
 import { keepSecrets, recallSecrets, SUPERVISOR } from '../lib/contracts/supervisor';
 
 /** A client sends its keys when it sees this process come online, so a key that is missing may be on its way. */
@@ -50,7 +50,7 @@ export class Keys {
     const abort = call.signal;
     if (!(await this.changed.until(find, { abort, timeoutMs: KEY_GRACE_MS }))) {
       const advice = `Run "Logos: Choose Model" in the editor, or set ${names[0]} and run "logos up".`;
-      call.waiting(`${NEEDS_PERSON}There is no key for ${endpoint}. ${advice}`);
+      call.waiting(`There is no key for ${endpoint}. ${advice}`, true);
       await this.changed.until(find, { abort });
       call.waiting('');
     }

@@ -2,6 +2,7 @@
  * The tools of Logos sessions. They follow the same rules as HTTP requests, but a session's deliveries are in its
  * transcript, and each commit comes with those that the model had seen when it produced the call.
  */
+
 import { randomUUID } from 'node:crypto';
 import { setTimeout as sleep } from 'node:timers/promises';
 import * as z from 'zod';
@@ -9,10 +10,11 @@ import { hasCode, messageOf } from '../../router/base/errors';
 import type { Call } from '../../router/peer/call';
 import type { Peer } from '../../router/peer/peer';
 import { implement, outcomeUnknown, type Tool, tool } from '../../router/peer/tool';
-import { Author, checkFileReads } from '../lib/contracts/files';
+import { contextOf, needs } from '../lib/calls/context';
+import { checkFileReads } from '../lib/contracts/files';
 import { checkShardReads } from '../lib/contracts/shards';
 import type { ToolOutput } from '../lib/transcript/output';
-import { ShardRead, shardLabel } from '../lib/transcript/shard-reads';
+import { type ShardRead, shardLabel } from '../lib/transcript/shard-reads';
 import type { Ledger, Shard } from './ledger';
 import { orThrow, quoted, Rejection } from './rejection';
 import { FreeText, Key } from './requests';
@@ -58,7 +60,7 @@ export function sessionTools(store: Store, joined: Promise<Peer>): Tool[] {
         'Replaces the content of a shard that you have read, or creates one. It is refused if any shard or file that you have read has changed since.',
       input: CommitInput,
       schema: z.toJSONSchema(z.object(forModels), { io: 'input' }),
-      context: ['shardReads', 'readSet', 'budget'],
+      context: needs('shardReads', 'readSet', 'budget'),
       async run(input, call) {
         // A retried call may already have been applied. Only the log knows, so a failed check must not throw before it is asked.
         const overFiles = await refusalOverFiles(await joined, input.key, call).catch(notChecked);
@@ -74,8 +76,9 @@ export function sessionTools(store: Store, joined: Promise<Peer>): Tool[] {
   ];
 }
 
-async function refusalOverFiles(peer: Peer, key: string, { session, context }: Call): Promise<ToolOutput | undefined> {
-  if (!session || !Author.optional().parse(context.readSet)?.seen.length) return undefined;
+async function refusalOverFiles(peer: Peer, key: string, call: Call): Promise<ToolOutput | undefined> {
+  const { session, context } = call;
+  if (!session || !contextOf(call, 'readSet')?.seen.length) return undefined;
   return (await peer.request(checkFileReads, { targets: [shardLabel(key)] }, { session, context })).refusal;
 }
 
@@ -109,13 +112,9 @@ function list({ shards }: Ledger, prefix: string): string {
   return lines.join('\n') || 'There are no such shards.';
 }
 
-function commitOnce(
-  tx: Transaction,
-  input: CommitInput,
-  { id, caller, context }: Call,
-  overFiles?: ToolOutput,
-): ToolOutput {
+function commitOnce(tx: Transaction, input: CommitInput, call: Call, overFiles?: ToolOutput): ToolOutput {
   const { ledger } = tx;
+  const { id, caller } = call;
   const { key, content, rationale } = input;
   const done = (version: number): ToolOutput => ({
     text: `Committed ${quoted(key)} as version ${version}.`,
@@ -124,7 +123,7 @@ function commitOnce(
   const applied = ledger.calls.get(id);
   if (applied !== undefined) return done(applied);
 
-  const seen = z.array(ShardRead).optional().parse(context.shardReads);
+  const seen = contextOf(call, 'shardReads');
   const expected = seen ? seen.find((read) => read.key === key && !read.partial)?.version : input.expected_version;
   const current = ledger.shards.get(key);
   if (current && expected === undefined) {

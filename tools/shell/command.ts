@@ -1,9 +1,11 @@
 /** The `shell` tool: starts a command as a job, or picks up the job that a dead process started, and waits for it. */
+
 import * as z from 'zod';
 import { LogosError } from '../../router/base/errors';
 import type { Call } from '../../router/peer/call';
 import { outcomeUnknown, type Tool, tool } from '../../router/peer/tool';
 import { mayWrite } from '../lib/approval/harmless';
+import { needs } from '../lib/calls/context';
 import { SESSION_VARIABLE, withoutKeys } from '../lib/config/environment';
 import { SHELL_TOOL, systemShell } from '../lib/contracts/shell';
 import type { ToolOutput } from '../lib/transcript/output';
@@ -53,7 +55,7 @@ export function shellTool(workspace: Workspace, jobs: Jobs, runners: RunnerPool)
       [SESSION_VARIABLE]: call.session?.id ?? 'none',
     };
     job.permit();
-    await runners.run({ job: job.id, argv: shell.argv(command), cwd: workspace.root, env });
+    await runners.run({ job: job.id, argv: shell.argv(command), cwd: call.session?.root ?? workspace.root, env });
     if (job.revoke()) throw new LogosError('Failed', `The command did not start. ${runners.lastFailure()}`);
   }
 
@@ -81,9 +83,13 @@ export function shellTool(workspace: Workspace, jobs: Jobs, runners: RunnerPool)
 
   return tool({
     name: SHELL_TOOL,
+    category: 'command',
+    title: '',
+    subject: 'command',
+    paths: [],
     description: `Run a command with ${shell.name} on ${shell.system}. Each starts afresh in the workspace's root, with no input and no terminal. To read, search or edit files, use the file tools instead.`,
     input: Input,
-    context: ['environment'],
+    context: needs('environment'),
     async run(input, call) {
       const job = jobs.ofCall(call.id);
       await start(job, input, call);

@@ -1,10 +1,9 @@
 /** The environment of the person for whom a call is made. */
-import * as z from 'zod';
-import type { Call } from '../../router/peer/call';
 
-const Environment = z.record(z.string(), z.string());
+import type { Call } from '../../router/peer/call';
+import { contextOf } from '../lib/calls/context';
 
 /** A caller that sends none gets that of whoever started the bus. */
-export function environmentOf({ context }: Call): NodeJS.ProcessEnv {
-  return Environment.safeParse(context.environment).data ?? process.env;
+export function environmentOf(call: Call): NodeJS.ProcessEnv {
+  return contextOf(call, 'environment') ?? process.env;
 }

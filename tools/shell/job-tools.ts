@@ -28,6 +28,9 @@ export function jobTools(jobs: Jobs): Tool[] {
   return [
     tool({
       name: 'check_job',
+      category: 'job',
+      title: 'Check on a job',
+      subject: 'job',
       description: 'Show the state and output of a background job. With no job, list them.',
       effect: 'read',
       input: z.object({
@@ -44,6 +47,9 @@ export function jobTools(jobs: Jobs): Tool[] {
     }),
     tool({
       name: STOP_JOB_TOOL,
+      category: 'job',
+      title: 'Stop the job',
+      subject: 'job',
       description: 'End a background job and all that it started.',
       input: z.object({ job: JobId }),
       async run({ job: id }, call) {

@@ -1,4 +1,5 @@
 /** Commands for the bus itself: up, down, status, events and call. */
+
 import { existsSync } from 'node:fs';
 import { type Command, InvalidArgumentError } from 'commander';
 import { LogosError } from '../../../router/base/errors';
@@ -9,6 +10,7 @@ import { RESTART_TIMEOUT_MS } from '../../../router/protocol/limits';
 import { statePaths } from '../../../router/protocol/state-dir';
 import { unmet } from '../../../router/protocol/table';
 import { versionOf } from '../../../router/supervisor/program';
+import { wants } from '../../lib/calls/context';
 import { type Bus, stopBus } from '../../lib/client/bus';
 import { isNewer } from '../../lib/client/runtime';
 import { readConfig } from '../../lib/config/config';
@@ -121,9 +123,7 @@ function parseArguments(text: string): unknown {
 async function call({ peer, env, workspace }: Bus, name: string, args: unknown): Promise<void> {
   const { capability } = await peer.find(name);
   requirePerson(env, 'call capabilities past its own approvals');
-  const context = capability.context?.includes('environment')
-    ? { environment: withoutKeys(env, workspace.home) }
-    : undefined;
+  const context = wants(capability, 'environment') ? { environment: withoutKeys(env, workspace.home) } : undefined;
   const interrupted = new AbortController();
   process.once('SIGINT', () => interrupted.abort());
   const value = await peer.call(name, args, { context, signal: interrupted.signal });

@@ -1,7 +1,7 @@
 /** Decides whether a call goes ahead, needs the person's approval, or is refused. */
 import { resolve } from 'node:path';
-import type { Effect } from '../../../router/protocol/node';
-import { FETCH_TOOL, SHELL_TOOL, STOP_JOB_TOOL, systemShell } from '../contracts/shell';
+import type { Capability } from '../../../router/protocol/node';
+import { SHELL_TOOL, systemShell } from '../contracts/shell';
 import type { Mode } from '../transcript/entries';
 import type { Workspace } from '../workspace/workspace';
 import { objectionTo, protectedTarget } from './commands';
@@ -9,9 +9,10 @@ import { concern, placeOf } from './places';
 import { readRules } from './rules';
 
 export interface Proposal {
-  name: string;
-  effect: Effect;
+  tool: Pick<Capability, 'name' | 'effect' | 'category' | 'subject' | 'context'>;
   args: Record<string, unknown>;
+  /** The paths that its arguments name. */
+  paths: string[];
 }
 
 interface Circumstances {
@@ -29,7 +30,6 @@ export type Verdict =
   | { verdict: 'refuse'; reason: string };
 
 const ALLOW: Verdict = { verdict: 'allow' };
-const PATH_ARGUMENTS = ['path', 'from', 'to'];
 
 /** The whole text on one line, with nothing in it that could move, hide or reorder the rest. */
 function visible(text: string): string {
@@ -45,16 +45,18 @@ const rulesFor = (workspace: Workspace, name: string): string[] =>
   readRules(workspace).flatMap(({ tool, rule }) => (tool === name ? rule : []));
 
 export function judge(proposal: Proposal, circumstances: Circumstances): Verdict {
-  const { name, effect, args } = proposal;
+  const { tool, args } = proposal;
+  const { name, effect, category } = tool;
+  const subject = args[tool.subject ?? ''];
   const { workspace, mode, yes } = circumstances;
   if (mode === 'plan' && effect !== 'read')
     return { verdict: 'refuse', reason: `${name} is not available in plan mode, which only reads.` };
-  if (name === SHELL_TOOL && typeof args.command === 'string') return judgeCommand(args.command, circumstances);
+  if (category === 'command' && typeof subject === 'string') return judgeCommand(subject, circumstances);
   // A session can stop only the jobs that it was allowed to start.
-  if (name === STOP_JOB_TOOL) return ALLOW;
+  if (category === 'job') return ALLOW;
   if (effect !== 'outward') return judgePaths(proposal, circumstances);
 
-  const page = name === FETCH_TOOL && typeof args.url === 'string' && URL.canParse(args.url) && new URL(args.url);
+  const page = category === 'fetch' && typeof subject === 'string' && URL.canParse(subject) && new URL(subject);
   const rule = page ? page.origin : name;
   if (mode === 'auto' || yes || rulesFor(workspace, name).includes(rule)) return ALLOW;
   return ask(page ? `Fetch ${page.href}` : `Call ${name} with ${JSON.stringify(args)}`, rule);
@@ -69,8 +71,7 @@ function judgeCommand(command: string, { workspace, mode, yes }: Circumstances):
 }
 
 /** No mode and no rule lets a file tool reach a secret, a protected path or a place outside the workspace unasked. */
-function judgePaths({ name, effect, args }: Proposal, { workspace, mode }: Circumstances): Verdict {
-  const paths = PATH_ARGUMENTS.map((key) => args[key]).filter((path) => typeof path === 'string');
+function judgePaths({ tool: { name, effect }, args, paths }: Proposal, { workspace, mode }: Circumstances): Verdict {
   const use = effect === 'read' ? 'read' : 'write';
   const concerns = paths.map((path) => concern(placeOf(workspace, resolve(workspace.root, path)), use));
   if (!concerns.some(Boolean) && (use === 'read' || mode !== 'ask')) return ALLOW;

@@ -42,12 +42,6 @@ export const Author = z.object({
 });
 export type Author = z.infer<typeof Author>;
 
-/**
- * The context of a write that was sent without waiting for the one before it: that call's id, in place of a `readSet`.
- * A provider that no longer has that call in hand says `NotHeld`, and the write is sent again by itself.
- */
-export const FOLLOWS = 'follows';
-
 export const changesIn = service({
   name: 'files.changes',
   description: 'Tells the calling session how these files differ from what it was shown.',

@@ -51,9 +51,6 @@ export const giveKeys = service({
   output: z.unknown(),
 });
 
-/** Begins the reason for a wait that only the person can end. */
-export const NEEDS_PERSON = 'Needs you: ';
-
 /** The editor's proxy settings travel with the keys, under these names, since a proxy's URL may hold a password. */
 export const EDITOR_PROXY = { url: 'http.proxy', bypass: 'http.noProxy' } as const;
 

@@ -89,6 +89,8 @@ export function apply(state: SessionState, entry: Entry): void {
     case 'takeover':
     case 'delta':
       break;
+    default:
+      entry satisfies never;
   }
 }
 

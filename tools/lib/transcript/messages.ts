@@ -1,5 +1,6 @@
 /** What a model is shown and what it answers, in a form that belongs to no provider. */
 import * as z from 'zod';
+import { Traits } from '../../../router/protocol/node';
 
 const Json = z.record(z.string(), z.unknown());
 
@@ -36,8 +37,15 @@ export type ModelPart = z.infer<typeof ModelPart>;
 /** Logos numbers the calls of a session itself: c1, c2 and so on. */
 export const CallId = z.string().regex(/^c[1-9]\d*$/);
 
+const RecordedCall = ProposedCall.extend({
+  id: CallId,
+  /** What its tool declared, so that the call can be shown when that tool is long gone. */
+  traits: Traits.optional(),
+});
+export type RecordedCall = z.infer<typeof RecordedCall>;
+
 /** A part of a reply as it is recorded. */
-export const ReplyPart = z.discriminatedUnion('type', [TextPart, ReasoningPart, ProposedCall.extend({ id: CallId })]);
+export const ReplyPart = z.discriminatedUnion('type', [TextPart, ReasoningPart, RecordedCall]);
 export type ReplyPart = z.infer<typeof ReplyPart>;
 
 const images = z.array(Image).optional();

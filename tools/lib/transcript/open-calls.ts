@@ -30,12 +30,13 @@ export function deliver({ reads, refusals }: SessionState, seq: number, delivere
 
 export function openCalls(
   state: SessionState,
-  calls: Pick<OpenCall, 'id' | 'name' | 'args' | 'malformed'>[],
+  calls: Pick<OpenCall, 'id' | 'name' | 'args' | 'malformed' | 'traits'>[],
   by: OpenCall['by'],
 ): void {
   state.calls = calls.map((call) => {
     const { id, name, args, confirms } = confirming(state.refusals, call);
-    return { id, name, args, confirms, malformed: call.malformed, by, dispatches: 0 };
+    const traits = confirms ? undefined : call.traits;
+    return { id, name, args, confirms, malformed: call.malformed, traits, by, dispatches: 0 };
   });
   state.lastCall = Math.max(state.lastCall, callNumber(calls.at(-1)?.id ?? 'c0'));
 }

@@ -41,3 +41,16 @@ export function toOutput(value: unknown): ToolOutput {
   if (typeof value === 'string') return { text: value };
   return ToolOutput.safeParse(value).data ?? { text: JSON.stringify(value) ?? 'Done.' };
 }
+
+/** The start and the end of a text, with a note on what lies between. */
+export function clip(text: string, characters: number, advice: (offset: number) => string = () => ''): string {
+  if (text.length <= characters) return text;
+  const half = Math.max(1, Math.floor(characters / 2));
+  const note = `[${text.length - 2 * half} of ${text.length} characters are left out here.${advice(half)}]`;
+  return `${text.slice(0, half)}\n${note}\n${text.slice(-half)}`;
+}
+
+/** Clips a text that `read_output` can show in full under `id`. */
+export function shorten(text: string, characters: number, id: string): string {
+  return clip(text, characters, (offset) => ` read_output {"id": "${id}", "offset": ${offset}} shows them.`);
+}

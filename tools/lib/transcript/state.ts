@@ -1,6 +1,6 @@
 /** All that is known of a session after some entry. It is plain JSON, so that it can be cached as a snapshot. */
 import * as z from 'zod';
-import { Effect } from '../../../router/protocol/node';
+import { Effect, Traits } from '../../../router/protocol/node';
 import { Ending, Header, OwnCall, Question, Settings, Todo } from './entries';
 import { Message, ToolMessage, ToolSchema, Usage, UserMessage } from './messages';
 import { noReads, Reads } from './read-set';
@@ -16,6 +16,7 @@ const OpenCall = z.object({
   name: z.string(),
   args: z.record(z.string(), z.unknown()),
   malformed: z.string().optional(),
+  traits: Traits.optional(),
   by: z.enum(['model', 'undo', 'resume']),
   confirms: Confirmation.optional(),
   dispatches: z.int(),
@@ -58,7 +59,7 @@ export const SessionState = z.object({
   seq: z.int(),
   updatedAt: z.number(),
   settings: Settings,
-  /** The latest commands, which are not obeyed again. */
+  /** The latest commands, which are not carried out again. */
   commands: z.array(z.string()),
 
   prompt: z

@@ -1,0 +1,103 @@
+/**
+ * The one path of a tool call, whoever makes it: `prepare`, `authorize`, `execute` and `finalize`. A session's harness
+ * and `logos mcp` both run these stages. They differ only in how they ask the person, and in what they record between.
+ */
+import { LogosError } from '../../../router/base/errors';
+import type { CallOptions } from '../../../router/peer/calls';
+import type { Peer } from '../../../router/peer/peer';
+import type { Outcome, SessionRef } from '../../../router/protocol/frames';
+import type { Capability } from '../../../router/protocol/node';
+import { availability, supplies, type Table } from '../../../router/protocol/table';
+import { judge, type Proposal, type Verdict } from '../approval/policy';
+import { withoutKeys } from '../config/environment';
+import type { Mode } from '../transcript/entries';
+import { shorten, type ToolOutput } from '../transcript/output';
+import type { Workspace } from '../workspace/workspace';
+import { type CallContext, type ContextPart, isContextPart, wants } from './context';
+
+/** Whoever makes a call. */
+export interface CallOrigin {
+  peer: Peer;
+  workspace: Workspace;
+  session: SessionRef;
+  mode: Mode;
+  /** The person has approved the commands of this turn in advance. */
+  yes: boolean;
+  /** The most characters of a result that its model is shown. Without it, results are never shortened. */
+  budget?: number;
+  readSet(): CallContext['readSet'];
+  shardReads(): CallContext['shardReads'];
+}
+
+export interface PreparedCall extends Proposal {
+  origin: CallOrigin;
+}
+
+/** The tools that a model can be offered, by name, so that the same tools give the same prefix for a provider's cache. */
+export function toolsOnBus(table: Table): Capability[] {
+  // A provider that was lost is expected back, and a call to it waits.
+  return [...supplies(table).values()]
+    .filter(
+      ({ node, capability }) => capability.kind === 'tool' && ['ready', 'lost'].includes(availability(table, node)),
+    )
+    .map(({ capability }) => capability)
+    .sort((a, b) => (a.name < b.name ? -1 : 1));
+}
+
+/** A tool that does not say which of its arguments are paths has these checked. */
+const USUAL_PATHS = ['path', 'from', 'to'];
+
+/** Finds the paths that a call names. */
+export function prepare(origin: CallOrigin, tool: Capability, args: Record<string, unknown>): PreparedCall {
+  const paths = (tool.paths ?? USUAL_PATHS).map((name) => args[name]).filter((path) => typeof path === 'string');
+  return { origin, tool, args, paths };
+}
+
+export type Authorization = Exclude<Verdict, { verdict: 'refuse' }>;
+
+/** Says whether the call may go ahead or needs the person's approval. It throws `Denied` if it may not run at all. */
+export async function authorize(call: PreparedCall): Promise<Authorization> {
+  const verdict = await judge(call, call.origin);
+  if (verdict.verdict === 'refuse') throw new LogosError('Denied', verdict.reason);
+  return verdict;
+}
+
+export interface ExecuteOptions extends Omit<CallOptions, 'session' | 'context'> {
+  /** The id of the write that was sent just before this one, without waiting for its result. */
+  follows?: string;
+}
+
+/** Sends the call straight to its provider, with the parts of the context that the tool asked for. */
+export function execute(
+  { origin, tool, args }: PreparedCall,
+  { follows, ...options }: ExecuteOptions,
+): Promise<Outcome> {
+  const parts: { [Part in ContextPart]: () => CallContext[Part] | undefined } = {
+    environment: () => withoutKeys(process.env, origin.workspace.home),
+    readSet: () => (follows && wants(tool, 'follows') ? undefined : origin.readSet()),
+    shardReads: () => origin.shardReads(),
+    budget: () => origin.budget,
+    follows: () => follows,
+  };
+  const wanted = tool.context?.filter(isContextPart);
+  const context = wanted && Object.fromEntries(wanted.map((part) => [part, parts[part]()]));
+  return origin.peer.dispatch(tool.name, args, { ...options, session: origin.session, context });
+}
+
+export interface FinalOutput extends ToolOutput {
+  /** The whole text, if `text` is only a part of it. */
+  whole?: string;
+}
+
+/** Shapes a result, or the message of a failure, for the model. `id` is what `read_output` will know the whole by. */
+export function finalize({ budget }: CallOrigin, id: string, output: ToolOutput): FinalOutput {
+  if (budget === undefined || output.text.length <= budget) return output;
+  return {
+    ...output,
+    text: shorten(output.text, budget, id),
+    whole: output.text,
+    // No one knows which part of a file was cut away, so the file does not count as read.
+    delivered: undefined,
+    shards: output.shards?.map((read) => ({ ...read, partial: true })),
+  };
+}
