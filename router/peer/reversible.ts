@@ -80,7 +80,7 @@ export async function commitPlan<State>(
   return (await applyChanges(store, changes, call)) ? outcome : undefined;
 }
 
-/** A tool whose `run` changes the store only by `carryOut`, and only `inTurn`. */
+/** A tool whose `run` changes the store only through `commitPlan`, inside `withStoreLock`. */
 export function storeTool<Input, State>(store: Store<State>, spec: ToolSpec<Input>, run: Tool['run']): Tool {
   return {
     ...describe(spec, 'reversible'),

@@ -14,7 +14,7 @@ const options = (workspace: Workspace): BusOptions => ({
   env: process.env,
 });
 
-/** A command is answered only once it is stored, so on a full disk it waits. This says why. */
+/** On a full disk a command waits until it can be stored. This prints the reason, so the wait is explained. */
 function reportAlarm({ peer }: Bus): void {
   void peer.changed.until(() => Object.values(peer.vitals.alarms)[0]).then((alarm) => alarm && warn(alarm));
 }
@@ -33,7 +33,7 @@ export async function withBus<T>(
   }
 }
 
-/** Starts nothing. */
+/** Passes undefined if the bus does not run, and does not start it. */
 export async function withBusIfUp<T>(use: (bus: Bus | undefined, workspace: Workspace) => Promise<T> | T): Promise<T> {
   const workspace = currentWorkspace();
   const bus = await Bus.join(options(workspace));

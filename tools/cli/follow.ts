@@ -43,11 +43,11 @@ export async function steerAndFollow(
 
   const status = await watchUntil<Status>(client, id, ({ finish, fail, over }) => {
     const handleQuestions = async (now: Status, signal: AbortSignal): Promise<void> => {
-      // Any other wait may be about to end through what this very command brought, such as a key or a resume.
+      // A wait with no question often ends by itself, because this command has just supplied a key or a resume.
       if (!now.question) await sleep(SETTLE_MS);
       let open = await familyQuestion(client.workspace, id);
       if (!open && !signal.aborted) finish(now);
-      // A parent's status tells of one child, so it need not change when another is answered.
+      // A parent's status names only one waiting child, so look for the next question after each answer.
       for (; open && !signal.aborted; open = await familyQuestion(client.workspace, id)) {
         const { session, question } = open;
         if (session !== id && !json) renderer.entry({ ...question, type: 'ask', at: 0 });

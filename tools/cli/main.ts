@@ -29,7 +29,7 @@ const groups = [
 ];
 for (const addTo of groups) addTo(program);
 
-// A reader such as `head` that has seen enough is no failure.
+// A reader such as `head` may close the pipe early, which is not a failure.
 process.stdout.on('error', (error) => process.exit(hasCode(error, 'EPIPE') ? Exit.done : Exit.failed));
 
 // Left to find the arguments itself, Commander takes the desktop editor's runtime for a packaged Electron app.

@@ -27,7 +27,7 @@ export class Renderer {
 
   constructor(private readonly options: RenderOptions) {}
 
-  /** Takes up calls that were made before the first entry that it is given. */
+  /** Learns the calls that are already open, when following starts in the middle of a turn. */
   resume({ calls }: SessionState): void {
     for (const call of calls) {
       this.calls.set(call.id, describeCall(call));
@@ -57,7 +57,7 @@ export class Renderer {
         break;
       case 'dispatch':
         this.dispatches.set(entry.seq, entry.call);
-        // Those that are sent along with another are named when there is something to say of them.
+        // Of calls that run in parallel, the others get their heading with their first output.
         if (this.options.live && !this.heading) this.announce(entry.call);
         break;
       case 'result':
@@ -82,7 +82,7 @@ export class Renderer {
     if (!key) return;
     this.announce(key);
     const shown = this.streamed.get(key) ?? { length: 0, tail: '' };
-    // Live text that was dropped comes with the finished reply, and so must all that follows it.
+    // After a gap in the streamed text, print no more of it: the rest comes in order with the finished reply.
     if (key === 'reply' && shown.length > 0 && offset > shown.length) return;
     if (offset > shown.length) this.line(`… ${offset - shown.length} characters left out`, 'dim');
     const fresh = text.slice(Math.max(0, shown.length - offset));

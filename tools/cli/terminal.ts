@@ -1,4 +1,4 @@
-/** Output for a terminal. Whatever came from a model, a tool or a file is printed as text, never obeyed as an escape. */
+/** Output for a terminal. Whatever came from a model, a tool or a file is printed as text, with its control characters escaped. */
 import { once } from 'node:events';
 import { createInterface } from 'node:readline/promises';
 import { setTimeout as sleep, setImmediate as tick } from 'node:timers/promises';
@@ -16,7 +16,7 @@ export const literal = (text: string): string => escapeControls(text.replaceAll(
 /** For a command's output, whose colour codes are only noise. */
 export const stripColours = (text: string): string => stripVTControlCharacters(text).replace(/\r\n?/g, '\n');
 
-/** All that is printed in one go shares one write, which is most of the cost of a short line. */
+/** Output is buffered until the next microtask, because a system call costs more than a short line. */
 let buffered = '';
 
 function flush(): void {
@@ -32,7 +32,7 @@ export function write(text: string, style?: Style): void {
 
 export const print = (text: string, style?: Style): void => write(`${text}\n`, style);
 
-/** Something to wait for while a slow reader, such as a pager, is behind. */
+/** Backpressure: a promise to wait for while a slow reader, such as a pager, is behind. */
 export function drained(): Promise<unknown> | undefined {
   flush();
   return process.stdout.writableNeedDrain ? once(process.stdout, 'drain') : undefined;
@@ -65,11 +65,11 @@ const TYPED_AHEAD_MS = 100;
 /** Resolves with undefined if `signal` fires first, or the input ends. */
 export async function prompt(question: string, signal?: AbortSignal): Promise<string | undefined> {
   const lines = createInterface({ input: process.stdin, output: process.stdout });
-  // On Windows a signal that is sent ends the process, whatever listens for it.
+  // On Windows process.kill ends the process even if it has a listener, so call the listeners directly first.
   lines.on('SIGINT', () => process.emit('SIGINT', 'SIGINT') || process.kill(process.pid, 'SIGINT'));
   const closed = new Promise<undefined>((resolve) => lines.on('close', () => resolve(undefined)));
   const ask = async (): Promise<string> => {
-    // A line that was typed before the question was shown is no answer to it, and is dropped meanwhile.
+    // Discard what was typed before the question appeared, so that it cannot approve something unseen.
     await sleep(TYPED_AHEAD_MS).then(tick);
     return lines.question(literal(question), { signal });
   };

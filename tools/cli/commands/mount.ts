@@ -57,7 +57,7 @@ export function mountCommands(program: Command): void {
     .action(() => void createRequire(__filename)(scriptOf(__dirname, 'mcp-serve')));
 }
 
-/** Tells the person of servers whose tools they may expect, and will not get. */
+/** Warns about the servers that are configured but did not start. */
 export async function warnAboutServers(peer: Peer): Promise<void> {
   for (const { state, message } of await peer.request(listMounts, {}))
     if (message && state !== 'declined') warn(message);

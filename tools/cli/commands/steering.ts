@@ -106,7 +106,7 @@ async function run(prompt: string, options: RunOptions): Promise<void> {
     const id = session ?? createSession(workspace);
     if (json) printJson({ session: id, type: 'started', id });
     else warn(`Session ${id}`);
-    // The turn neither waits for the supervisor's answer nor fails for the lack of it.
+    // Only a warning: a slow or missing supervisor must not hold up the turn.
     warnAboutServers(bus.peer).catch(() => undefined);
     return steerAndFollow(bus, id, { type: 'input', text, yes, settings: { model, mode, effort, owns } }, json);
   }, workspace);
