@@ -1,5 +1,5 @@
 /** Masks secrets in text that leaves Logos: the keys that it knows, and whatever has the shape of one. */
-import { maskValues } from '../../tools/lib/approval/masking';
+import { maskValues } from '../../tools/lib/secrets/mask';
 
 const MASK = '[masked]';
 const SHORTEST_KEY = 6;

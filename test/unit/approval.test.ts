@@ -7,9 +7,9 @@ import { afterEach, beforeEach, describe, expect, test } from 'vitest';
 import { objectionTo } from '../../tools/lib/approval/commands';
 import { judge } from '../../tools/lib/approval/policy';
 import { addRule, readRules, removeRule } from '../../tools/lib/approval/rules';
-import { looksSecret } from '../../tools/lib/approval/secrets';
 import { stepsOf } from '../../tools/lib/approval/shell-syntax';
 import { prepare } from '../../tools/lib/calls/pipeline';
+import { looksSecret } from '../../tools/lib/secrets/names';
 import { rememberWorkspace, workspaceAt } from '../../tools/lib/workspace/workspace';
 
 const posix = process.platform !== 'win32';

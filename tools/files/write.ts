@@ -4,7 +4,7 @@ import { parse, resolve, sep } from 'node:path';
 import * as z from 'zod';
 import { LogosError } from '../../router/base/errors';
 import type { Tool } from '../../router/peer/tool';
-import { looksSecret } from '../lib/approval/secrets';
+import { looksSecret } from '../lib/secrets/names';
 import { diffBody, diffHead } from '../lib/text/lines';
 import { writeTool } from './commit';
 import { type DiskFile, statsOf } from './disk';

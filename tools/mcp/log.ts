@@ -3,7 +3,7 @@ import { ftruncateSync } from 'node:fs';
 import type { Readable, Stream } from 'node:stream';
 import { stripVTControlCharacters } from 'node:util';
 import { messageOf } from '../../router/base/errors';
-import { maskValues } from '../lib/approval/masking';
+import { maskValues } from '../lib/secrets/mask';
 
 const MAX_LOG_CHARACTERS = 4 * 1024 * 1024;
 const MAX_LINE = 16 * 1024;

@@ -4,10 +4,10 @@ import { messageOf } from '../../router/base/errors';
 import { Signal, within } from '../../router/base/signal';
 import type { Call } from '../../router/peer/call';
 import type { Peer } from '../../router/peer/peer';
-import { maskValues } from '../lib/approval/masking';
 import { canonicalEnvName } from '../lib/config/environment';
 import { EDITOR_PROXY } from '../lib/contracts/model';
 import { keepSecrets, recallSecrets, SUPERVISOR } from '../lib/contracts/supervisor';
+import { maskValues } from '../lib/secrets/mask';
 
 /** A client sends its keys when it sees this process come online, so a key that is missing may be on its way. */
 const KEY_GRACE_MS = 1000;

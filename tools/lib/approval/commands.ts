@@ -2,13 +2,13 @@
 import { readdirSync, statSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { basename, dirname } from 'node:path';
+import { looksSecret } from '../secrets/names';
 import { pathFrom } from '../workspace/paths';
 import type { Workspace } from '../workspace/workspace';
 import { filesShownBy } from './dry-run';
 import { asReadOnly, fileArguments } from './harmless';
 import { concern, placeOf } from './places';
 import { isDangerous, startsWith, usualPrefix } from './prefixes';
-import { looksSecret } from './secrets';
 import { type Argument, type Step, stepsOf, writtenPaths } from './shell-syntax';
 
 interface Objection {

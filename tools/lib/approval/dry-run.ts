@@ -3,10 +3,10 @@ import { spawnSync } from 'node:child_process';
 import { existsSync } from 'node:fs';
 import { dirname, join, parse } from 'node:path';
 import { hasCode } from '../../../router/base/errors';
+import { looksSecret } from '../secrets/names';
 import type { Workspace } from '../workspace/workspace';
 import type { ReadOnlyCommand } from './harmless';
 import { placeOf } from './places';
-import { looksSecret } from './secrets';
 
 const PATIENCE_MS = 2000;
 /** Windows looks for a program in the working folder first, and a folder that has gone would pass for a missing program. */

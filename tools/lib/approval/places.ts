@@ -1,8 +1,8 @@
 /** Where a path really leads, and whether that is a place to ask about. */
 import { parse, relative, resolve, sep } from 'node:path';
+import { looksSecret } from '../secrets/names';
 import { isInside, realPath } from '../workspace/paths';
 import { rootsOf, type Workspace } from '../workspace/workspace';
-import { looksSecret } from './secrets';
 
 interface Place {
   /** With every link followed. */

@@ -9,7 +9,7 @@ import { setImmediate as nextTurn } from 'node:timers/promises';
 import * as z from 'zod';
 import { ignoring } from '../../../router/base/errors';
 import { hashOf } from '../../../router/journal/blobs';
-import { looksSecret } from '../../lib/approval/secrets';
+import { looksSecret } from '../../lib/secrets/names';
 import { decodeNames, encodeName, isUnicode } from '../../lib/workspace/file-names';
 import { isInside } from '../../lib/workspace/paths';
 import { stampOf } from '../../lib/workspace/stamp';
