@@ -121,7 +121,7 @@ test.each([
     'an old entry is damaged',
     (path: string) => writeFileSync(path, readFileSync(path, 'utf8').replace('"at"', '"xx"')),
   ],
-  ['the copy would fill the disk', (_: string, log: LocalLog) => vi.spyOn(log, 'room').mockReturnValue(100)],
+  ['the copy would fill the disk', (_: string, log: LocalLog) => vi.spyOn(log, 'freeBytes').mockReturnValue(100)],
   ['the copy cannot be made', (path: string) => mkdirSync(`${path}.tmp`)],
   [
     'the copy cannot be renamed',
