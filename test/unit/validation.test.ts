@@ -1,9 +1,9 @@
 import { expect, test } from 'vitest';
-import { validate } from '../../tools/lib/transcript/validation';
+import { findStaleReads } from '../../tools/lib/transcript/validation';
 
 const versions = { api: 1, schema: 2, notes: 3 };
 const check = (seen: Record<string, number>) =>
-  validate(
+  findStaleReads(
     ['api'],
     Object.entries(seen).map(([key, version]) => ({ key, version })),
     ({ key, version }) => versions[key] === version,

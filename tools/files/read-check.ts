@@ -10,7 +10,7 @@ import { checkShardReads } from '../lib/contracts/shards';
 import type { ToolOutput } from '../lib/transcript/output';
 import type { Delivery, FileRead } from '../lib/transcript/read-set';
 import { shardLabel } from '../lib/transcript/shard-reads';
-import { validate } from '../lib/transcript/validation';
+import { findStaleReads } from '../lib/transcript/validation';
 import { Comparison } from './comparison';
 import { reportChanges } from './notices';
 import { budgetOf, type Services } from './services';
@@ -102,7 +102,7 @@ export function staleFileRefusal(
 ): ToolOutput | undefined {
   const { session, author, next } = readSet;
   const reads = stale.map((file) => ({ key: file.path, file }));
-  const refusal = validate(targets, reads, ({ key }) => author.waived.includes(key));
+  const refusal = findStaleReads(targets, reads, ({ key }) => author.waived.includes(key));
   if (!refusal) return undefined;
 
   const { code } = refusal;

@@ -52,8 +52,8 @@ function input(session: Session, id: string, { settings, ...message }: CommandOf
 function resume(session: Session, id: string, command: CommandOf<'resume'>): void {
   const { turn, ended, unfinished, calls, lastCall } = session.state;
   if (ended && ended.outcome !== 'done' && !command.automatic) {
-    const takenUp = unfinished && calls.length === 0 ? [{ id: `c${lastCall + 1}`, ...unfinished }] : undefined;
-    session.record({ ...command, command: id, calls: takenUp });
+    const resumed = unfinished && calls.length === 0 ? [{ id: `c${lastCall + 1}`, ...unfinished }] : undefined;
+    session.record({ ...command, command: id, calls: resumed });
   } else if (turn && command.yes) session.record({ ...command, command: id });
   session.resumed.emit();
 }

@@ -7,16 +7,17 @@ import type { SessionState } from '../lib/transcript/state';
 import { CHARACTERS_PER_TOKEN, tokensIn, tokensOf } from '../lib/transcript/tokens';
 import { contextTokens, windowOf } from './budget';
 
-type Room = { by: 'pruning'; draft: DraftOf<'prune'> } | { by: 'summary'; older: Message[]; keepFrom: number };
+type CompactionPlan =
+  { by: 'pruning'; draft: DraftOf<'prune'> } | { by: 'summary'; older: Message[]; keepFrom: number };
 
 /** Shares of the context window. */
 const SHARE = { full: 0.8, roomy: 0.55, recent: 0.2, oneMessage: 0.5, worthSummarising: 0.1 };
 const WORTH_PRUNING_CHARACTERS = 500;
 
 /** The next thing to do before a request, or undefined if it can go as it is. */
-export function makeRoom(state: SessionState): Room | undefined {
+export function planCompaction(state: SessionState): CompactionPlan | undefined {
   const refusal = state.turn?.failure?.kind;
-  const images = refusal === 'image' ? withoutImages(state) : undefined;
+  const images = refusal === 'image' ? pruneImages(state) : undefined;
   if (images) return { by: 'pruning', draft: images };
 
   const tokens = contextTokens(state);
@@ -27,7 +28,8 @@ export function makeRoom(state: SessionState): Room | undefined {
 
   const start = recentStart(state.context, window * SHARE.recent);
   const older = state.context.slice(0, start);
-  const draft = (forced ? undefined : oldResults(older, tokens - window * SHARE.roomy)) ?? hugeMessage(state, window);
+  const draft =
+    (forced ? undefined : pruneOldResults(older, tokens - window * SHARE.roomy)) ?? shortenHugeMessage(state, window);
   if (draft && (!forced || state.prunedAt < (state.turn?.failure?.seq ?? 0))) return { by: 'pruning', draft };
   const worthwhile = older.length > 1 && (forced || tokensIn(older) > window * SHARE.worthSummarising);
   return worthwhile ? { by: 'summary', older, keepFrom: state.context[start]?.seq ?? state.seq + 1 } : undefined;
@@ -46,7 +48,7 @@ function recentStart(context: Message[], budget: number): number {
 }
 
 /** Prunes the older results, if that frees enough. Those that the model has yet to see are kept. */
-function oldResults(older: Message[], wanted: number): DraftOf<'prune'> | undefined {
+function pruneOldResults(older: Message[], wanted: number): DraftOf<'prune'> | undefined {
   const answered = older.slice(
     0,
     Math.max(
@@ -62,7 +64,7 @@ function oldResults(older: Message[], wanted: number): DraftOf<'prune'> | undefi
   return { type: 'prune', what: 'text', messages: bulky.map(({ seq }) => seq), stub };
 }
 
-function hugeMessage({ context, inbox }: SessionState, window: number): DraftOf<'prune'> | undefined {
+function shortenHugeMessage({ context, inbox }: SessionState, window: number): DraftOf<'prune'> | undefined {
   const characters = Math.floor(window * SHARE.oneMessage * CHARACTERS_PER_TOKEN);
   const huge = [...context, ...inbox].find(
     (message) => message.role !== 'assistant' && message.text.length > Math.max(characters, 2000),
@@ -73,7 +75,7 @@ function hugeMessage({ context, inbox }: SessionState, window: number): DraftOf<
 }
 
 /** The images that the provider has not accepted before go first. If it still refuses, all go. */
-function withoutImages({ context, inbox, turn, prunedAt }: SessionState): DraftOf<'prune'> | undefined {
+function pruneImages({ context, inbox, turn, prunedAt }: SessionState): DraftOf<'prune'> | undefined {
   if (prunedAt > (turn?.failure?.seq ?? 0)) return undefined;
   const withImages = (messages: Message[]): Exclude<Message, { role: 'assistant' }>[] =>
     messages.filter((message) => message.role !== 'assistant').filter(({ images }) => images?.length);

@@ -51,7 +51,7 @@ export const delegate = localTool({
     // Trouble with one child is that child's report, so that the others are still seen to their end.
     const reports = await Promise.all(
       children.map((child) =>
-        supervise(session, call, child).catch(
+        runChild(session, call, child).catch(
           (error: unknown): Report => ({ child, state: 'failed', text: messageOf(error) }),
         ),
       ),
@@ -72,27 +72,27 @@ export const delegate = localTool({
   },
 });
 
-async function supervise(session: Session, call: OpenCall, child: Child): Promise<Report> {
+async function runChild(session: Session, call: OpenCall, child: Child): Promise<Report> {
   const { client, workspace } = session;
   const { id } = child;
   await session.store(() => createSession(workspace, id, { session: session.id, call: call.id }));
-  await begin(session, call, child);
+  await startChild(session, call, child);
 
   const from = await loadSession(workspace, id);
   return watchUntil<Report>(client, id, ({ finish, fail, over }) => {
-    const pass = (type: 'stop' | 'resume'): void => {
+    const forward = (type: 'stop' | 'resume'): void => {
       const command = type === 'stop' ? { type } : { type, yes: session.state.turn?.yes || undefined };
       if (isBusy(statusOf(from.state))) steer(client, id, command).catch(fail);
     };
-    const stopListening = session.resumed.on(() => pass('resume'));
+    const stopListening = session.resumed.on(() => forward('resume'));
     over.addEventListener('abort', stopListening);
-    if (session.stopped.aborted) pass('stop');
-    else session.stopped.addEventListener('abort', () => pass('stop'), { signal: over });
+    if (session.stopped.aborted) forward('stop');
+    else session.stopped.addEventListener('abort', () => forward('stop'), { signal: over });
     return {
       from,
       status(status, state) {
-        session.waiting(id, waitFor(id, status), status.state === 'stalled' || status.needsPerson);
-        if (status.state === 'stalled' && session.stopped.aborted) pass('stop');
+        session.waiting(id, waitReason(id, status), status.state === 'stalled' || status.needsPerson);
+        if (status.state === 'stalled' && session.stopped.aborted) forward('stop');
         if (!isBusy(status) && status.state !== 'stalled') finish({ child, ...reportOf(status, state) });
       },
     };
@@ -100,7 +100,7 @@ async function supervise(session: Session, call: OpenCall, child: Child): Promis
 }
 
 /** Gives a new child its task, and resumes one that has it already. */
-async function begin(
+async function startChild(
   { client, workspace, state: parent, stopped }: Session,
   call: OpenCall,
   { id, task, paths = [] }: Child,
@@ -117,7 +117,7 @@ async function begin(
   }
 }
 
-function waitFor(id: string, { state, reason }: Status): string {
+function waitReason(id: string, { state, reason }: Status): string {
   if (state === 'stalled') return `Its child ${id} has stalled. Resume either of them.`;
   return state === 'waiting' ? `Its child ${id} waits: ${reason}` : '';
 }

@@ -46,15 +46,15 @@ function instructionsIn(folder: string, { root }: Workspace, within?: string): I
 }
 
 /** The folders from `top` down to `folder`. */
-function descent(top: string, folder: string): string[] {
-  return folder === top || folder === dirname(folder) ? [folder] : [...descent(top, dirname(folder)), folder];
+function foldersDownTo(top: string, folder: string): string[] {
+  return folder === top || folder === dirname(folder) ? [folder] : [...foldersDownTo(top, dirname(folder)), folder];
 }
 
 /** Those that hold for the whole session, the most general first. */
-export function standingInstructions(workspace: Workspace): Instructions[] {
+export function rootInstructions(workspace: Workspace): Instructions[] {
   const projects = rootsOf(workspace).flatMap((root) => {
     const top = gitRootOf(root) ?? root;
-    return descent(top, root).flatMap((folder) => instructionsIn(folder, workspace, top));
+    return foldersDownTo(top, root).flatMap((folder) => instructionsIn(folder, workspace, top));
   });
   const all = [...instructionsIn(workspace.home, workspace), ...projects];
   return [...new Map(all.map((found) => [found.source, found])).values()];
@@ -67,7 +67,7 @@ export function nestedInstructions(workspace: Workspace): (path: string) => Inst
   return (path) => {
     const folder = dirname(resolve(workspace.root, path));
     const root = roots.find((candidate) => isInside(candidate, folder));
-    return (root && existsSync(folder) ? descent(root, folder).slice(1) : []).flatMap((nested) => {
+    return (root && existsSync(folder) ? foldersDownTo(root, folder).slice(1) : []).flatMap((nested) => {
       const found = known.get(nested) ?? instructionsIn(nested, workspace, root);
       known.set(nested, found);
       return found;
@@ -75,5 +75,5 @@ export function nestedInstructions(workspace: Workspace): (path: string) => Inst
   };
 }
 
-export const quote = ({ source, text }: Instructions): string =>
+export const formatInstructions = ({ source, text }: Instructions): string =>
   `<instructions source=${JSON.stringify(source)}>\n${text}\n</instructions>`;

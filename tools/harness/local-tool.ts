@@ -5,7 +5,7 @@ import type { DraftOf } from '../lib/transcript/entries';
 import type { ToolOutput } from '../lib/transcript/output';
 import type { OpenCall } from '../lib/transcript/state';
 import type { Session } from './session';
-import type { Surroundings } from './system-prompt';
+import type { ProjectInfo } from './system-prompt';
 
 /** A result, or a question for the person, after whose yes the tool is run again. */
 export type LocalOutcome =
@@ -13,7 +13,7 @@ export type LocalOutcome =
 
 interface LocalSpec<Input> extends ToolSpec<Input> {
   /** Whether this session is offered it. All are, unless this is given. */
-  offered?(session: Session, surroundings: Surroundings): boolean;
+  offered?(session: Session, surroundings: ProjectInfo): boolean;
   /** It is recorded as dispatched, and is run even after Stop, to wind up what it began. */
   longRunning?: boolean;
   run(input: Input, session: Session, call: OpenCall): Awaitable<LocalOutcome>;
@@ -23,7 +23,7 @@ export interface LocalTool {
   name: string;
   capability(): Capability;
   longRunning: boolean;
-  offered(session: Session, surroundings: Surroundings): boolean;
+  offered(session: Session, surroundings: ProjectInfo): boolean;
   run(session: Session, call: OpenCall): Awaitable<LocalOutcome>;
 }
 

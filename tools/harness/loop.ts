@@ -5,7 +5,7 @@ import { collectCalls, startCalls } from './calls';
 import { collectReply, prepareRequest } from './round';
 import type { Session } from './session';
 
-export async function drive(session: Session): Promise<void> {
+export async function runLoop(session: Session): Promise<void> {
   const { state } = session;
   for (let step = nextStep(state); step.do !== 'rest'; step = nextStep(state)) {
     switch (step.do) {

@@ -13,20 +13,20 @@ import { type Command, harnessId, steering } from '../lib/contracts/session';
 import { nextStep } from '../lib/transcript/recovery';
 import { workspaceOf } from '../lib/workspace/workspace';
 import { handleCommand } from './commands';
-import { drive } from './loop';
-import { postOwnership } from './ownership';
+import { runLoop } from './loop';
+import { publishOwnership } from './ownership';
 import { openTranscript, Session } from './session';
 
 /** How long a harness waits for the command that it was started for. */
-const UNCALLED_MS = 10_000;
-const SIGN_OF_LIFE_MS = 250;
+const FIRST_COMMAND_TIMEOUT_MS = 10_000;
+const HEARTBEAT_MS = 250;
 
 runProgram(
   ([id = '']) => harnessId(id),
   async (start) => {
     const [id = ''] = start.args;
     const workspace = workspaceOf(start.stateDir);
-    let driving = false;
+    let looping = false;
     let commands = 0;
     let leaving = false;
 
@@ -40,51 +40,52 @@ runProgram(
       openTranscript(workspace, id, (reason) => void joining.then((peer) => peer.alarm(reason))),
     ]).then(([peer, opened]) => new Session(id, { peer, workspace, runtime: start.runtime, env: process.env }, opened));
     // A transcript that cannot be opened is reported to whoever sends a command.
-    opening.then(postOwnership, () => undefined);
-    setTimeout(leaveIfDone, UNCALLED_MS);
+    opening.then(publishOwnership, () => undefined);
+    setTimeout(exitIfIdle, FIRST_COMMAND_TIMEOUT_MS);
     await joining;
 
     async function receive(commandId: string, command: Command, call: Call): Promise<{ seq: number }> {
       if (leaving) throw new LogosError('Unavailable', 'This harness is leaving.');
-      const signOfLife = setInterval(() => call.progress('.'), SIGN_OF_LIFE_MS);
+      const heartbeat = setInterval(() => call.progress('.'), HEARTBEAT_MS);
       commands++;
       try {
         const session = await opening;
         const { state } = session;
-        const sets = command.type !== 'settings' && command.type !== 'undo';
-        if (sets && !driving && nextStep(state).do !== 'rest') session.record({ type: 'takeover', pid: process.pid });
+        const continuesWork = command.type !== 'settings' && command.type !== 'undo';
+        if (continuesWork && !looping && nextStep(state).do !== 'rest')
+          session.record({ type: 'takeover', pid: process.pid });
         // A message sent just after Stop belongs to the next turn.
-        if (sets && command.type !== 'stop' && state.turn?.stopping) {
-          work(session);
+        if (continuesWork && command.type !== 'stop' && state.turn?.stopping) {
+          startLoop(session);
           await session.changed.until(() => !state.turn?.stopping);
         }
         try {
           await handleCommand(session, commandId, command);
         } finally {
-          if (sets || (command.type === 'undo' && !state.turn)) work(session);
+          if (continuesWork || (command.type === 'undo' && !state.turn)) startLoop(session);
         }
         const { seq } = state;
         await session.synced();
         return { seq };
       } finally {
-        clearInterval(signOfLife);
+        clearInterval(heartbeat);
         commands--;
-        setImmediate(leaveIfDone);
+        setImmediate(exitIfIdle);
       }
     }
 
-    function work(session: Session): void {
-      if (driving) return;
-      driving = true;
-      drive(session).then(() => {
-        driving = false;
-        if (nextStep(session.state).do === 'rest') leaveIfDone();
-        else work(session);
+    function startLoop(session: Session): void {
+      if (looping) return;
+      looping = true;
+      runLoop(session).then(() => {
+        looping = false;
+        if (nextStep(session.state).do === 'rest') exitIfIdle();
+        else startLoop(session);
       }, crash);
     }
 
-    function leaveIfDone(): void {
-      if (driving || commands > 0 || leaving) return;
+    function exitIfIdle(): void {
+      if (looping || commands > 0 || leaving) return;
       leaving = true;
       const closed = opening.then(
         (session) => session.close(),

@@ -2,7 +2,7 @@
 import { ownedBy, postClaim } from '../lib/sessions/owners';
 import type { Session } from './session';
 
-export function postOwnership(session: Session): void {
+export function publishOwnership(session: Session): void {
   let posted = ownedBy(session.state);
   postClaim(session.workspace, session.id, posted);
   session.changed.on(() => {

@@ -4,39 +4,39 @@ import type { ToolSchema } from '../lib/transcript/messages';
 import { promptDigest } from '../lib/transcript/projection';
 import { summarizeCall } from '../lib/transcript/wording';
 import { rootsOf } from '../lib/workspace/workspace';
-import { type Instructions, nestedInstructions, quote, standingInstructions } from './instructions';
+import { formatInstructions, type Instructions, nestedInstructions, rootInstructions } from './instructions';
 import { localToolNamed, localTools } from './local-tools';
 import type { Session } from './session';
 import { findSkills } from './skills';
-import { type Surroundings, systemPrompt } from './system-prompt';
+import { type ProjectInfo, systemPrompt } from './system-prompt';
 
-interface Briefing {
+interface TurnContext {
   turn: unknown;
-  surroundings: Surroundings;
+  surroundings: ProjectInfo;
   nested(path: string): Instructions[];
   /** What the prompt was last worked out from. */
   basis: unknown[];
 }
 
-const briefings = new WeakMap<Session, Briefing>();
+const turnContexts = new WeakMap<Session, TurnContext>();
 
 /** Files are read once a turn. */
-async function briefingOf(session: Session): Promise<Briefing> {
+async function turnContextOf(session: Session): Promise<TurnContext> {
   const { state, workspace } = session;
-  const known = briefings.get(session);
+  const known = turnContexts.get(session);
   if (known && known.turn === state.turn) return known;
   const surroundings = {
     roots: rootsOf(workspace),
-    instructions: standingInstructions(workspace),
+    instructions: rootInstructions(workspace),
     skills: await findSkills(workspace),
   };
   const briefing = { turn: state.turn, surroundings, nested: nestedInstructions(workspace), basis: [] };
-  briefings.set(session, briefing);
+  turnContexts.set(session, briefing);
   return briefing;
 }
 
 export async function refreshPrompt(session: Session): Promise<void> {
-  const briefing = await briefingOf(session);
+  const briefing = await turnContextOf(session);
   const { state, peer } = session;
   const { mode = 'default', owns } = state.settings;
   const basis = [peer.table.nodes, mode, owns, state.withheldTools.length];
@@ -59,7 +59,7 @@ export async function refreshPrompt(session: Session): Promise<void> {
 }
 
 /** By name, so that the same tools always give the same prefix for the provider's cache. */
-function toolsFor(session: Session, surroundings: Surroundings): ToolSchema[] {
+function toolsFor(session: Session, surroundings: ProjectInfo): ToolSchema[] {
   const { withheldTools, settings } = session.state;
   const local = localTools.filter((tool) => tool.offered(session, surroundings)).map((tool) => tool.capability());
   const onBus = toolsOnBus(session.peer.table).filter(
@@ -71,7 +71,7 @@ function toolsFor(session: Session, surroundings: Surroundings): ToolSchema[] {
     .sort((a, b) => (a.name < b.name ? -1 : 1));
 }
 
-function noticeNestedInstructions(session: Session, { nested }: Briefing): void {
+function noticeNestedInstructions(session: Session, { nested }: TurnContext): void {
   const { state } = session;
   const parts = state.context.findLast((message) => message.role === 'assistant')?.parts ?? [];
   const paths = parts.flatMap((part) => (part.type === 'call' ? summarizeCall(part).paths : []));
@@ -82,7 +82,7 @@ function noticeNestedInstructions(session: Session, { nested }: Briefing): void 
       type: 'notice',
       kind: 'instructions',
       source,
-      text: `These instructions hold for their folder.\n${quote(found)}`,
+      text: `These instructions hold for their folder.\n${formatInstructions(found)}`,
     });
   }
 }

@@ -17,7 +17,7 @@ import { type LocalTool, localTool } from './local-tool';
 import type { Session } from './session';
 
 /** A file or a shard counts as one that keeps changing once the model has been told so this often. */
-const RESTLESS = 2;
+const CHANGES_BEFORE_WAIVER = 2;
 /** The person is asked in the round that would be this many in a row with a refusal. */
 const ROUNDS_BEFORE_ASKING = 3;
 
@@ -35,7 +35,7 @@ export function readSetContext({ state }: Session, { confirms, answer }: OpenCal
     next: Object.entries(reads.next)
       .filter(differs)
       .map(([, file]) => sent(file)),
-    waived: confirms?.over.filter((path) => timesTold(path) >= RESTLESS) ?? [],
+    waived: confirms?.over.filter((path) => timesTold(path) >= CHANGES_BEFORE_WAIVER) ?? [],
     anyway: answer?.to.kind === 'stale' && answer.yes,
     owns: settings.owns ?? [],
     parent: header?.parent?.session,
@@ -89,16 +89,16 @@ export async function noticeChanges(session: Session): Promise<void> {
   const files = latestReads(state.reads);
   if (files.length === 0 || !supplies(peer.table).has(changesIn.name)) return;
   const unsaved = unsavedPaths(peer);
-  const doubtful = files
+  const maybeChanged = files
     .map(({ path, views }) => {
       const absolute = resolve(workspace.root, path);
       return { file: { path, views }, stamp: unsaved.has(absolute) ? undefined : settledStamp(absolute) };
     })
     .filter(({ file, stamp }) => !stamp || (checked.get(file.views) !== stamp && !wasReadAt(file.views, stamp)));
-  if (doubtful.length === 0) return;
+  if (maybeChanged.length === 0) return;
 
   const { seq } = state;
-  const input = { files: doubtful.map(({ file }) => file), room: resultBudget(state) };
+  const input = { files: maybeChanged.map(({ file }) => file), room: resultBudget(state) };
   const onWaiting = (reason: string): void => session.waiting(changesIn.name, reason);
   const asked = peer.request(changesIn, input, { session: session.ref, signal: session.stopped, onWaiting });
   const changes = await within(asked, { abort: session.stopped }).catch(() => undefined);
@@ -106,7 +106,7 @@ export async function noticeChanges(session: Session): Promise<void> {
   if (!changes) return;
   // A message that came meanwhile may have delivered newer views.
   if (state.seq !== seq && changes.text) return noticeChanges(session);
-  for (const { file, stamp } of doubtful) if (stamp) checked.set(file.views, stamp);
+  for (const { file, stamp } of maybeChanged) if (stamp) checked.set(file.views, stamp);
   if (!changes.text) return;
   const text = `Files that you have read have changed since.\n${changes.text}`;
   session.record({ type: 'notice', kind: 'changes', text, delivered: changes.delivered });

@@ -14,14 +14,14 @@ import type { ReplyPart } from '../lib/transcript/messages';
 import { projectionDigest } from '../lib/transcript/projection';
 import type { OpenRequest } from '../lib/transcript/state';
 import { replyText } from '../lib/transcript/wording';
-import { makeRoom } from './compaction';
+import { planCompaction } from './compaction';
 import { limitReached } from './limits';
 import { LiveCall } from './live';
 import { toolNamed } from './local-tools';
 import { refreshPrompt } from './prompt';
 import { noticeChanges } from './reads';
 import type { Session } from './session';
-import { SUMMARISER, summaryMessage, summaryPrompt } from './summary';
+import { SUMMARY_SYSTEM_PROMPT, summaryMessage, summaryPrompt } from './summary';
 
 const RETRIES = 6;
 const FIRST_RETRY_MS = 1000;
@@ -49,16 +49,16 @@ export async function prepareRequest(session: Session): Promise<void> {
   await refreshPrompt(session);
   await noticeChanges(session);
   if (session.stopped.aborted) return;
-  const room = makeRoom(state);
-  if (room?.by === 'pruning') {
-    session.record(room.draft);
+  const compaction = planCompaction(state);
+  if (compaction?.by === 'pruning') {
+    session.record(compaction.draft);
     return;
   }
   const digest = projectionDigest(state);
   const id = `${session.id}/r${state.seq + 1}-${digest.slice(-8)}`;
-  const summary = room && {
-    keepFrom: room.keepFrom,
-    prompt: putBlob(session.paths.blobs, summaryPrompt(state, room.older)),
+  const summary = compaction && {
+    keepFrom: compaction.keepFrom,
+    prompt: putBlob(session.paths.blobs, summaryPrompt(state, compaction.older)),
   };
   session.record({ type: 'request', id, journal: supply.node.journal ?? null, model, digest, summary });
 }
@@ -66,7 +66,13 @@ export async function prepareRequest(session: Session): Promise<void> {
 function argumentsOf({ state, paths }: Session, { seq, model, summary }: OpenRequest): ModelRequest {
   if (summary) {
     const text = getBlob(paths.blobs, summary.prompt).toString();
-    return { model, effort: 'default', system: SUMMARISER, tools: [], messages: [{ role: 'user', seq, text }] };
+    return {
+      model,
+      effort: 'default',
+      system: SUMMARY_SYSTEM_PROMPT,
+      tools: [],
+      messages: [{ role: 'user', seq, text }],
+    };
   }
   const { system = '', tools = [] } = state.prompt ?? {};
   return { model, effort: state.settings.effort ?? 'default', system, tools, messages: state.context };

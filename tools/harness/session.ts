@@ -16,7 +16,7 @@ import { SNAPSHOT_EVERY_BYTES, type SnapshotMark, writeSnapshot } from '../lib/s
 import { type Draft, Entry } from '../lib/transcript/entries';
 import { apply } from '../lib/transcript/fold';
 import { violation } from '../lib/transcript/invariants';
-import type { Sent, SessionState } from '../lib/transcript/state';
+import type { Dispatched, SessionState } from '../lib/transcript/state';
 import { type Status, statusOf } from '../lib/transcript/status';
 import type { Workspace } from '../lib/workspace/workspace';
 
@@ -70,7 +70,7 @@ export class Session {
   private stop = newStop();
   private checkpoint: SnapshotMark | undefined;
   private snapshotting: Promise<void> | undefined;
-  private lastSettled: Sent | undefined;
+  private lastSettled: Dispatched | undefined;
   private published = '';
 
   constructor(

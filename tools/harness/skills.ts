@@ -22,7 +22,7 @@ const FRONT_MATTER = /^---[ \t]*\n([\s\S]*?)\n---[ \t]*(?:\n|$)/;
 const MAX_SKILLS = 200;
 const MAX_DESCRIPTION = 1024;
 
-const About = z.object({ name: z.string().optional(), description: z.string().optional() });
+const FrontMatter = z.object({ name: z.string().optional(), description: z.string().optional() });
 
 function skillFiles(folder: string): string[] {
   const names = ignoring(['ENOENT', 'ENOTDIR', 'EACCES', 'EPERM', 'ELOOP'], () => readdirSync(folder)) ?? [];
@@ -44,9 +44,9 @@ export async function findSkills(workspace: Workspace): Promise<Skill[]> {
   if (files.length === 0) return [];
 
   const { parse } = await import('yaml');
-  const aboutIn = (text: string): z.infer<typeof About> | undefined => {
+  const frontMatterOf = (text: string): z.infer<typeof FrontMatter> | undefined => {
     try {
-      return About.parse(parse(FRONT_MATTER.exec(text)?.[1] ?? '', { logLevel: 'error' }));
+      return FrontMatter.parse(parse(FRONT_MATTER.exec(text)?.[1] ?? '', { logLevel: 'error' }));
     } catch {
       return undefined;
     }
@@ -55,10 +55,10 @@ export async function findSkills(workspace: Workspace): Promise<Skill[]> {
   for (const { path, within } of files) {
     const text = readMarkdown(path, within);
     if (!text) continue;
-    const about = aboutIn(text);
-    const name = about?.name ?? basename(dirname(path));
+    const frontMatter = frontMatterOf(text);
+    const name = frontMatter?.name ?? basename(dirname(path));
     // Front matter that is not valid YAML still tells a model what the skill is for.
-    const description = (about?.description ?? text).replace(/\s+/g, ' ').slice(0, MAX_DESCRIPTION);
+    const description = (frontMatter?.description ?? text).replace(/\s+/g, ' ').slice(0, MAX_DESCRIPTION);
     if (!skills.has(name)) skills.set(name, { name, description, path, within });
   }
   return [...skills.values()];

@@ -6,7 +6,8 @@ import type { SessionState } from '../lib/transcript/state';
 import { CHARACTERS_PER_TOKEN } from '../lib/transcript/tokens';
 import { windowOf } from './budget';
 
-export const SUMMARISER = 'You summarise the work of a coding agent, so that it can go on from your summary alone.';
+export const SUMMARY_SYSTEM_PROMPT =
+  'You summarise the work of a coding agent, so that it can go on from your summary alone.';
 
 const REQUEST = `Summarise the conversation above under these headings: Task (what the person asked for, in their own words where the wording matters, with every constraint), Done (what was changed and checked, with paths), Learned (facts, decisions and dead ends that still matter), Next (what remains, in order). Keep exact names, paths, commands and error messages. Answer with the summary only.`;
 

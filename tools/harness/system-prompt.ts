@@ -1,23 +1,23 @@
 /** The system prompt. Nothing in it changes from round to round, so providers can cache it. */
 import type { Mode } from '../lib/transcript/entries';
-import { type Instructions, quote } from './instructions';
+import { formatInstructions, type Instructions } from './instructions';
 import type { Skill } from './skills';
 
 /** What a turn takes from the disk when it begins. */
-export interface Surroundings {
+export interface ProjectInfo {
   roots: string[];
   instructions: Instructions[];
   skills: Skill[];
 }
 
-interface Assignment {
+interface SessionInfo {
   mode: Mode;
   startedAt: number;
   isChild: boolean;
   owns: string[];
 }
 
-const CONDUCT = `You are Logos, a coding agent that works in the person's own project, inside VS Code or a terminal.
+const BASE_PROMPT = `You are Logos, a coding agent that works in the person's own project, inside VS Code or a terminal.
 
 # How to work
 - Carry the task through to the end. Look before you change: search, read the code around it, and follow the conventions that you find there.
@@ -43,8 +43,8 @@ const CHILD = `# Your part
 Another session gave you this task and waits for your report, which is your last message. It sees nothing else, so put in it all that it needs.`;
 
 export function systemPrompt(
-  { roots, instructions, skills }: Surroundings,
-  { mode, startedAt, isChild, owns }: Assignment,
+  { roots, instructions, skills }: ProjectInfo,
+  { mode, startedAt, isChild, owns }: SessionInfo,
 ): string {
   const [root, ...others] = roots;
   const setting = [
@@ -54,14 +54,14 @@ export function systemPrompt(
     `The platform is ${process.platform}. This session began on ${new Date(startedAt).toISOString().slice(0, 10)}.`,
   ];
   const sections = [
-    CONDUCT,
+    BASE_PROMPT,
     setting.filter(Boolean).join('\n'),
     mode === 'plan' && PLAN,
     isChild && `${CHILD}${owns.length > 0 ? ` Keep your changes to: ${owns.join(', ')}.` : ''}`,
     skills.length > 0 &&
       `# Skills\nWhen one fits the task, call load_skill before you begin.\n${skills.map(({ name, description }) => `- ${name}: ${description}`).join('\n')}`,
     instructions.length > 0 &&
-      `# Instructions\nFollow these. Where they differ, the later one wins.\n\n${instructions.map(quote).join('\n\n')}`,
+      `# Instructions\nFollow these. Where they differ, the later one wins.\n\n${instructions.map(formatInstructions).join('\n\n')}`,
   ];
   return sections.filter(Boolean).join('\n\n');
 }

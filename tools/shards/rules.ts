@@ -2,7 +2,7 @@
  * What each request does to the shards. A rule checks and records in one synchronous step, so nothing can come between
  * the two. Rules know nothing of connections, clocks or stores.
  */
-import { validate } from '../lib/transcript/validation';
+import { findStaleReads } from '../lib/transcript/validation';
 import { nextLinks } from './history';
 import type { Ledger, Shard } from './ledger';
 import type { ShardEvent } from './log';
@@ -126,7 +126,7 @@ export function checkReads(
   const compared = Array.from(versions, ([key, version]): StaleShard => {
     return { key, version_at_read: version, current_version: shards.get(key)?.version ?? version };
   });
-  const found = validate(targets, compared, (read) => read.version_at_read === read.current_version);
+  const found = findStaleReads(targets, compared, (read) => read.version_at_read === read.current_version);
   if (!found) return undefined;
   const list = found.stale.map(
     (read) => `${quoted(read.key)} was read at version ${read.version_at_read} and is at ${read.current_version}`,

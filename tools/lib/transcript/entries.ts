@@ -48,13 +48,13 @@ export const Question = z.object({
 });
 export type Question = z.infer<typeof Question>;
 
-export const Ending = z.enum(['done', 'stopped', 'failed']);
+export const TurnOutcome = z.enum(['done', 'stopped', 'failed']);
 
 /** The id of the command that caused an entry, by which a command sent twice counts once. */
 const command = z.string();
 
 /** A call that the harness makes itself. The model is told its result as a notice. */
-export const OwnCall = z.object({ id: CallId, name: z.string(), args: z.record(z.string(), z.unknown()) });
+export const HarnessCall = z.object({ id: CallId, name: z.string(), args: z.record(z.string(), z.unknown()) });
 
 function entry<Type extends string, Shape extends z.ZodRawShape>(
   type: Type,
@@ -99,13 +99,13 @@ export const Entry = z.discriminatedUnion('type', [
     command,
     yes: z.boolean().optional(),
     automatic: z.boolean().optional(),
-    calls: z.array(OwnCall).optional(),
+    calls: z.array(HarnessCall).optional(),
   }),
   /** Opens one call for each store. `undoes` lists the results whose anchors they take back. */
   entry('undo', {
     command,
     undoes: z.array(z.int()),
-    calls: z.array(OwnCall),
+    calls: z.array(HarnessCall),
   }),
 
   // A new process took over work that its predecessor left open.
@@ -178,12 +178,12 @@ export const Entry = z.discriminatedUnion('type', [
     anchor: Anchor.optional(),
     todos: z.array(Todo).optional(),
     /** Stop cut the work short. If the turn is resumed, this call takes it up again. */
-    unfinished: OwnCall.omit({ id: true }).optional(),
+    unfinished: HarnessCall.omit({ id: true }).optional(),
     /** Collected from an earlier dispatch, not run again. */
     recovered: z.boolean().optional(),
   }),
 
-  entry('end', { outcome: Ending, error: z.string().optional() }),
+  entry('end', { outcome: TurnOutcome, error: z.string().optional() }),
 ]);
 export type Entry = z.infer<typeof Entry>;
 export type EntryOf<Type extends Entry['type']> = Extract<Entry, { type: Type }>;

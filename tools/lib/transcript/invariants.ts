@@ -22,12 +22,12 @@ export function violation(state: SessionState, entry: Entry): Violation | undefi
   }
   if (entry.seq <= state.seq) return broken('I2', `seq ${entry.seq} does not rise above ${state.seq}`);
   // What a missing line breaks says more than the gap that it leaves.
-  const found = outOfPlace(state, entry);
+  const found = orderViolation(state, entry);
   if (found || entry.seq === state.seq + 1) return found;
   return broken('I2', `seq ${entry.seq} follows ${state.seq}, so an entry is missing`);
 }
 
-function outOfPlace(state: SessionState, entry: Entry): Violation | undefined {
+function orderViolation(state: SessionState, entry: Entry): Violation | undefined {
   switch (entry.type) {
     case 'session':
       return entry.format >= 1 && entry.format <= TRANSCRIPT_FORMAT
@@ -43,16 +43,16 @@ function outOfPlace(state: SessionState, entry: Entry): Violation | undefined {
       );
     case 'reply':
       return (
-        unrequested(state, entry, false) ??
+        withoutRequest(state, entry, false) ??
         notRising(
           state,
           entry.parts.filter((part) => part.type === 'call'),
         )
       );
     case 'compaction':
-      return unrequested(state, entry, true);
+      return withoutRequest(state, entry, true);
     case 'failure':
-      return unrequested(state, entry);
+      return withoutRequest(state, entry);
     case 'delta':
       return state.request?.seq === entry.of || state.calls.some(({ dispatch }) => dispatch?.seq === entry.of)
         ? undefined
@@ -99,7 +99,7 @@ function unfinished({ calls, request }: SessionState, { type }: Entry): Violatio
   return request && broken('I1', `request ${request.seq} has no reply before this "${type}"`);
 }
 
-function unrequested(
+function withoutRequest(
   { request }: SessionState,
   entry: Entry & { request: number },
   summary?: boolean,

@@ -4,14 +4,14 @@ import { callNumber } from './invariants';
 import type { ToolMessage } from './messages';
 import { extendContext } from './projection';
 import { type Delivery, noteDeliveries } from './read-set';
-import { confirming, noteAsked, noteNews, noteOutcome } from './refusals';
+import { dropConfirmable, noteAsked, noteOutcome, resolveConfirmation } from './refusals';
 import { withShardReads } from './shard-reads';
-import type { OpenCall, Sent, SessionState } from './state';
+import type { Dispatched, OpenCall, SessionState } from './state';
 
 const REMEMBERED_SETTLED = 64;
 /** Spelt out here, since a projection must not depend on the version of Node. */
 // biome-ignore lint/suspicious/noControlCharactersInRegex: it is there to find them
-const COLOURS = /\x1b\[[\d;]*[mK]/g;
+const ANSI_COLOURS = /\x1b\[[\d;]*[mK]/g;
 
 /** The calls and the children that a fork finds in its history remain the original's. */
 const isInherited = ({ header }: SessionState, seq: number): boolean => seq <= (header?.forkedFrom?.seq ?? 0);
@@ -19,13 +19,13 @@ const isInherited = ({ header }: SessionState, seq: number): boolean => seq <= (
 export const openCall = ({ calls }: SessionState, id: string | undefined): OpenCall | undefined =>
   calls.find((call) => call.id === id);
 
-export function noteSettled(state: SessionState, sent: (Sent & { seq: number }) | undefined): void {
+export function noteSettled(state: SessionState, sent: (Dispatched & { seq: number }) | undefined): void {
   if (!sent?.journal || isInherited(state, sent.seq)) return;
   if (state.settled.push({ id: sent.id, journal: sent.journal }) > REMEMBERED_SETTLED) state.settled.shift();
 }
 
 export function deliver({ reads, refusals }: SessionState, seq: number, delivered: Delivery[] | undefined): void {
-  if (delivered) noteNews(refusals, noteDeliveries(reads, seq, delivered));
+  if (delivered) dropConfirmable(refusals, noteDeliveries(reads, seq, delivered));
 }
 
 export function openCalls(
@@ -34,7 +34,7 @@ export function openCalls(
   by: OpenCall['by'],
 ): void {
   state.calls = calls.map((call) => {
-    const { id, name, args, confirms } = confirming(state.refusals, call);
+    const { id, name, args, confirms } = resolveConfirmation(state.refusals, call);
     const traits = confirms ? undefined : call.traits;
     return { id, name, args, confirms, malformed: call.malformed, traits, by, dispatches: 0 };
   });
@@ -67,7 +67,7 @@ export function applyAsk(state: SessionState, { type: _type, at: _at, ...questio
 export function applyResult(state: SessionState, entry: EntryOf<'result'>): void {
   const { seq, isError, images, details } = entry;
   // A command's colours help the person, and only cost the model tokens.
-  const text = details?.exitCode === undefined ? entry.text : entry.text.replace(COLOURS, '');
+  const text = details?.exitCode === undefined ? entry.text : entry.text.replace(ANSI_COLOURS, '');
   const call = openCall(state, entry.call);
   if (!call) return;
   noteSettled(state, call.dispatch);

@@ -13,7 +13,7 @@ interface Projection {
 export const digestOf = (text: string): string => hash('sha256', text, 'base64url').slice(0, 22);
 
 /** A digest does not depend on the order of keys, except inside the arguments, schemas and opaque fields of format 1. */
-const spell = ({ header }: SessionState, fields: unknown[]): string =>
+const serialize = ({ header }: SessionState, fields: unknown[]): string =>
   header?.format === 1 ? JSON.stringify(fields) : sortedJson(fields);
 
 function link(state: SessionState, chain: string, message: Message): string {
@@ -23,7 +23,7 @@ function link(state: SessionState, chain: string, message: Message): string {
         ? [part.type, part.id, part.providerId, part.name, part.args, part.malformed, part.opaque]
         : [part.type, part.text, part.opaque],
     );
-    return digestOf(`${chain}${spell(state, [message.role, message.model, parts])}`);
+    return digestOf(`${chain}${serialize(state, [message.role, message.model, parts])}`);
   }
   const about = message.role === 'tool' ? `${message.call} ${message.isError ?? false}` : '';
   const images = message.images?.map(({ blob }) => blob).join() ?? '';
@@ -34,7 +34,7 @@ const chained = (state: SessionState, start: string, messages: Message[]): strin
   messages.reduce((chain, message) => link(state, chain, message), start);
 
 export function promptDigest(state: SessionState, system: string, tools: ToolSchema[]): string {
-  return digestOf(spell(state, [system, tools.map(({ name, description, input }) => [name, description, input])]));
+  return digestOf(serialize(state, [system, tools.map(({ name, description, input }) => [name, description, input])]));
 }
 
 /** What the next request shows the model. */

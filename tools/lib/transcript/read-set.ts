@@ -37,7 +37,7 @@ export type Reads = z.infer<typeof Reads>;
 export const noReads = (): Reads => ({ seen: {}, next: {} });
 
 /** The slash keeps a file named "constructor" apart from what every object has. */
-const slot = (path: string): string => `/${path}`;
+const keyFor = (path: string): string => `/${path}`;
 
 export const contentKey = ({ line, text, blob }: View): string => `${line ? 'part' : 'whole'} ${blob ?? `:${text}`}`;
 
@@ -54,38 +54,38 @@ export function plainText(raw: string): string {
 
 /** The read set as the next request will show it. */
 export function latestReads({ seen, next }: Reads): FileRead[] {
-  const unchanged = Object.values(seen).filter(({ path }) => !next[slot(path)]);
+  const unchanged = Object.values(seen).filter(({ path }) => !next[keyFor(path)]);
   return [...unchanged, ...Object.values(next).filter(({ views }) => views.length > 0)];
 }
 
 /** How often the session has been told that someone else changed a file, since it last changed it itself. */
-export const timesChanged = ({ seen }: Reads, path: string): number => seen[slot(path)]?.changes ?? 0;
+export const timesChanged = ({ seen }: Reads, path: string): number => seen[keyFor(path)]?.changes ?? 0;
 
 /** Notes the deliveries of the entry `seq`, and returns the paths of which they told the model something new. */
 export function noteDeliveries(reads: Reads, seq: number, delivered: Delivery[]): string[] {
-  const news: string[] = [];
+  const updated: string[] = [];
   for (const { path, views, after, known } of delivered) {
     const stamp = ({ shown = [], ...view }: View): View => ({
       ...view,
       shown: after === 'edit' && shown.length > 0 ? shown : [...shown, seq],
     });
-    const earlier = reads.next[slot(path)] ?? reads.seen[slot(path)] ?? { views: [], changes: 0 };
+    const earlier = reads.next[keyFor(path)] ?? reads.seen[keyFor(path)] ?? { views: [], changes: 0 };
     const file = { path, views: views.map(stamp), changes: earlier.changes };
     if (after === 'edit') {
       file.changes = 0;
       setSeen(reads, known ? { ...file, views: known.map(stamp) } : file);
     } else if (after === 'change') {
       file.changes++;
-      news.push(path);
+      updated.push(path);
     } else {
       const [had, has] = [new Set(earlier.views.map(contentKey)), new Set(views.map(contentKey))];
-      if ([...has].some((key) => !had.has(key))) news.push(path);
+      if ([...has].some((key) => !had.has(key))) updated.push(path);
       if (views.every(({ line }) => line))
         file.views.unshift(...earlier.views.filter((view) => !has.has(contentKey(view))));
     }
-    reads.next[slot(path)] = file;
+    reads.next[keyFor(path)] = file;
   }
-  return news;
+  return updated;
 }
 
 export function noteRequest(reads: Reads): void {
@@ -100,10 +100,10 @@ export function forgetDeliveries(reads: Reads, isHidden: (seq: number) => boolea
     views: file.views.filter(({ shown }) => !shown?.some(isHidden)),
   });
   for (const file of Object.values(reads.seen)) setSeen(reads, visible(file));
-  for (const file of Object.values(reads.next)) reads.next[slot(file.path)] = visible(file);
+  for (const file of Object.values(reads.next)) reads.next[keyFor(file.path)] = visible(file);
 }
 
 function setSeen({ seen }: Reads, file: Reads['seen'][string]): void {
-  if (file.views.length > 0) seen[slot(file.path)] = file;
-  else delete seen[slot(file.path)];
+  if (file.views.length > 0) seen[keyFor(file.path)] = file;
+  else delete seen[keyFor(file.path)];
 }

@@ -7,15 +7,15 @@ import { shardLabel } from './shard-reads';
 export const CONFIRM_WRITE = 'confirm_write';
 const REMEMBERED = 32;
 
-const Proposed = z.object({ id: z.string(), name: z.string(), args: z.record(z.string(), z.unknown()) });
-type Proposed = z.infer<typeof Proposed>;
+const RefusableCall = z.object({ id: z.string(), name: z.string(), args: z.record(z.string(), z.unknown()) });
+type RefusableCall = z.infer<typeof RefusableCall>;
 
 export const Refusals = z.object({
   /** Earlier rounds with a refusal, since a write last went through or the person was asked. */
   rounds: z.int(),
   inThisRound: z.boolean(),
   /** Writes that were refused only `over` files or shards other than their targets. */
-  confirmable: z.array(Proposed.extend({ targets: z.array(z.string()), over: z.array(z.string()) })),
+  confirmable: z.array(RefusableCall.extend({ targets: z.array(z.string()), over: z.array(z.string()) })),
 });
 export type Refusals = z.infer<typeof Refusals>;
 
@@ -28,7 +28,10 @@ export const noRefusals = (): Refusals => ({ rounds: 0, inThisRound: false, conf
 export const isStale = (code: string | undefined): boolean => code === 'VersionMismatch' || code === 'CrossShardStale';
 
 /** A call of confirm_write becomes the write that it names. Making the very same call again confirms it too. */
-export function confirming(refusals: Refusals, call: Proposed): Proposed & { confirms?: Confirmation } {
+export function resolveConfirmation(
+  refusals: Refusals,
+  call: RefusableCall,
+): RefusableCall & { confirms?: Confirmation } {
   const index = refusals.confirmable.findIndex(({ id, name, args }) =>
     call.name === CONFIRM_WRITE ? call.args.call === id : call.name === name && isDeepStrictEqual(call.args, args),
   );
@@ -39,10 +42,10 @@ export function confirming(refusals: Refusals, call: Proposed): Proposed & { con
 
 export function noteOutcome(
   refusals: Refusals,
-  { id, name, args }: Proposed,
+  { id, name, args }: RefusableCall,
   { code, details, delivered, shards = [] }: Pick<ToolOutput, 'code' | 'details' | 'delivered' | 'shards'>,
 ): void {
-  noteNews(
+  dropConfirmable(
     refusals,
     shards.map(({ key }) => shardLabel(key)),
   );
@@ -55,7 +58,7 @@ export function noteOutcome(
 }
 
 /** A write that was made before its author learnt more of its target could overwrite that, so it must be made again. */
-export function noteNews(refusals: Refusals, paths: string[]): void {
+export function dropConfirmable(refusals: Refusals, paths: string[]): void {
   refusals.confirmable = refusals.confirmable.filter(({ targets }) => !targets.some((path) => paths.includes(path)));
 }
 

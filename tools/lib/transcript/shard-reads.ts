@@ -18,10 +18,10 @@ export const shardLabel = (key: string): string => `${LABEL}${key}"`;
 
 export const isShardLabel = (path: string): boolean => path.startsWith(LABEL);
 
-const Noted = ShardRead.extend({ seq: z.int(), pending: z.boolean() });
+const RecordedRead = ShardRead.extend({ seq: z.int(), pending: z.boolean() });
 
 /** In the order of their entries. A key has at most one read that is not pending. */
-export const ShardReads = z.array(Noted);
+export const ShardReads = z.array(RecordedRead);
 export type ShardReads = z.infer<typeof ShardReads>;
 
 export function withShardReads(reads: ShardReads, seq: number, shown: ShardRead[]): ShardReads {

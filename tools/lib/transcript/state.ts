@@ -1,15 +1,15 @@
 /** All that is known of a session after some entry. It is plain JSON, so that it can be cached as a snapshot. */
 import * as z from 'zod';
 import { Effect, Traits } from '../../../router/protocol/node';
-import { Ending, Header, OwnCall, Question, Settings, Todo } from './entries';
+import { HarnessCall, Header, Question, Settings, Todo, TurnOutcome } from './entries';
 import { Message, ToolMessage, ToolSchema, Usage, UserMessage } from './messages';
 import { noReads, Reads } from './read-set';
 import { Confirmation, noRefusals, Refusals } from './refusals';
 import { ShardReads } from './shard-reads';
 
 /** A call's id on the bus, and the journal that it went to. */
-const Sent = z.object({ id: z.string(), journal: z.string().nullable() });
-export type Sent = z.infer<typeof Sent>;
+const Dispatched = z.object({ id: z.string(), journal: z.string().nullable() });
+export type Dispatched = z.infer<typeof Dispatched>;
 
 const OpenCall = z.object({
   id: z.string(),
@@ -21,7 +21,7 @@ const OpenCall = z.object({
   confirms: Confirmation.optional(),
   dispatches: z.int(),
   /** The dispatch that is still to be collected. */
-  dispatch: Sent.extend({ seq: z.int(), effect: Effect }).optional(),
+  dispatch: Dispatched.extend({ seq: z.int(), effect: Effect }).optional(),
   /** Its latest dispatch was refused as stale, and so is known to have had no effect. */
   refused: z.boolean().optional(),
   /** The person's latest word on it. */
@@ -30,7 +30,7 @@ const OpenCall = z.object({
 });
 export type OpenCall = z.infer<typeof OpenCall>;
 
-const OpenRequest = Sent.extend({
+const OpenRequest = Dispatched.extend({
   seq: z.int(),
   model: z.string(),
   summary: z.object({ keepFrom: z.int(), prompt: z.string() }).optional(),
@@ -91,15 +91,15 @@ export const SessionState = z.object({
   todos: z.array(Todo),
 
   turn: Turn.optional(),
-  ended: z.object({ outcome: Ending, error: z.string().optional() }).optional(),
+  ended: z.object({ outcome: TurnOutcome, error: z.string().optional() }).optional(),
   request: OpenRequest.optional(),
   /** The calls of the latest reply or undo, until all have their results. */
   calls: z.array(OpenCall),
   lastCall: z.int(),
-  unfinished: OwnCall.omit({ id: true }).optional(),
+  unfinished: HarnessCall.omit({ id: true }).optional(),
   question: OpenQuestion.optional(),
   /** The latest settled calls, which their providers may not have been told to release. */
-  settled: z.array(Sent),
+  settled: z.array(Dispatched),
 
   usage: Usage,
   /** The size of the context as the provider last counted it, at the reply `seq`. */
