@@ -94,7 +94,7 @@ export const resume: Benchmark = () =>
       ...Object.entries(peaks)
         .filter(([, values]) => values.length > 0)
         .map(([how, values]) => ({
-          work: `Peak memory of that harness, by ${how}`,
+          work: `Peak memory to resume 100 MB, by ${how}`,
           unit: 'MB',
           ours: summarise(values),
           target: { atMost: 150 },
@@ -121,9 +121,8 @@ export const restart: Benchmark = () =>
 export const commands: Benchmark = () =>
   inSandbox({}, async (box) => {
     for (let index = 0; index < 1000; index++) longTranscript(`s${index}`, 40, 'test/scripted').save(box.workspace);
-    // The bus has run before, as on any day but the first, so its bytecode is cached.
+    // The bus has run before, as on any day but the first, so its build is installed.
     await logos(box, 'up');
-    await sleep(2000);
     await stopBus(box.stateDir);
     const { up, sessions } = await alternate(9, {
       up: () => timed(() => logos(box, 'up')).finally(() => stopBus(box.stateDir)),

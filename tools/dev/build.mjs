@@ -6,7 +6,7 @@ import { build } from 'esbuild';
 import ts from 'typescript';
 import { noticesOf } from './notices.mjs';
 
-/** These are started again and again, so each runs from cached bytecode. */
+/** These are started again and again, so zod compiles none of their schemas ahead of need. */
 const programs = {
   router: 'router/server/main.ts',
   supervisor: 'tools/supervisor/main.ts',
@@ -101,13 +101,13 @@ const bundling = Promise.all([
     ...forNode,
     entryPoints: {
       ...otherBundles,
-      ...Object.fromEntries(Object.keys(programs).map((name) => [name, 'tools/lib/client/warm-start.ts'])),
       ...Object.fromEntries(lazyLibraries.map((name) => [libraryFile(name), name])),
     },
   }),
   build({
     ...forNode,
-    entryPoints: Object.fromEntries(Object.entries(programs).map(([name, source]) => [`${name}.code`, source])),
+    entryPoints: programs,
+    banner: { js: '#!/usr/bin/env node' },
     inject: ['tools/lib/client/jitless.ts'],
   }),
   build({
