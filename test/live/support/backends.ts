@@ -1,0 +1,73 @@
+/** The two servers behind one interface, each serving the live model. */
+import { readFileSync } from 'node:fs';
+import { freePort } from '../../support/free-port';
+import { MODEL, modelFile } from './model';
+import { Ollama } from './ollama';
+import { installed } from './programs';
+import { ServerProcess, type Template, THREADS, TIMEOUT_MS, templatePath } from './server';
+
+/** Enough for Logos's prompt twice over, and small enough to fill in minutes. */
+export const CONTEXT = 6144;
+const MAX_OUTPUT_TOKENS = 512;
+
+export interface Served {
+  server: ServerProcess;
+  /** The config that makes this the default model. It does not say how large the context is. */
+  config: { model: string; endpoints: object };
+  /** By the server's own log, the tokens of the latest prompt that it took from its cache. */
+  reusedTokens(): number;
+}
+
+export interface Backend {
+  name: string;
+  /** `home` is a scratch folder. */
+  serve(template: Template, home: string): Promise<Served>;
+}
+
+function configFor(api: string, { origin }: ServerProcess): Served['config'] {
+  const seconds = TIMEOUT_MS / 1000;
+  const limits = { firstTokenSeconds: seconds, silenceSeconds: seconds, maxOutputTokens: MAX_OUTPUT_TOKENS };
+  return { model: `live/${MODEL}`, endpoints: { live: { api, baseUrl: `${origin}/v1`, ...limits } } };
+}
+
+const lastLogged = ({ log }: ServerProcess, pattern: RegExp): number =>
+  Number([...readFileSync(log, 'utf8').matchAll(pattern)].at(-1)?.[1]);
+
+export const llamaCpp: Backend = {
+  name: 'llama.cpp',
+  async serve(template, home) {
+    const port = await freePort();
+    const command = [
+      installed('llama-server'),
+      ...['--model', await modelFile(), '--alias', MODEL, '--chat-template-file', templatePath(template, 'jinja')],
+      ...['--host', '127.0.0.1', '--port', String(port), '--offline', '--no-warmup'],
+      ...['--ctx-size', String(CONTEXT), '--parallel', '1', '--temp', '0'],
+      ...(THREADS ? ['--threads', THREADS] : []),
+    ];
+    const env = { HOME: home, MKL_NUM_THREADS: THREADS };
+    const server = new ServerProcess({ name: 'llama.cpp', command, env, port, readyPath: '/health' });
+    await server.start();
+    const reusedTokens = (): number => {
+      const evaluated = lastLogged(server, /prompt eval time = .* \/ +(\d+) tokens/g);
+      return lastLogged(server, /task\.n_tokens = (\d+)/g) - evaluated;
+    };
+    return { server, config: configFor('openai-compatible', server), reusedTokens };
+  },
+};
+
+export const ollama: Backend = {
+  name: 'Ollama',
+  async serve(template, home) {
+    const gguf = await modelFile();
+    // Its replies do not count cached tokens, but its debug log does.
+    const server = await Ollama.start(home, { OLLAMA_DEBUG: '1', OLLAMA_CONTEXT_LENGTH: String(CONTEXT) });
+    await server.addModel(MODEL, gguf, template, {}).catch(async (error: unknown) => {
+      await server.kill();
+      throw error;
+    });
+    const reusedTokens = (): number => lastLogged(server, /loading cache slot.* used=(\d+)/g);
+    return { server, config: configFor('ollama', server), reusedTokens };
+  },
+};
+
+export const BACKENDS = [llamaCpp, ollama];
