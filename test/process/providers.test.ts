@@ -267,6 +267,18 @@ describe('streamed calls', () => {
     expect([finish, ...parts.map(({ malformed }) => malformed)]).toEqual(['length', undefined, '{"at": "cut']);
   });
 
+  test('reasoning and a call inside the text come back as parts, and are not streamed as text', async () => {
+    const pieces = ['<think>Hmm.</thi', 'nk>Looking.<tool_', 'call>{"name": "look", "arguments": {"at": 1,}}'];
+    server.answer = () => [...pieces.map((content) => chunk({ content })), chunk({}, 'stop')];
+    const streamed = [];
+    const { parts } = await ask('custom/m', {}, { onProgress: ({ channel, text }) => streamed.push([channel, text]) });
+    expect(parts).toMatchObject([{ text: 'Hmm.' }, { text: 'Looking.' }, { name: 'look', args: { at: 1 } }]);
+    expect(streamed).toEqual([
+      ['reasoning', 'Hmm.'],
+      ['text', 'Looking.'],
+    ]);
+  });
+
   test('a tool whose name no provider takes is offered under another, and called under its own', async () => {
     server.answer = ({ body }) => lenient.stream({ calls: [[body.tools[0].function.name, {}]] }, 0);
     const { parts } = await ask('custom/m', { tools: [tool('weather.today')] });
@@ -562,6 +574,7 @@ describe('failures', () => {
   test.each([
     ['custom', 'model_length', { finish: 'length' }],
     ['custom', 'sensitive', { finish: 'filtered' }],
+    ['custom', 'max_tokens', { finish: 'length' }],
     ['custom', 'eos', { finish: 'stop' }],
     ['google', 'UNEXPECTED_TOOL_CALL', { kind: 'transient' }],
     ['google', 'OTHER', { kind: 'transient' }],
@@ -569,6 +582,14 @@ describe('failures', () => {
     const candidates = [{ content: { role: 'model', parts: [{ text: 'So' }] }, finishReason }];
     server.answer = () => [name === 'google' ? { candidates } : chunk({ content: 'So' }, finishReason)];
     expect(await ask(`${name}/m`)).toMatchObject(expected);
+  });
+
+  test("OpenRouter's word for a cut-off call does not hide its provider's", async () => {
+    const tool_calls = [{ index: 0, function: { name: 'look', arguments: '{"at": 1,}' } }];
+    server.answer = () => [
+      { choices: [{ delta: { tool_calls }, finish_reason: 'tool_calls', native_finish_reason: 'max_output_tokens' }] },
+    ];
+    expect(await ask('openrouter/m')).toMatchObject({ finish: 'length', parts: [{ malformed: '{"at": 1,}' }] });
   });
 
   test('an empty reply is asked for again, unless it follows results', async () => {

@@ -6,7 +6,7 @@ import type { Call } from '../../router/peer/call';
 import type { Peer } from '../../router/peer/peer';
 import { readConfig } from '../lib/config/config';
 import { EDITOR, type Endpoint, isLoopback, resolveEndpoint, splitModelName } from '../lib/config/endpoints';
-import type { ModelAnswer, ModelRequest } from '../lib/contracts/model';
+import type { ModelAnswer, ModelReply, ModelRequest } from '../lib/contracts/model';
 import type { Image, Message } from '../lib/transcript/messages';
 import { bisectTools } from './bisect';
 import { classify, isSchemaError } from './classify';
@@ -15,7 +15,9 @@ import { KnownFailure, parseError } from './errors';
 import { HttpModels, type HttpRequest } from './http';
 import type { Keys } from './keys';
 import { toPrompt } from './prompt';
-import { toFunctionTool, withBusNames } from './tools';
+import { interpret } from './text/interpret';
+import { LiveText } from './text/live';
+import { toFunctionTool } from './tools';
 import { Transport } from './transport';
 import { Watchdog } from './watchdog';
 import { Workarounds } from './workarounds';
@@ -27,7 +29,7 @@ interface Route {
   send(
     content: Pick<HttpRequest, 'prompt' | 'tools' | 'effort' | 'workarounds'>,
     watchdog: Watchdog,
-  ): Promise<ModelAnswer>;
+  ): Promise<ModelReply>;
 }
 
 /** An evicted session only has to learn its workarounds again. */
@@ -68,7 +70,6 @@ export class ModelClient {
     const workarounds = this.workaroundsFor(request, call);
     const answer = await this.sendWithWorkarounds(request, call, route, workarounds);
     if (answer.type === 'reply') {
-      answer.parts = withBusNames(answer.parts, request.tools);
       this.answered.set(sessionModelKey(request, call), true);
     } else workarounds.contextWindow = answer.contextWindow ?? workarounds.contextWindow;
     const sizes = [answer.contextWindow, route.settings.contextWindow].filter((size) => size !== undefined);
@@ -111,9 +112,20 @@ export class ModelClient {
     for (;;) {
       const prompt = toPrompt(request, { workarounds, readImage: (image) => readImage(image, call) });
       const effort = request.effort === 'default' || workarounds.has('noEffort') ? undefined : request.effort;
-      const watchdog = new Watchdog(request.model, route.settings, call);
+      const live = new LiveText((text, channel) => call.progress(text, channel));
+      const watchdog = new Watchdog(request.model, route.settings, {
+        signal: call.signal,
+        waiting: (reason) => call.waiting(reason),
+        progress: (text, channel) => (channel === 'text' ? live.push(text) : call.progress(text, channel)),
+      });
       try {
-        return await route.send({ prompt, tools, effort, workarounds }, watchdog);
+        const reply = await route.send({ prompt, tools, effort, workarounds }, watchdog);
+        const parts = interpret(reply, request);
+        if (parts.length === 0 && reply.finish === 'stop' && !followsResults(request)) {
+          throw new KnownFailure('transient', `${request.model} sent an empty reply.`);
+        }
+        live.end(parts);
+        return { ...reply, parts };
       } catch (thrown) {
         const cause: unknown = watchdog.signal.aborted ? watchdog.signal.reason : thrown;
         watchdog.abort();
@@ -150,6 +162,10 @@ export class ModelClient {
     return workarounds;
   }
 }
+
+/** A model may have nothing to add to the results of its calls. To a message, an empty reply is a fault. */
+const followsResults = ({ messages }: ModelRequest): boolean =>
+  messages.findLast(({ role }) => role !== 'user')?.role === 'tool';
 
 const sessionModelKey = ({ model }: ModelRequest, { session }: Call): string => `${session?.id} ${model}`;
 

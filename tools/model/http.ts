@@ -10,7 +10,7 @@ import { google } from './apis/google';
 import { Ollama } from './apis/ollama';
 import { openai } from './apis/openai';
 import { KnownFailure } from './errors';
-import { type Collected, collect } from './reply';
+import { type Collected, collect, earlyFinish } from './reply';
 import { toFunctionTool } from './tools';
 import type { Transport } from './transport';
 import { countedTokens, priced } from './usage';
@@ -41,10 +41,6 @@ export class HttpModels {
         : undefined;
     const collected = fromOllama ?? (await this.askThroughSdk(httpRequest, watchdog));
     const { parts } = collected;
-    if (parts.length === 0 && collected.finish === 'stop' && !followsResults(request)) {
-      throw new KnownFailure('transient', `${request.model} sent an empty reply.`);
-    }
-
     const tokens = countedTokens(collected.usage);
     // Some servers count nothing, and the harness needs to know how full the context is.
     if (tokens.input === 0)
@@ -73,7 +69,12 @@ export class HttpModels {
       );
     });
     const collected = await collect(stream, watchdog, (chunk) => reader?.read(chunk) && watchdog.heartbeat());
-    return { ...collected, parts: reader?.amend(collected.parts) ?? collected.parts };
+    if (!reader) return collected;
+    return {
+      ...collected,
+      parts: reader.amend(collected.parts),
+      finish: earlyFinish(reader.finishReason) ?? collected.finish,
+    };
   }
 
   private connection({ baseUrl }: ResolvedEndpoint, apiKey: string | undefined): Connection {
@@ -87,10 +88,6 @@ export class HttpModels {
     return model;
   }
 }
-
-/** A model may have nothing to add to the results of its calls. To a message, an empty reply is a fault. */
-const followsResults = ({ messages }: ModelRequest): boolean =>
-  messages.findLast(({ role }) => role !== 'user')?.role === 'tool';
 
 /** An AI SDK provider that cannot convert a schema does not say whose it is, so each is tried alone, in a request that is never sent. */
 async function inconvertibleTool(

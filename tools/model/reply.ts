@@ -8,7 +8,7 @@ import type {
 import type { ModelReply } from '../lib/contracts/model';
 import type { ModelPart } from '../lib/transcript/messages';
 import { KnownFailure } from './errors';
-import { parseArguments } from './json';
+import { parseArguments } from './text/arguments';
 import type { Watchdog } from './watchdog';
 
 type Block = { type: 'text' | 'reasoning'; text: string; opaque?: SharedV3ProviderMetadata };
@@ -79,19 +79,22 @@ export async function collect(
   return { ...finished, parts: parts.filter((part) => part.type === 'call' || part.text || part.opaque) };
 }
 
-/** Reasons that the AI SDK providers do not know, from Gemini, Mistral, DeepSeek and Z.ai. Any other is a normal end. */
-const OTHER = {
-  length: /^model_(length|context_window_exceeded)$/,
-  filtered: /^(sensitive|LANGUAGE)$/,
+/** The reasons of Gemini, Mistral, DeepSeek and Z.ai, and those that gateways pass on untranslated. Any other is a normal end. */
+const REASONS = {
+  length: /^(length|max_(output_)?tokens|model_(length|context_window_exceeded))$/i,
+  filtered: /^(sensitive|language|safety|recitation|refusal|content_filter(ed)?|guardrail_intervened)$/i,
   broken: /error|abort|insufficient|failed|malformed|missing|unexpected|too_many|^other$/i,
 };
 
+/** Undefined unless the reason says that the reply is not whole. */
+export const earlyFinish = (reason = ''): Collected['finish'] | undefined =>
+  (['length', 'filtered'] as const).find((finish) => REASONS[finish].test(reason));
+
 function finishOf({ unified, raw }: LanguageModelV3FinishReason): Collected['finish'] {
-  if (unified === 'length' || OTHER.length.test(raw ?? '')) return 'length';
-  if (unified === 'content-filter' || OTHER.filtered.test(raw ?? '')) return 'filtered';
-  const broke = unified === 'other' && (raw === undefined || OTHER.broken.test(raw));
-  if (unified === 'error' || broke) throw cutOff(raw);
-  return 'stop';
+  if (unified === 'length') return 'length';
+  if (unified === 'content-filter') return 'filtered';
+  if (unified === 'error' || (raw === undefined ? unified === 'other' : REASONS.broken.test(raw))) throw cutOff(raw);
+  return earlyFinish(raw) ?? 'stop';
 }
 
 const cutOff = (reason = 'the stream ended early'): KnownFailure =>

@@ -2,7 +2,7 @@
 import type { LanguageModelV3FunctionTool } from '@ai-sdk/provider';
 import { hashOf } from '../../router/journal/blobs';
 import { TOOL_NAME } from '../../router/protocol/node';
-import type { ModelPart, ToolSchema } from '../lib/transcript/messages';
+import type { ToolSchema } from '../lib/transcript/messages';
 
 /** A name on the bus may have dots or be too long, and a model may call one with any characters in it. */
 export function wireName(name: string): string {
@@ -14,10 +14,4 @@ export function wireName(name: string): string {
 export function toFunctionTool({ name, description, input }: ToolSchema): LanguageModelV3FunctionTool {
   const inputSchema = { type: 'object', properties: {}, ...input } as const;
   return { type: 'function', name: wireName(name), description, inputSchema };
-}
-
-/** Gives each call the name that its tool has on the bus. */
-export function withBusNames(parts: ModelPart[], tools: ToolSchema[]): ModelPart[] {
-  const busName = (called: string): string => tools.find(({ name }) => wireName(name) === called)?.name ?? called;
-  return parts.map((part) => (part.type === 'call' ? { ...part, name: busName(part.name) } : part));
 }

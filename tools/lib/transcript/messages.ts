@@ -25,10 +25,13 @@ const ProposedCall = z.object({
   providerId: z.string().optional(),
   name: z.string(),
   args: Json,
-  /** What the model wrote as arguments, if that was not a JSON object. */
+  /** What the model wrote, if that could not be read as one call with a JSON object for arguments. */
   malformed: z.string().optional(),
+  /** What is wrong with a malformed call, in words for the model. */
+  problem: z.string().optional(),
   opaque,
 });
+export type ProposedCall = z.infer<typeof ProposedCall>;
 
 /** A part of a reply as the model gave it. */
 export const ModelPart = z.discriminatedUnion('type', [TextPart, ReasoningPart, ProposedCall]);

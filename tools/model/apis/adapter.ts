@@ -32,6 +32,8 @@ export interface ChunkReader {
   /** True if the chunk carried a piece of a call. */
   read(chunk: unknown): boolean;
   amend(parts: ModelPart[]): ModelPart[];
+  /** Why the reply ended, if a chunk said so in a field that the AI SDK provider does not read. */
+  readonly finishReason: string | undefined;
 }
 
 export interface Adapter {

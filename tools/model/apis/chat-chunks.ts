@@ -4,7 +4,7 @@
  */
 import * as z from 'zod';
 import type { ModelPart } from '../../lib/transcript/messages';
-import { parseArguments } from '../json';
+import { parseArguments, repairArguments } from '../text/arguments';
 import type { ChunkReader } from './adapter';
 
 const text = z.string().nullish();
@@ -27,7 +27,9 @@ const Delta = z.object({
   reasoning_details: z.array(Detail).nullish().catch(undefined),
   tool_calls: z.array(CallDelta).nullish(),
 });
-const Chunk = z.object({ choices: z.array(z.object({ delta: Delta.nullish() })) });
+const Chunk = z.object({
+  choices: z.array(z.object({ delta: Delta.nullish(), native_finish_reason: text.catch(undefined) })),
+});
 
 interface StreamedCall {
   index?: number;
@@ -44,8 +46,12 @@ export class ChatChunks implements ChunkReader {
   private readonly details: Detail[] = [];
   private field: 'reasoning' | undefined;
 
+  /** OpenRouter reports `tool_calls` for a reply that its provider cut off, and the provider's reason beside it. */
+  finishReason: string | undefined;
+
   read(chunk: unknown): boolean {
-    const delta = Chunk.safeParse(chunk).data?.choices[0]?.delta;
+    const { delta, native_finish_reason: reason } = Chunk.safeParse(chunk).data?.choices[0] ?? {};
+    this.finishReason = reason ?? this.finishReason;
     if (delta?.reasoning && !delta.reasoning_content) this.field = 'reasoning';
     for (const detail of delta?.reasoning_details ?? []) this.addDetail(detail);
     for (const piece of delta?.tool_calls ?? []) this.addToCall(piece);
@@ -107,4 +113,4 @@ export class ChatChunks implements ChunkReader {
 }
 
 const isCompleteJson = (input: string): boolean =>
-  input.trimEnd().endsWith('}') && parseArguments(input).malformed === undefined;
+  input.trimEnd().endsWith('}') && repairArguments(input).malformed === undefined;
