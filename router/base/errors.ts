@@ -1,34 +1,50 @@
 /** The one error type of Logos. Its code is stable, and its message says what happened and what to do next. */
 import type * as z from 'zod';
-import type { Failure } from '../protocol/frames';
 
-/** The codes that the bus itself raises. A tool may add its own. */
-type BusCode =
-  | 'BadFrame'
-  | 'FrameTooLarge'
-  | 'Rejected'
-  | 'NoRouter'
-  | 'NoProvider'
-  | 'InvalidArguments'
-  | 'Forbidden'
-  | 'Cancelled'
-  | 'OutcomeUnknown'
-  | 'Compensated'
-  | 'Unavailable'
-  | 'LinkLost'
-  | 'Closed'
-  | 'Locked'
-  | 'Damaged'
-  | 'NewerFormat'
-  | 'Failed';
+/**
+ * Every code that Logos raises. These are the bus's own; `tools/lib/contracts/error-codes.ts` adds those of the programs
+ * on it, by declaration merging.
+ */
+export interface ErrorCodes {
+  bus:
+    | 'BadFrame'
+    | 'FrameTooLarge'
+    | 'Rejected'
+    | 'NoRouter'
+    | 'NoProvider'
+    | 'InvalidArguments'
+    | 'Forbidden'
+    | 'Cancelled'
+    | 'OutcomeUnknown'
+    | 'Compensated'
+    | 'Overlap'
+    | 'Unavailable'
+    | 'LinkLost'
+    | 'Closed'
+    | 'Locked'
+    | 'StateLost'
+    | 'Damaged'
+    | 'NewerFormat'
+    | 'Failed';
+}
 
-type ErrorCode = BusCode | (string & {});
+export type ErrorCode = ErrorCodes[keyof ErrorCodes];
 
-export class LogosError extends Error {
+/** Those of Node and its libraries, such as ENOENT. */
+type SystemCode = Uppercase<string>;
+
+/** An error as it travels in a frame. A third party's tool may use codes of its own. */
+interface Failure {
+  code: string;
+  message: string;
+  data?: unknown;
+}
+
+export class LogosError<Code extends string = ErrorCode> extends Error {
   override readonly name = 'LogosError';
 
   constructor(
-    readonly code: ErrorCode,
+    readonly code: NoInfer<Code>,
     message: string,
     readonly data?: unknown,
   ) {
@@ -42,8 +58,8 @@ export function toFailure(error: unknown): Failure {
   return { code: 'Failed', message: messageOf(error) };
 }
 
-export function fromFailure({ code, message, data }: Failure): LogosError {
-  return new LogosError(code, message, data);
+export function fromFailure({ code, message, data }: Failure): LogosError<string> {
+  return new LogosError<string>(code, message, data);
 }
 
 export function messageOf(error: unknown): string {
@@ -51,12 +67,12 @@ export function messageOf(error: unknown): string {
 }
 
 /** Whether a Logos or system error has one of these codes. */
-export function hasCode(error: unknown, ...codes: ErrorCode[]): boolean {
+export function hasCode(error: unknown, ...codes: (ErrorCode | SystemCode)[]): boolean {
   return error instanceof Error && 'code' in error && codes.some((code) => code === error.code);
 }
 
 /** The result of an operation, or undefined if it fails with one of these codes. */
-export function ignoring<T>(codes: ErrorCode[], operation: () => T): T | undefined {
+export function ignoring<T>(codes: (ErrorCode | SystemCode)[], operation: () => T): T | undefined {
   try {
     return operation();
   } catch (error) {

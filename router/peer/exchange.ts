@@ -9,7 +9,7 @@ export type Request = DistributiveOmit<FrameOf<'call' | 'release' | 'stats'>, 'n
 
 interface Waiter {
   resolve(outcome: Outcome): void;
-  reject(error: LogosError): void;
+  reject(error: LogosError<string>): void;
   progress?(progress: Progress): void;
 }
 

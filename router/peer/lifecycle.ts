@@ -18,7 +18,7 @@ export class Lifecycle {
     private readonly membership: Membership,
     private readonly provider: Provider,
     private readonly calls: Calls,
-    private readonly close: (cause?: LogosError) => void,
+    private readonly close: (cause?: LogosError<string>) => void,
   ) {
     membership.changed.on(() => this.update());
   }
@@ -41,7 +41,7 @@ export class Lifecycle {
     void this.drain();
   }
 
-  private rejection(receipt: Receipt | LogosError | undefined): LogosError | undefined {
+  private rejection(receipt: Receipt | LogosError<string> | undefined): LogosError<string> | undefined {
     if (receipt instanceof LogosError) return receipt;
     if (receipt?.status !== 'rejected') return undefined;
     const staysQueued = this.membership.onConflict === 'wait' && receipt.rejection.reason === 'conflict';
@@ -70,7 +70,7 @@ export class Lifecycle {
     }
   }
 
-  private async drain(cause?: LogosError): Promise<void> {
+  private async drain(cause?: LogosError<string>): Promise<void> {
     if (this.draining) return;
     const { provider } = this;
     this.draining = true;

@@ -35,7 +35,7 @@ export class Membership {
   router: RouterInfo | undefined;
   exchange: Exchange | undefined;
   /** The answer to the latest claim, or the router's complaint about its form. */
-  receipt: Receipt | LogosError | undefined;
+  receipt: Receipt | LogosError<string> | undefined;
   /** The length of the event stream at the time of `table`. */
   private offset: number | undefined;
   closed = false;

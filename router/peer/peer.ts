@@ -34,8 +34,8 @@ export interface PeerOptions {
 
 export class Peer {
   /** Resolves when the peer has closed: with nothing if it left or was replaced, else with what went wrong. */
-  readonly ended: Promise<LogosError | undefined>;
-  private readonly ending = new Signal<LogosError | undefined>();
+  readonly ended: Promise<LogosError<string> | undefined>;
+  private readonly ending = new Signal<LogosError<string> | undefined>();
   private readonly provider = new Provider();
   private readonly membership: Membership;
   private readonly routes: Routes;
@@ -180,7 +180,7 @@ export class Peer {
   }
 
   /** Closes at once. Calls under way are cut off, and their callers send them again. */
-  close(cause?: LogosError): void {
+  close(cause?: LogosError<string>): void {
     if (this.membership.closed) return;
     this.membership.close();
     this.routes.close();

@@ -8,9 +8,8 @@ import { sessionPaths } from '../../tools/lib/sessions/folder';
 import { loadSession } from '../../tools/lib/sessions/load';
 import { writeSnapshot } from '../../tools/lib/sessions/snapshot';
 import { Entry } from '../../tools/lib/transcript/entries';
-import { closingDrafts } from '../../tools/lib/transcript/fork';
 import { project, projectionDigest } from '../../tools/lib/transcript/projection';
-import { nextStep } from '../../tools/lib/transcript/recovery';
+import { closingDrafts, nextStep } from '../../tools/lib/transcript/recovery';
 import { replayLine } from '../../tools/lib/transcript/replay';
 import { initialState } from '../../tools/lib/transcript/state';
 import { workspaceAt } from '../../tools/lib/workspace/workspace';
@@ -27,7 +26,7 @@ const plans = fc.array(
 /** Does what `nextStep` says until the session rests, in a world whose answers depend only on the plan. */
 function drive(builder: TranscriptBuilder, plan, effects: string[]) {
   const { state } = builder;
-  for (let step = nextStep(state); step.do !== 'rest'; step = nextStep(state)) {
+  for (let step = nextStep(state); step.do !== 'idle'; step = nextStep(state)) {
     const round = state.context.filter(({ role }) => role === 'assistant').length;
     if (step.do === 'record') builder.add(step.draft);
     else if (step.do === 'request') builder.request();
@@ -100,7 +99,7 @@ test('a stop or a fork at any entry leaves every call paired, and dispatches not
       const [stopped, forked] = [replayed(lines.slice(0, length)), replayed(lines.slice(0, length))];
       stopped.add({ type: 'stop', command: 'stop' });
       for (const draft of closingDrafts(forked.state)) forked.add(draft);
-      expect(nextStep(forked.state)).toEqual({ do: 'rest' });
+      expect(nextStep(forked.state)).toEqual({ do: 'idle' });
       for (const builder of [stopped, forked]) {
         const effects = [];
         drive(builder, plan, effects);

@@ -1,6 +1,5 @@
 import { expect, test } from 'vitest';
-import { closingDrafts } from '../../tools/lib/transcript/fork';
-import { nextStep } from '../../tools/lib/transcript/recovery';
+import { closingDrafts, nextStep } from '../../tools/lib/transcript/recovery';
 import { TranscriptBuilder } from '../support/transcripts';
 
 test('a write that waits for "Write anyway" is known not to have run, until it is sent again', () => {

@@ -26,7 +26,7 @@ export interface FileChange {
 }
 
 const MAX_REMEMBERED = 50_000;
-const UNREADABLE = ['NotAFile', 'ENOTDIR', 'ELOOP', 'EACCES', 'EPERM', 'ENOENT'];
+const UNREADABLE = ['NotAFile', 'ENOTDIR', 'ELOOP', 'EACCES', 'EPERM', 'ENOENT'] as const;
 
 /** The stamp of each file at which some views of it were found to hold. */
 const verified = new Map<string, string>();

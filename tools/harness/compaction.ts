@@ -1,4 +1,4 @@
-/** Decides how to make room in the context: leave out what cannot be sent, prune old results, or summarise. Pure. */
+/** Decides how to shrink the context: leave out images that cannot be sent, prune old results, or summarise. Pure. */
 
 import type { DraftOf } from '../lib/transcript/entries';
 import type { Message } from '../lib/transcript/messages';
@@ -35,7 +35,7 @@ export function planCompaction(state: SessionState): CompactionPlan | undefined 
   return worthwhile ? { by: 'summary', older, keepFrom: state.context[start]?.seq ?? state.seq + 1 } : undefined;
 }
 
-/** Where the messages that are kept as they are begin. A result is never parted from its call. */
+/** Where the messages that are kept as they are begin. A result always stays with its call. */
 function recentStart(context: Message[], budget: number): number {
   let start = context.length;
   let tokens = 0;

@@ -42,13 +42,13 @@ export const delegate = localTool({
   longRunning: true,
   offered: ({ state }) => state.header?.parent === undefined,
   async run({ tasks }, session, call) {
-    // A call that takes up stopped work names the children that it is for.
+    // After Stop and Resume the call has a new id, so it carries the ids of the children that it continues.
     const named = call.by === 'resume' ? z.array(z.string()).parse(call.args.children) : [];
     const children = tasks.map((task, index) => ({
       ...task,
       id: named[index] ?? childId(session.id, call.id, index),
     }));
-    // Trouble with one child is that child's report, so that the others are still seen to their end.
+    // An error in one child becomes its report, so that the others can still finish.
     const reports = await Promise.all(
       children.map((child) =>
         runChild(session, call, child).catch(

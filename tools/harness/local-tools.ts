@@ -11,7 +11,7 @@ import { type LocalTool, localTool } from './local-tool';
 import { confirmWrite } from './reads';
 import { recall } from './recall';
 import type { Session } from './session';
-import { loadSkill } from './skills';
+import { readSkill } from './skills';
 
 const updateTodos = localTool({
   name: 'update_todos',
@@ -57,6 +57,17 @@ const readOutput = localTool({
     const more = end < text.length ? `\n[${text.length - end} more characters. Go on with "offset": ${end}.]` : '';
     return { text: text.slice(offset, end) + more };
   },
+});
+
+const loadSkill = localTool({
+  name: 'load_skill',
+  category: 'read',
+  title: 'Load the skill',
+  subject: 'name',
+  description: 'Load one of the skills that the system prompt lists, or a further Markdown file from its folder.',
+  input: z.object({ name: z.string(), file: z.string().optional().describe("Relative to the skill's folder.") }),
+  offered: (_session, { skills }) => skills.length > 0,
+  run: async ({ name, file = 'SKILL.md' }, { workspace }) => ({ text: await readSkill(workspace, name, file) }),
 });
 
 export const localTools: LocalTool[] = [askUser, confirmWrite, delegate, loadSkill, readOutput, updateTodos];

@@ -1,4 +1,4 @@
-/** The agent loop. It does whatever the transcript says comes next, until that is nothing. */
+/** The agent loop. It does whatever the transcript says comes next, until nothing is left to do. */
 import { messageOf } from '../../router/base/errors';
 import { nextStep } from '../lib/transcript/recovery';
 import { collectCalls, startCalls } from './calls';
@@ -7,7 +7,7 @@ import type { Session } from './session';
 
 export async function runLoop(session: Session): Promise<void> {
   const { state } = session;
-  for (let step = nextStep(state); step.do !== 'rest'; step = nextStep(state)) {
+  for (let step = nextStep(state); step.do !== 'idle'; step = nextStep(state)) {
     switch (step.do) {
       case 'request':
         await request(session, step.notBefore);

@@ -1,6 +1,6 @@
 /**
  * The harness process: `harness.js STATE_DIR SESSION`. It replays its session, does nothing until it is given a
- * command, and exits as soon as the session rests.
+ * command, and exits as soon as the session is idle.
  */
 
 import { LogosError } from '../../router/base/errors';
@@ -10,11 +10,11 @@ import { implement } from '../../router/peer/tool';
 import { crash, runProgram } from '../../router/supervisor/program';
 import { joinBus } from '../lib/client/program';
 import { type Command, harnessId, steering } from '../lib/contracts/session';
+import { ownedBy, postClaim } from '../lib/sessions/owners';
 import { nextStep } from '../lib/transcript/recovery';
 import { workspaceOf } from '../lib/workspace/workspace';
 import { handleCommand } from './commands';
 import { runLoop } from './loop';
-import { publishOwnership } from './ownership';
 import { openTranscript, Session } from './session';
 
 /** How long a harness waits for the command that it was started for. */
@@ -52,7 +52,7 @@ runProgram(
         const session = await opening;
         const { state } = session;
         const continuesWork = command.type !== 'settings' && command.type !== 'undo';
-        if (continuesWork && !looping && nextStep(state).do !== 'rest')
+        if (continuesWork && !looping && nextStep(state).do !== 'idle')
           session.record({ type: 'takeover', pid: process.pid });
         // A message sent just after Stop belongs to the next turn.
         if (continuesWork && command.type !== 'stop' && state.turn?.stopping) {
@@ -79,7 +79,7 @@ runProgram(
       looping = true;
       runLoop(session).then(() => {
         looping = false;
-        if (nextStep(session.state).do === 'rest') exitIfIdle();
+        if (nextStep(session.state).do === 'idle') exitIfIdle();
         else startLoop(session);
       }, crash);
     }
@@ -95,3 +95,14 @@ runProgram(
     }
   },
 );
+
+/** Keeps the session's claim on its paths posted for as long as its turn is open. */
+function publishOwnership(session: Session): void {
+  let posted = ownedBy(session.state);
+  postClaim(session.workspace, session.id, posted);
+  session.changed.on(() => {
+    const owns = ownedBy(session.state);
+    if (owns !== posted) postClaim(session.workspace, session.id, owns);
+    posted = owns;
+  });
+}

@@ -16,18 +16,18 @@ import { resultBudget } from './budget';
 import { type LocalTool, localTool } from './local-tool';
 import type { Session } from './session';
 
-/** A file or a shard counts as one that keeps changing once the model has been told so this often. */
+/** After it has been told of this many changes to a file or a shard, the model may confirm a write without seeing the next. */
 const CHANGES_BEFORE_WAIVER = 2;
-/** The person is asked in the round that would be this many in a row with a refusal. */
+/** When writes are refused in this many rounds in a row, the person is asked whether to write anyway. */
 const ROUNDS_BEFORE_ASKING = 3;
 
 /** The `readSet` context of a call. */
 export function readSetContext({ state }: Session, { confirms, answer }: OpenCall): Author {
   const { reads, refusals, settings, header } = state;
-  // Only refusals tell of a shard's changes.
+  // No notice reports the changes of a shard, so the model hears of one with each refusal.
   const timesTold = (path: string): number => (isShardLabel(path) ? refusals.rounds : timesChanged(reads, path));
   const sent = ({ path, views }: FileRead): FileRead => ({ path, views });
-  // The session's own edits are in both, and a reply may make many.
+  // A file that the session has edited is the same in `seen` and `next`, so it is sent only once.
   const differs = ([slot, { views }]: [string, FileRead]): boolean =>
     reads.seen[slot] ? views !== reads.seen[slot].views : views.length > 0;
   return {

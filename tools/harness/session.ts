@@ -123,10 +123,10 @@ export class Session {
   }
 
   /** Stores something beside the transcript. While the disk is full it waits, as an entry does, until Stop. */
-  async store<T>(write: () => T): Promise<T> {
+  async store<T>(write: () => T | Promise<T>): Promise<T> {
     for (let waited = false; ; waited = true) {
       try {
-        const stored = write();
+        const stored = await write();
         if (waited) this.peer.alarm(null);
         return stored;
       } catch (error) {
@@ -138,7 +138,7 @@ export class Session {
     }
   }
 
-  /** Says what some piece of work waits for. An empty reason ends that wait. */
+  /** Shows in the session's status what `work` is waiting for. An empty reason ends that wait. */
   waiting(work: string, reason: string, needsPerson = false): void {
     if ((this.waits.get(work)?.reason ?? '') === reason) return;
     if (reason) this.waits.set(work, { reason, needsPerson });
@@ -161,7 +161,7 @@ export class Session {
     return { state: 'waiting', ...wait, reason: wait.reason.slice(0, MAX_REASON) };
   }
 
-  /** Publishes the status once its entries are synced. Of those that share a sync, only the last is told. */
+  /** Publishes the status once its entries are synced. Of several entries in one sync, only the last one's is sent. */
   private announce(): void {
     const synced = this.synced();
     this.statuses.set(synced, this.status());

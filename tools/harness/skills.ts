@@ -7,7 +7,6 @@ import { ignoring, LogosError } from '../../router/base/errors';
 import { isInside } from '../lib/workspace/paths';
 import { rootsOf, type Workspace } from '../lib/workspace/workspace';
 import { readMarkdown } from './instructions';
-import { localTool } from './local-tool';
 
 export interface Skill {
   name: string;
@@ -64,31 +63,20 @@ export async function findSkills(workspace: Workspace): Promise<Skill[]> {
   return [...skills.values()];
 }
 
-export const loadSkill = localTool({
-  name: 'load_skill',
-  category: 'read',
-  title: 'Load the skill',
-  subject: 'name',
-  description: 'Load one of the skills that the system prompt lists, or a further Markdown file from its folder.',
-  input: z.object({ name: z.string(), file: z.string().optional().describe("Relative to the skill's folder.") }),
-  offered: (_session, { skills }) => skills.length > 0,
-  async run({ name, file = 'SKILL.md' }, { workspace }) {
-    const skills = await findSkills(workspace);
-    const skill = skills.find((candidate) => candidate.name === name);
-    if (!skill) {
-      throw new LogosError(
-        'InvalidArguments',
-        `There is no skill "${name}". The skills are: ${skills.map((known) => known.name).join(', ')}.`,
-      );
-    }
-    const folder = dirname(skill.path);
-    const path = resolve(folder, file);
-    const text = isInside(folder, path) && /\.md$/i.test(path) ? readMarkdown(path, skill.within) : undefined;
-    if (!text)
-      throw new LogosError(
-        'InvalidArguments',
-        `${file} is not a Markdown file in ${folder}. Use read_file for other files.`,
-      );
-    return { text: `The skill's folder is ${folder}.\n\n${text.replace(FRONT_MATTER, '').trim()}` };
-  },
-});
+/** The text of a skill, or of a further Markdown file in its folder. */
+export async function readSkill(workspace: Workspace, name: string, file: string): Promise<string> {
+  const skills = await findSkills(workspace);
+  const skill = skills.find((candidate) => candidate.name === name);
+  if (!skill) {
+    const names = skills.map((known) => known.name).join(', ');
+    throw new LogosError('InvalidArguments', `There is no skill "${name}". The skills are: ${names}.`);
+  }
+  const folder = dirname(skill.path);
+  const path = resolve(folder, file);
+  const text = isInside(folder, path) && /\.md$/i.test(path) ? readMarkdown(path, skill.within) : undefined;
+  if (text) return `The skill's folder is ${folder}.\n\n${text.replace(FRONT_MATTER, '').trim()}`;
+  throw new LogosError(
+    'InvalidArguments',
+    `${file} is not a Markdown file in ${folder}. Use read_file for other files.`,
+  );
+}

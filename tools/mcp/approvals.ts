@@ -12,7 +12,7 @@ import { callerOf, type Extra } from './caller';
 /** The longest that a timer can wait. A person takes as long as they take. */
 const NO_DEADLINE_MS = 2 ** 31 - 1;
 
-/** A client need not say that it has given a question up. One that is forgotten is only asked again. */
+/** A client may drop a question without saying so, so only this many are remembered. A forgotten one is asked again. */
 export const OPEN_QUESTIONS = 100;
 
 interface Proposal {

@@ -1,6 +1,6 @@
 /** What `import … from 'logos'` gives: tools for the bus of the current folder, and the way to serve and to call them. */
 import * as z from 'zod';
-import { LogosError } from '../../router/base/errors';
+import { LogosError as BusError } from '../../router/base/errors';
 import type { Call } from '../../router/peer/call';
 import type { Peer } from '../../router/peer/peer';
 import type { Tool } from '../../router/peer/tool';
@@ -14,7 +14,11 @@ import { requirePerson } from '../lib/config/environment';
 export { type Plan, type ReversibleTool, reversible, type Store } from '../../router/peer/reversible';
 export { type OutwardTool, type ReadTool, type Reconciled, tool } from '../../router/peer/tool';
 export type { BusEvent, Call, Progress, Table, Tool };
-export { LogosError, z };
+export { z };
+
+/** A tool may use any code that it likes. */
+export const LogosError = BusError<string>;
+export type LogosError = BusError<string>;
 
 export interface ConnectOptions {
   /** A folder of the workspace. By default, the current one. */

@@ -36,6 +36,6 @@ export const notFound = (key: string): Rejection => new Rejection('ShardNotFound
 
 /** For an answer that goes over the bus. */
 export function orThrow<T>(answer: T | Rejection): T {
-  if (answer instanceof Rejection) throw new LogosError(answer.error, answer.detail);
+  if (answer instanceof Rejection) throw new LogosError<Rejection['error']>(answer.error, answer.detail);
   return answer;
 }

@@ -13,7 +13,7 @@ import {
 import { join } from 'node:path';
 import { LogosError } from '../../../router/base/errors';
 import { makeFolder, syncFolder } from '../../../router/base/stored';
-import { closingDrafts } from '../transcript/fork';
+import { closingDrafts } from '../transcript/recovery';
 import type { Workspace } from '../workspace/workspace';
 import { existingSession, newHeader, newSessionId, sessionPaths } from './folder';
 import { replayTranscript } from './load';

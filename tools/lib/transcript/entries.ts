@@ -1,4 +1,4 @@
-/** The lines of a transcript. Whatever text a model is shown stands in an entry, so new code projects it the same. */
+/** The lines of a transcript. All text that a model is shown is stored in them, so a later version rebuilds the same requests. */
 import * as z from 'zod';
 import { Anchor } from '../../../router/protocol/anchor';
 import type { DistributiveOmit } from '../../../router/protocol/events';
@@ -7,7 +7,7 @@ import { CallId, Effort, FailureKind, Finish, Image, ReplyPart, ToolSchema, Usag
 import { ToolOutput } from './output';
 import { Delivery } from './read-set';
 
-export const TRANSCRIPT_FORMAT = 2;
+export const TRANSCRIPT_FORMAT = 3;
 
 /** `plan` only reads, `ask` asks before edits, `default` asks before outward calls, and `auto` approves all. */
 export const Mode = z.enum(['plan', 'ask', 'default', 'auto']);
@@ -177,7 +177,7 @@ export const Entry = z.discriminatedUnion('type', [
     full: z.string().optional(),
     anchor: Anchor.optional(),
     todos: z.array(Todo).optional(),
-    /** Stop cut the work short. If the turn is resumed, this call takes it up again. */
+    /** Stop cut the work short. If the turn is resumed, this call continues it. */
     unfinished: HarnessCall.omit({ id: true }).optional(),
     /** Collected from an earlier dispatch, not run again. */
     recovered: z.boolean().optional(),

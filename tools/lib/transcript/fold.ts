@@ -166,7 +166,7 @@ function closeRequest(state: SessionState, usage?: Usage): void {
   state.turn.failure = undefined;
 }
 
-/** A window that one model stated says nothing of the next. */
+/** The size of the context window is kept with its model, so that it is forgotten when the model changes. */
 function noteWindow(state: SessionState, tokens: number | undefined): void {
   const model = state.request?.model;
   if (tokens === undefined && state.windowModel === model) return;

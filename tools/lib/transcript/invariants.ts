@@ -21,7 +21,7 @@ export function violation(state: SessionState, entry: Entry): Violation | undefi
     return broken('I1', 'a transcript has one "session" entry, on its first line');
   }
   if (entry.seq <= state.seq) return broken('I2', `seq ${entry.seq} does not rise above ${state.seq}`);
-  // What a missing line breaks says more than the gap that it leaves.
+  // If a line is missing, the rule that its absence breaks is a better clue than the gap in the numbers.
   const found = orderViolation(state, entry);
   if (found || entry.seq === state.seq + 1) return found;
   return broken('I2', `seq ${entry.seq} follows ${state.seq}, so an entry is missing`);

@@ -9,11 +9,11 @@ import { withShardReads } from './shard-reads';
 import type { Dispatched, OpenCall, SessionState } from './state';
 
 const REMEMBERED_SETTLED = 64;
-/** Spelt out here, since a projection must not depend on the version of Node. */
+/** Node has a function that strips these, but what the model was shown must not depend on the version of Node. */
 // biome-ignore lint/suspicious/noControlCharactersInRegex: it is there to find them
 const ANSI_COLOURS = /\x1b\[[\d;]*[mK]/g;
 
-/** The calls and the children that a fork finds in its history remain the original's. */
+/** A fork copies entries, but the calls and children that they name still belong to the original session. */
 const isInherited = ({ header }: SessionState, seq: number): boolean => seq <= (header?.forkedFrom?.seq ?? 0);
 
 export const openCall = ({ calls }: SessionState, id: string | undefined): OpenCall | undefined =>
@@ -57,7 +57,7 @@ export function applyAsk(state: SessionState, { type: _type, at: _at, ...questio
   if (question.kind === 'stale') noteAsked(state.refusals);
   const call = openCall(state, question.call);
   if (!call) return;
-  // Whatever happens to the call next, it is not a matter of collecting that dispatch.
+  // The dispatch came back with this question. If the call goes on, it is dispatched anew.
   noteSettled(state, call.dispatch);
   call.dispatch = undefined;
   call.answer = undefined;

@@ -6,7 +6,7 @@ export const View = z.object({
   line: z.int().optional(),
   text: z.string().optional(),
   blob: z.string().optional(),
-  /** The stamp of the file that it was read from, which spares a second look while that stays the same. */
+  /** The stamp of the file when it was read. While the stamp stays the same, the file need not be compared. */
   stamp: z.string().optional(),
   /** The entries that showed it, and its changes since. A new view has none yet. */
   shown: z.array(z.int()).optional(),
@@ -16,7 +16,7 @@ export type View = z.infer<typeof View>;
 export const FileRead = z.object({ path: z.string(), views: z.array(View) });
 export type FileRead = z.infer<typeof FileRead>;
 
-/** A read adds its views. After the session's own `edit`, or word of another's `change`, they replace the earlier ones. */
+/** A read adds its views. After the session's own `edit`, or a notice of someone else's `change`, they replace the earlier ones. */
 export const Delivery = FileRead.extend({
   after: z.enum(['edit', 'change']).optional(),
   /** What the later calls of the same reply may rely on after an edit, if that is less than `views`. */

@@ -2,18 +2,18 @@
  * What a session does next, as a pure function of its entries. A harness that has just started asks the same question
  * as one that never stopped, so there is no separate path for recovery.
  */
-import type { DraftOf } from './entries';
+import type { Draft, DraftOf } from './entries';
 import type { OpenCall, OpenQuestion, OpenRequest, SessionState } from './state';
 
 type Step =
-  | { do: 'rest' }
+  | { do: 'idle' }
   /** Ask the model, though not before `notBefore`. */
   | { do: 'request'; notBefore?: number }
   /** Send a recorded request under its own id, which attaches to the reply if one is under way or stored. */
   | { do: 'reply'; request: OpenRequest }
   /** Send recorded dispatches under their own ids, with the same effect. */
   | { do: 'collect'; calls: OpenCall[] }
-  /** Go on with calls that are not under way, the first of them first. */
+  /** Start calls that have not been dispatched, in their order. */
   | { do: 'start'; calls: [OpenCall, ...OpenCall[]] }
   | { do: 'wait'; question: OpenQuestion }
   | { do: 'record'; draft: DraftOf<'result' | 'end'> };
@@ -30,7 +30,7 @@ export function nextStep(state: SessionState): Step {
   if (question && !turn?.stopping) return { do: 'wait', question };
   if (first?.answer?.yes === false) return record(declined(first, first.answer));
   if (first) return { do: 'start', calls: [first, ...others] };
-  if (!turn) return { do: 'rest' };
+  if (!turn) return { do: 'idle' };
   if (turn.stopping) return record({ type: 'end', outcome: 'stopped' });
   if (turn.failure && turn.failure.retryAt === undefined) {
     return record({ type: 'end', outcome: 'failed', error: turn.failure.message });
@@ -73,4 +73,14 @@ function declined({ id }: OpenCall, { to, text }: NonNullable<OpenCall['answer']
     default:
       return { ...result, code: 'Denied', text: `The person denied this call, so it was not run.${said}` };
   }
+}
+
+/** Closes whatever was open at the entry where a session is forked, so the fork never dispatches a call that it inherited. */
+export function closingDrafts({ request, calls, turn, due }: SessionState): Draft[] {
+  const why = 'the session was forked here';
+  const drafts: Draft[] = calls.filter(({ result }) => !result).map((call) => notRun(call, why));
+  if (request)
+    drafts.push({ type: 'failure', request: request.seq, kind: 'stopped', message: 'The session was forked here.' });
+  if (turn) drafts.push({ type: 'end', outcome: due ? 'stopped' : 'done' });
+  return drafts;
 }

@@ -19,7 +19,7 @@ export const Refusals = z.object({
 });
 export type Refusals = z.infer<typeof Refusals>;
 
-/** Marks a call that stands by a refused write. `calledAs` is the name that the model used. */
+/** Marks a call that confirms a refused write. `calledAs` is the name that the model used. */
 export const Confirmation = z.object({ calledAs: z.string(), over: z.array(z.string()) });
 type Confirmation = z.infer<typeof Confirmation>;
 
@@ -57,7 +57,7 @@ export function noteOutcome(
   if (refusals.confirmable.length > REMEMBERED) refusals.confirmable.shift();
 }
 
-/** A write that was made before its author learnt more of its target could overwrite that, so it must be made again. */
+/** The model has been shown newer text of these paths. A refused write to one could overwrite that text, so it cannot be confirmed. */
 export function dropConfirmable(refusals: Refusals, paths: string[]): void {
   refusals.confirmable = refusals.confirmable.filter(({ targets }) => !targets.some((path) => paths.includes(path)));
 }

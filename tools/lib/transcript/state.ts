@@ -20,11 +20,11 @@ const OpenCall = z.object({
   by: z.enum(['model', 'undo', 'resume']),
   confirms: Confirmation.optional(),
   dispatches: z.int(),
-  /** The dispatch that is still to be collected. */
+  /** The dispatch that has no result yet. */
   dispatch: Dispatched.extend({ seq: z.int(), effect: Effect }).optional(),
   /** Its latest dispatch was refused as stale, and so is known to have had no effect. */
   refused: z.boolean().optional(),
-  /** The person's latest word on it. */
+  /** The person's latest answer about it. */
   answer: z.object({ to: Question, yes: z.boolean(), text: z.string().optional() }).optional(),
   result: ToolMessage.optional(),
 });
@@ -40,7 +40,7 @@ export type OpenRequest = z.infer<typeof OpenRequest>;
 const Turn = z.object({
   yes: z.boolean(),
   stopping: z.boolean(),
-  /** Counted from the person's latest word, for the limits that pause a runaway. */
+  /** Counted from the person's latest message or answer, for the limits that pause a runaway session. */
   rounds: z.int(),
   cost: z.number(),
   tokens: z.number(),
