@@ -25,7 +25,7 @@ function suggestName(words: string[]): string {
 }
 
 export async function addServer(host: Host): Promise<void> {
-  const { peer, workspace } = await host.connect();
+  const { peer, workspace } = await host.connectIfDown();
   const typed = await vscode.window.showInputBox({
     ...step,
     prompt: 'The command that starts the server, or its URL',

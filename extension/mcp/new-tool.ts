@@ -26,7 +26,7 @@ export function registerTools(host: Host): void {
       throw new LogosError('Failed', 'Open the JavaScript file of a tool first, or run "Logos: New Tool".');
     }
     await document.save();
-    const { peer, workspace, runtime, env } = await host.connect();
+    const { peer, workspace, runtime, env } = await host.connectIfDown();
     output ??= vscode.window.createOutputChannel('Logos Tools');
     const log = output;
     const child = spawn(process.execPath, [document.fileName], {
@@ -67,7 +67,7 @@ export function registerTools(host: Host): void {
 }
 
 async function writeTemplate(host: Host): Promise<vscode.TextDocument | undefined> {
-  const { peer, workspace } = await host.connect();
+  const { peer, workspace } = await host.connectIfDown();
   const pathOf = (name: string): string => join(workspace.root, '.logos', 'tools', `${name}.cjs`);
   const name = await vscode.window.showInputBox({
     title: 'New Tool',

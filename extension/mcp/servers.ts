@@ -32,7 +32,7 @@ export const startingHere = new Set<string>();
 export const sourceLabel = ({ source }: Mount): string => vscode.workspace.asRelativePath(source);
 
 async function choose(host: Host, id: string | undefined, placeHolder: string): Promise<Mount | undefined> {
-  const mounts = await (await host.connect()).peer.request(listMounts, {});
+  const mounts = await (await host.connectIfDown()).peer.request(listMounts, {});
   if (id !== undefined) {
     const found = mounts.find((mount) => mount.id === id);
     if (found) return found;
@@ -65,7 +65,7 @@ export async function allowServer(host: Host, id?: string): Promise<void> {
 
 /** For a server that the person has just agreed to, or typed in. */
 export async function startServer(host: Host, mount: Mount, given?: Record<string, string>): Promise<void> {
-  const { peer } = await host.connect();
+  const { peer } = await host.connectIfDown();
   const id = mountId(mount.name);
   const values = await askInputs(host, mount, given);
   if (!values) return;
@@ -81,25 +81,25 @@ export async function startServer(host: Host, mount: Mount, given?: Record<strin
     const message = `The MCP server ${quote(mount.name)} is on the bus, with ${counted(tools, 'tool')}.`;
     void vscode.window.showInformationMessage(escapeNotification(message));
   } catch (error) {
-    showFailure(host, { ...mount, id, message: messageOf(error) }).catch(host.showError);
+    const failed = (await peer.request(listMounts, {})).find((other) => other.id === id);
+    showFailure(host, { ...mount, id, crash: failed?.crash, message: messageOf(error) }).catch(host.showError);
   } finally {
     startingHere.delete(id);
   }
 }
 
-export async function showFailure(host: Host, { id, state, message = '' }: Mount): Promise<void> {
+export async function showFailure(host: Host, { id, state, crash, message = '' }: Mount): Promise<void> {
   const log = statePaths.log(host.workspace.stateDir, id);
-  const [words = '', hasLog] = message.split(` Its log is ${log}`);
-  const actions = [...(hasLog ? ['Show Log'] : []), 'Go to Config Line'];
+  const actions = [...(crash === undefined ? [] : ['Show Log']), 'Go to Config Line'];
   const show = state === 'invalid' ? vscode.window.showWarningMessage : vscode.window.showErrorMessage;
-  const chosen = await show(escapeNotification(words), ...actions);
+  const chosen = await show(escapeNotification(crash || message), ...actions);
   if (chosen === 'Show Log') await vscode.window.showTextDocument(vscode.Uri.file(log));
   else if (chosen) await revealServer(host, id);
 }
 
 export async function turnOffServer(host: Host, id?: string): Promise<void> {
   const listing = (await choose(host, id, 'The MCP server to turn off'))?.listing;
-  if (listing) await (await host.connect()).peer.request(decideMount, { digest: listing.digest, allow: false });
+  if (listing) await (await host.connectIfDown()).peer.request(decideMount, { digest: listing.digest, allow: false });
 }
 
 export async function revealServer(host: Host, id?: string): Promise<void> {
@@ -114,11 +114,4 @@ export async function revealServer(host: Host, id?: string): Promise<void> {
   }
   const start = new vscode.Position(mount.line - 1, 0);
   await vscode.window.showTextDocument(vscode.Uri.file(mount.source), { selection: new vscode.Range(start, start) });
-}
-
-/** A rival listing has no process, and gets the name by being allowed. A running server is queued at the router. */
-export async function handOver(host: Host, claimant: string, holder: string): Promise<void> {
-  const mount = await choose(host, claimant, '');
-  if (mount && mount.id === mountId(mount.name)) (await host.connect()).peer.dismiss(holder, claimant);
-  else await allowServer(host, claimant);
 }

@@ -1,4 +1,5 @@
 /** The sessions of the workspace, kept current by the bus's events and the folder's. It starts no process. */
+
 import { setTimeout as sleep } from 'node:timers/promises';
 import { messageOf } from '../../router/base/errors';
 import { type Dispose, Signal } from '../../router/base/signal';
@@ -12,6 +13,8 @@ import { sessionIds, sessionPaths, sessionsFolder } from '../../tools/lib/sessio
 import { listSessions, type SessionSummary } from '../../tools/lib/sessions/list';
 import { RECONNECT_GRACE_MS } from '../../tools/lib/sessions/watch';
 import type { Workspace } from '../../tools/lib/workspace/workspace';
+import { withTitles } from '../names';
+import { titleOf } from './appearance';
 
 const DEBOUNCE_MS = 100;
 
@@ -33,6 +36,7 @@ export class SessionList {
   active: string | undefined;
   /** Fires with the list as it was before. */
   readonly changed = new Signal<SessionSummary[]>();
+  private byId = new Map<string, SessionSummary>();
   private reading = Promise.resolve();
   private queued = false;
   private soon: NodeJS.Timeout | undefined;
@@ -47,8 +51,13 @@ export class SessionList {
   }
 
   get(id: string): SessionSummary | undefined {
-    return this.all.find((session) => session.id === id);
+    return this.byId.get(id);
   }
+
+  readonly titleOf = (id: string): string | undefined => {
+    const session = this.get(id);
+    return session && titleOf(session);
+  };
 
   /** Resolves once the list holds all that was written before the call. */
   readonly refresh = (): Promise<void> => {
@@ -82,6 +91,8 @@ export class SessionList {
     if (!this.host.hasWorkspace) return;
     const before = this.all;
     this.all = await this.listWithConfirmedStalls();
+    this.byId = new Map(this.all.map((session) => [session.id, session]));
+    for (const session of this.all) session.reason &&= withTitles(session.reason, this.titleOf);
     this.watchFolders();
     this.changed.emit(before);
   }

@@ -19,7 +19,7 @@ export function registerShardHistory(host: Host): void {
     vscode.workspace.registerTextDocumentContentProvider(SCHEME, {
       async provideTextDocumentContent({ fragment: key, query }) {
         const version = Number(query);
-        return version < 0 ? '' : (await host.connect()).peer.request(shardContent, { key, version });
+        return version < 0 ? '' : (await host.connectIfDown()).peer.request(shardContent, { key, version });
       },
     }),
   );
@@ -33,7 +33,7 @@ async function showChange(key: string, version: number): Promise<void> {
 }
 
 async function chooseVersion(host: Host, key: string, newest: number): Promise<void> {
-  const { peer } = await host.connect();
+  const { peer } = await host.connectIfDown();
   const versions = await peer.request(shardHistory, { key, version: newest, limit: PAGE });
   const items = versions.map(({ version, writer, rationale, at }) => ({
     version,

@@ -3,151 +3,114 @@ import * as vscode from 'vscode';
 import type { Dispose } from '../../router/base/signal';
 import type { BusEvent } from '../../router/protocol/events';
 import { counted } from '../../tools/lib/display/format';
-import { Status } from '../../tools/lib/transcript/status';
 import type { Host } from '../host';
+import { nodeName, withTitles } from '../names';
 import { fullTime, hoverCard, setContext, themeIcon } from '../ui';
 import { dotted, oneLine } from '../wording';
+import { BroadcastLog, type EventGroup, numberOf, summarise } from './broadcast-log';
 import type { DetailDocuments } from './details';
 import { followEvents } from './event-feed';
 import { Tree, type TreeRow } from './tree';
 
-const SHOWN = 200;
 const TAIL_BYTES = 1024 * 1024;
-
-interface EventSummary {
-  subject: string;
-  detail?: string;
-  icon: [id: string, colour?: string];
-}
-
-const fieldsOf = (state: object): string =>
-  dotted(...Object.entries(state).map(([name, value]) => `${name}: ${JSON.stringify(value)}`));
-
-function summarise(event: BusEvent): EventSummary {
-  switch (event.type) {
-    case 'epoch':
-      return { subject: 'router', icon: ['radio-tower'] };
-    case 'online': {
-      const tools = event.node.provides.filter(({ kind }) => kind === 'tool').map(({ name }) => name);
-      return { subject: event.id, detail: tools.join(', '), icon: ['arrow-circle-up', 'testing.iconPassed'] };
-    }
-    case 'state': {
-      const status = Status.safeParse(event.state).data;
-      return {
-        subject: event.id,
-        detail: status ? dotted(status.state, status.reason) : fieldsOf(event.state),
-        icon: ['pulse'],
-      };
-    }
-    case 'offline': {
-      const died = event.reason === 'lost' || event.reason === 'hung';
-      return {
-        subject: event.id,
-        detail: event.reason,
-        icon: died ? ['error', 'problemsErrorIcon.foreground'] : ['arrow-circle-down'],
-      };
-    }
-    case 'leaving':
-      return { subject: event.id, icon: ['sign-out'] };
-    case 'gone':
-      return { subject: event.id, icon: ['circle-slash'] };
-    case 'rejected':
-      return {
-        subject: event.claimant.id,
-        detail: dotted(event.capability, event.reason),
-        icon: ['warning', 'problemsWarningIcon.foreground'],
-      };
-  }
-}
-
-const numberOf = ({ epoch, seq }: BusEvent): string => `${epoch}.${seq}`;
+/** A longer name would push what happened out of a sidebar of the default width. */
+const NAME_CHARACTERS = 22;
 
 class Broadcasts {
   readonly tree: Tree;
-  private latest: BusEvent[] = [];
-  /** While paused: what is shown, and how many events have come since. */
-  private paused: { shown: BusEvent[]; missed: number } | undefined;
   filter = '';
   stop: Dispose | undefined;
+  private log: BroadcastLog | undefined;
+  private latest: BusEvent | undefined;
+  private pausedAt: BusEvent | undefined;
 
   constructor(private readonly host: Host) {
     this.tree = new Tree(host, 'logos.broadcasts', () => this.draw());
   }
 
   follow(filter: string): void {
-    const words = filter.toLowerCase().split(/\s+/).filter(Boolean);
-    const matches = (text: string): boolean => words.every((word) => text.toLowerCase().includes(word));
     this.stop?.();
-    this.filter = words.join(' ');
-    setContext('broadcastsFiltered', words.length > 0);
+    this.filter = filter.trim();
+    setContext('broadcastsFiltered', this.filter !== '');
     this.stop = followEvents(this.host, {
-      lastBytes: words.length > 0 ? undefined : TAIL_BYTES,
-      wants: (line) => matches(line) || line.includes('"type":"epoch"'),
+      // A pause may lie before the tail.
+      lastBytes: this.filter || this.pausedAt ? undefined : TAIL_BYTES,
       reset: () => {
-        this.latest = [];
+        this.log = new BroadcastLog(filter, this.nameOf, this.pausedAt);
       },
       event: (event) => {
-        if (words.length > 0) {
-          const { subject, detail = '' } = summarise(event);
-          if (!matches(`${event.type} ${subject} ${detail}`)) return;
-        }
-        if (this.latest.push(event) > 2 * SHOWN) this.latest = this.latest.slice(-SHOWN);
-        if (this.paused) this.paused.missed++;
+        this.latest = event;
+        this.log?.add(event);
       },
       caughtUp: this.tree.redraw,
     });
   }
 
   pause(paused: boolean): void {
-    this.paused = paused ? { shown: [...this.latest], missed: 0 } : undefined;
-    setContext('broadcastsPaused', paused);
+    this.pausedAt = paused ? this.latest : undefined;
+    setContext('broadcastsPaused', this.pausedAt !== undefined);
+    if (!paused) this.follow(this.filter);
+    else if (this.log) this.log.until = this.pausedAt;
     this.tree.redraw();
   }
 
+  private readonly nameOf = (id: string): string => nodeName(id, this.host.sessions.titleOf);
+
   private draw(): TreeRow[] {
-    const { paused, filter } = this;
+    const { log, filter, pausedAt } = this;
     this.tree.view.description = dotted(
       filter && `"${filter}"`,
-      paused && `paused, ${counted(paused.missed, 'new event')}`,
+      pausedAt && `paused, ${counted(log?.missed ?? 0, 'new event')}`,
     );
-    return (paused?.shown ?? this.latest)
-      .slice(-SHOWN)
-      .reverse()
-      .map((event) => {
-        const { subject, detail, icon } = summarise(event);
-        const label = `${subject} ${event.type}`;
-        return {
-          id: numberOf(event),
-          label: `${numberOf(event)}\u2002${label}`,
-          description: detail && oneLine(detail),
-          iconPath: themeIcon(...icon),
-          command: { command: 'logos.showEvent', title: 'Show Event', arguments: [event] },
-          hover: () => hoverCard(label, detail, { Time: fullTime(event.at) }),
-        };
-      });
+    return (log?.groups ?? [])
+      .map((group) => (group.first.type === 'state' && !filter ? this.foldedRow(group) : this.eventRow(group.first)))
+      .reverse();
+  }
+
+  private foldedRow({ first, events, count }: EventGroup): TreeRow {
+    const numbers = new Set([first, events.at(-1) ?? first].map(numberOf));
+    return {
+      id: `from ${numberOf(first)}`,
+      label: counted(count, 'state change'),
+      description: [...numbers].join('–'),
+      iconPath: themeIcon('pulse', 'disabledForeground'),
+      collapsibleState: vscode.TreeItemCollapsibleState.Collapsed,
+      children: events.map((event) => this.eventRow(event)).reverse(),
+    };
+  }
+
+  private eventRow(event: BusEvent): TreeRow {
+    const { subject, verb, detail = '', icon } = summarise(event);
+    const name = this.nameOf(subject);
+    const said = withTitles(oneLine(detail, 1000), this.host.sessions.titleOf);
+    return {
+      id: numberOf(event),
+      label: `${oneLine(name, NAME_CHARACTERS)} ${verb}`,
+      description: dotted(numberOf(event), oneLine(said)),
+      iconPath: themeIcon(...icon),
+      command: { command: 'logos.showEvent', title: 'Show Event', arguments: [event] },
+      hover: () => hoverCard(`${name} ${verb}`, said, { Time: fullTime(event.at), ID: subject }),
+    };
   }
 }
 
 export function broadcastsView(host: Host, details: DetailDocuments): Tree {
   const broadcasts = new Broadcasts(host);
-  const filterBy = (text: string): void => {
-    broadcasts.pause(false);
-    broadcasts.follow(text);
-  };
   host.addDisposables(
     broadcasts.tree.whenShown(() => host.hasWorkspace && !broadcasts.stop && broadcasts.follow('')),
+    host.sessions.changed.on(broadcasts.tree.redraw),
     () => broadcasts.stop?.(),
   );
   host.command('logos.pauseBroadcasts', () => broadcasts.pause(true));
   host.command('logos.continueBroadcasts', () => broadcasts.pause(false));
-  host.command('logos.clearBroadcastFilter', () => filterBy(''));
+  host.command('logos.clearBroadcastFilter', () => broadcasts.follow(''));
   host.command('logos.filterBroadcasts', async () => {
     const text = await vscode.window.showInputBox({
-      prompt: 'Show only the broadcasts that have all of these words',
+      prompt: 'Show only the broadcasts that have all of these words, or this number',
       placeHolder: 'shell offline',
       value: broadcasts.filter,
     });
-    if (text !== undefined) filterBy(text);
+    if (text !== undefined) broadcasts.follow(text);
   });
   host.command('logos.showEvent', (event: BusEvent) =>
     details.show(`Event ${numberOf(event)}`, { ...event, at: new Date(event.at) }),

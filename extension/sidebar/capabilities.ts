@@ -5,11 +5,11 @@ import { type Capability, ROUTER } from '../../router/protocol/node';
 import { availability, type BusNode, dependents, livingNode, type Table, unmet } from '../../router/protocol/table';
 import type { ProgramStatus } from '../../router/supervisor/supervisor';
 import { currentBuild } from '../../tools/lib/client/runtime';
-import { isMountNode } from '../../tools/lib/config/servers/names';
-import { StartingMounts } from '../../tools/lib/contracts/mounts';
+import { type ListedServer, ListedServers } from '../../tools/lib/contracts/mounts';
 import { BUILT_IN, SUPERVISOR, SupervisorState } from '../../tools/lib/contracts/supervisor';
 import { counted } from '../../tools/lib/display/format';
 import type { Host } from '../host';
+import { nodeName, serverFile } from '../names';
 import { hoverCard, setContext, themeIcon } from '../ui';
 import { dotted, oneLine } from '../wording';
 import { usageOf } from './capability';
@@ -30,17 +30,17 @@ const ICONS = {
   restarting: ['loading~spin'],
   failed: ['error', 'problemsErrorIcon.foreground'],
   stopped: ['circle-outline', 'disabledForeground'],
+  'turned off': ['circle-slash', 'disabledForeground'],
 } satisfies Record<string, [icon: string, colour?: string]>;
 
 const EFFECT_ICONS: Record<Capability['effect'], string> = { read: 'eye', reversible: 'edit', outward: 'zap' };
 const { Collapsed, None } = vscode.TreeItemCollapsibleState;
 
-/** `stopped` holds the providers that the person has stopped here, which stay listed so that they can be started. */
-export function capabilitiesView(host: Host, stopped: Set<string>): Tree {
+export function capabilitiesView(host: Host): Tree {
   const isUp = (): boolean => Boolean(host.bus && (host.bus.peer.router || currentBuild(host.bus.workspace.stateDir)));
   const tree = new Tree(host, 'logos.capabilities', () => {
     setContext('bus', isUp() ? 'up' : 'down');
-    return host.bus && isUp() ? rowsOf(host.bus.peer, stopped) : [];
+    return host.bus && isUp() ? rowsOf(host, host.bus.peer) : [];
   });
   host.addDisposables(host.busChanged.on(tree.redraw));
   return tree;
@@ -50,39 +50,51 @@ export function capabilitiesView(host: Host, stopped: Set<string>): Tree {
 const isProvider = ({ role, provides }: BusNode): boolean =>
   role === 'tool' || provides.some(({ kind }) => kind === 'tool');
 
-function rowsOf(peer: Peer, stopped: Set<string>): TreeRow[] {
+/** The MCP servers that have a row even with no process. The others are in Receipts. */
+const SHOWN_SERVERS: ListedServer['state'][] = ['running', 'starting', 'failing', 'stopped', 'declined'];
+
+function rowsOf(host: Host, peer: Peer): TreeRow[] {
   const { table, router } = peer;
   const published = livingNode(table, SUPERVISOR)?.state;
-  const troubles = SupervisorState.safeParse(published).data?.programs ?? [];
-  const starting = StartingMounts.safeParse(published).data?.starting ?? [];
+  const { programs: troubles = [], startable = [] } = SupervisorState.safeParse(published).data ?? {};
+  const listed = ListedServers.safeParse(published).data?.servers ?? [];
+  const servers = new Map(listed.filter(({ state }) => SHOWN_SERVERS.includes(state)).map((it) => [it.id, it]));
   const nodes = new Map(table.nodes.filter(isProvider).map((node) => [node.id, node]));
-  const ids = new Set([...nodes.keys(), ...BUILT_IN, ...stopped, ...starting, ...troubles.map(({ id }) => id)]);
-  ids.delete(ROUTER);
+  const ids = new Set([...nodes.keys(), ...BUILT_IN, ...startable, ...servers.keys()]);
+  const nameOf = (id: string): string => nodeName(id, host.sessions.titleOf, listed);
   // Tools come before the plumbing.
   const rank = (id: string): number => Number(id === SUPERVISOR || nodes.get(id)?.role === 'observer');
   const providers = [...ids]
     .sort((a, b) => rank(a) - rank(b) || a.localeCompare(b))
     .map((id) => {
-      const node = nodes.get(id);
-      const condition: ProviderStatus = starting.includes(id)
-        ? { state: 'starting' }
-        : providerStatus(
-            peer,
-            node,
-            troubles.find((trouble) => trouble.id === id),
-          );
-      return providerRow(id, condition, node, node ? childrenOf(peer, node) : []);
+      const [node, server] = [nodes.get(id), servers.get(id)];
+      const trouble = troubles.find((program) => program.id === id);
+      return providerRow({
+        id,
+        name: nameOf(id),
+        file: server && serverFile(host.workspace.root, server),
+        supervised: server !== undefined || startable.includes(id),
+        status: providerStatus(peer, node, trouble, server),
+        process: node,
+        children: node ? childrenOf(peer, node, nameOf) : [],
+      });
     });
-  const alarm = peer.vitals.alarms[ROUTER];
-  const state = !router ? 'restarting' : alarm ? 'waiting' : 'ready';
-  return [...providers, providerRow(ROUTER, { state, why: alarm }, router, [])];
+  const why = peer.vitals.alarms[ROUTER];
+  const state = !router ? 'restarting' : why ? 'waiting' : 'ready';
+  return [
+    ...providers,
+    providerRow({ id: ROUTER, name: ROUTER, status: { state, why }, process: router, children: [] }),
+  ];
 }
 
 function providerStatus(
   { table, vitals }: Peer,
   node: BusNode | undefined,
   trouble: ProgramStatus | undefined,
+  server: ListedServer | undefined,
 ): ProviderStatus {
+  if (server?.state === 'starting') return { state: 'starting' };
+  if (server?.state === 'declined' && !node) return { state: 'turned off' };
   if (trouble && trouble.state !== 'running') return { state: trouble.state, why: trouble.error };
   if (!node) return { state: 'stopped' };
   const alarm = vitals.alarms[node.id];
@@ -93,48 +105,59 @@ function providerStatus(
   return { state: state === 'draining' ? 'leaving' : state };
 }
 
-function providerRow(
-  id: string,
-  { state, why }: ProviderStatus,
-  process: (Pick<BusNode, 'pid' | 'version'> & Partial<BusNode>) | undefined,
-  children: TreeRow[],
-): TreeRow {
+interface Provider {
+  id: string;
+  name: string;
+  /** The file that declares it, if it is an MCP server. */
+  file?: string;
+  /** Logos started it, and so has its log and can start it again. A tool that joined by itself can only be stopped. */
+  supervised?: boolean;
+  status: ProviderStatus;
+  process: (Pick<BusNode, 'pid' | 'version'> & Partial<BusNode>) | undefined;
+  children: TreeRow[];
+}
+
+function providerRow({ id, name, file, supervised, status: { state, why }, process, children }: Provider): TreeRow {
   const lives = state === 'ready' || state === 'waiting' || state === 'leaving';
   const pid = lives ? process?.pid : undefined;
   const tools = process?.provides?.filter(({ kind }) => kind === 'tool').length;
-  const steerable = id !== ROUTER && id !== SUPERVISOR && process?.role !== 'observer';
+  const isPlumbing = id === ROUTER || id === SUPERVISOR;
+  const isDown = state === 'stopped' || state === 'failed' || state === 'turned off';
   const traits = [
     'provider',
-    process?.role !== 'observer' && 'logged',
-    steerable && (state === 'stopped' || state === 'failed' ? 'startable' : 'running'),
-    isMountNode(id) && 'mcp',
+    (isPlumbing || (supervised && state !== 'turned off')) && 'logged',
+    supervised && (state === 'turned off' ? 'declined' : isDown ? 'startable' : 'restartable'),
+    !isPlumbing && !isDown && (supervised || (lives && process?.role === 'tool')) && 'stoppable',
+    file && 'mcp',
   ];
   const [icon, colour] = ICONS[state];
   return {
     id,
-    label: id,
+    label: name,
     description: dotted(
       state,
       why && oneLine(why),
       Boolean(tools) && counted(tools ?? 0, 'tool'),
+      file,
       pid !== undefined && `pid ${pid}`,
     ),
     iconPath: themeIcon(icon, colour),
     contextValue: traits.filter(Boolean).join(' '),
     collapsibleState: children.length > 0 ? Collapsed : None,
     children,
-    hover: () => hoverCard(id, why, { State: state, Process: pid, Version: process?.version }),
+    hover: () =>
+      hoverCard(name, why, { State: state, 'Declared in': file, ID: id, Process: pid, Version: process?.version }),
   };
 }
 
-function childrenOf(peer: Peer, node: BusNode): TreeRow[] {
+function childrenOf(peer: Peer, node: BusNode, nameOf: (id: string) => string): TreeRow[] {
   const capabilities = node.provides
     .toSorted((a, b) => b.kind.localeCompare(a.kind))
     .map((capability) => capabilityRow(peer, node, capability));
-  return [...relationsOf(peer.table, node), ...capabilities];
+  return [...relationsOf(peer.table, node, nameOf), ...capabilities];
 }
 
-function relationsOf(table: Table, node: BusNode): TreeRow[] {
+function relationsOf(table: Table, node: BusNode, nameOf: (id: string) => string): TreeRow[] {
   const missing = new Set(unmet(table, node).map(({ name }) => name));
   const needs = node.requires.map(({ name, range }) => ({
     id: `${node.id} needs ${name}`,
@@ -144,7 +167,7 @@ function relationsOf(table: Table, node: BusNode): TreeRow[] {
   }));
   const neededBy = dependents(table, node.id).map(({ id }) => ({
     id: `${node.id} serves ${id}`,
-    label: `Needed by ${id}`,
+    label: `Needed by ${nameOf(id)}`,
     iconPath: themeIcon('arrow-down'),
   }));
   return [...needs, ...neededBy];

@@ -16,8 +16,7 @@ import { sessionsView } from './sessions';
 
 export function registerSidebar(host: Host): void {
   const details = new DetailDocuments(host);
-  const stopped = new Set<string>();
-  const capabilities = capabilitiesView(host, stopped);
+  const capabilities = capabilitiesView(host);
   const trees = [
     sessionsView(host),
     capabilities,
@@ -25,7 +24,7 @@ export function registerSidebar(host: Host): void {
     receiptsView(host, details, capabilities),
   ];
   registerCapability(host, details);
-  registerProvider(host, stopped);
+  registerProvider(host);
 
   let starting: Thenable<unknown> | undefined;
   const start = (): Thenable<unknown> => {

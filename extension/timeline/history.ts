@@ -3,15 +3,16 @@ import type { Chart } from '../../media/timeline/chart';
 import type { Dispose } from '../../router/base/signal';
 import type { Follower } from '../../router/journal/follow';
 import { ROUTER } from '../../router/protocol/node';
+import { isRunning } from '../../router/supervisor/processes';
 import { sessionOfNode } from '../../tools/lib/contracts/session';
 import { followSession } from '../../tools/lib/sessions/load';
 import type { Host } from '../host';
-import { titleOf } from '../sessions/appearance';
+import { nodeName } from '../names';
 import { followEvents } from '../sidebar/event-feed';
 import { CallFold, ProcessFold } from './lanes';
 
 const TAIL_BYTES = 8 * 1024 * 1024;
-const SESSIONS = 16;
+const SESSIONS = 32;
 const PROVIDERS = 40;
 
 export class History {
@@ -43,6 +44,8 @@ export class History {
   chart(): Chart {
     const { lanes } = this.processes;
     const calls = [...this.sessions.values()].flatMap(({ calls }) => calls.spans);
+    // With no router, nothing records an end, so no process is drawn as running now.
+    const knownUntil = isRunning(this.host.workspace.stateDir, ROUTER) ? undefined : this.processes.lastAt;
     const ids = [...lanes.keys()];
     const providers = ids
       .filter((id) => id !== ROUTER && !sessionOfNode(id))
@@ -52,12 +55,18 @@ export class History {
     const start = (id: string): number => lanes.get(id)?.lives[0]?.from ?? 0;
     return {
       now: Date.now(),
+      omitted: {
+        sessions: this.listed().length - sessions.length,
+        calls: [...this.sessions.values()].reduce((sum, { calls }) => sum + calls.dropped, 0),
+      },
       lanes: [...sessions.sort((a, b) => start(a) - start(b)), ...providers, ROUTER].map((id) => {
         const session = this.host.sessions.get(sessionOfNode(id) ?? '');
+        const { lives = [], marks = [] } = lanes.get(id) ?? {};
         return {
           id,
-          label: session ? titleOf(session) : id,
-          ...(lanes.get(id) ?? { lives: [], marks: [] }),
+          label: nodeName(id, this.host.sessions.titleOf),
+          lives: lives.map((life) => ({ ...life, to: life.to ?? knownUntil })),
+          marks,
           calls: calls.filter((call) => (session ? call.session === session.id : call.provider === id)),
         };
       }),
@@ -69,11 +78,14 @@ export class History {
     for (const { following } of this.sessions.values()) following.stop();
   }
 
+  /** The sessions that have a lane and still exist. The one last heard of comes last. */
+  private listed(): string[] {
+    return [...this.processes.lanes.keys()].flatMap((id) => this.host.sessions.get(sessionOfNode(id) ?? '')?.id ?? []);
+  }
+
   private followLatest(): void {
     const { host, sessions } = this;
-    const latest = [...this.processes.lanes.keys()]
-      .flatMap((id) => host.sessions.get(sessionOfNode(id) ?? '')?.id ?? [])
-      .slice(-SESSIONS);
+    const latest = this.listed().slice(-SESSIONS);
     for (const [id, { following }] of sessions) {
       if (latest.includes(id)) continue;
       following.stop();

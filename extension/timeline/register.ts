@@ -21,7 +21,7 @@ export function registerTimeline(host: Host): void {
   };
   host.addDisposables(vscode.window.registerWebviewPanelSerializer(VIEW_TYPE, { deserializeWebviewPanel: adopt }));
   host.command('logos.showTimeline', async () => {
-    await host.connect();
+    await host.connectIfDown();
     if (shown) shown.reveal();
     else await adopt(vscode.window.createWebviewPanel(VIEW_TYPE, 'Logos Timeline', vscode.ViewColumn.Active));
   });

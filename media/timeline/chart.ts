@@ -20,7 +20,7 @@ export interface CallSpan {
   name: string;
   from: number;
   to?: number;
-  outcome: 'open' | 'done' | 'failed' | 'recovered';
+  outcome: 'open' | 'done' | 'failed' | 'stopped' | 'unknown' | 'recovered';
 }
 
 export interface Lane {
@@ -34,6 +34,8 @@ export interface Lane {
 export interface Chart {
   now: number;
   lanes: Lane[];
+  /** How many earlier sessions, and earlier calls of the sessions shown, are left out. */
+  omitted: { sessions: number; calls: number };
 }
 
 export type TimelineRequest = { type: 'ready' } | { type: 'open'; session: string; seq: number };

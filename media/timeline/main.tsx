@@ -1,12 +1,21 @@
 /** The timeline: one lane for each process, so that a fault and its reach can be seen at a glance. */
+
 import { type JSX, render } from 'preact';
-import { useEffect, useState } from 'preact/hooks';
+import { useEffect, useLayoutEffect, useState } from 'preact/hooks';
+import { counted } from '../../tools/lib/display/format';
 import type { CallSpan, Chart, TimelineRequest } from './chart';
 import { LaneRow } from './lane';
 import { activity, clock, percent, type Range, ticks } from './scale';
 import './style.css';
 
-declare function acquireVsCodeApi(): { postMessage(request: TimelineRequest): void };
+/** The latest activity, the last so many milliseconds, or a range that was dragged out. */
+type Zoom = 'fit' | number | Range;
+
+declare function acquireVsCodeApi(): {
+  postMessage(request: TimelineRequest): void;
+  getState(): { zoom: Zoom } | undefined;
+  setState(state: { zoom: Zoom }): void;
+};
 
 const editor = acquireVsCodeApi();
 const SPANS: Record<string, number> = { '1 min': 60_000, '10 min': 600_000, '1 hour': 3_600_000, '1 day': 86_400_000 };
@@ -15,6 +24,7 @@ const LEGEND = [
   ['call done', 'Call'],
   ['call recovered', 'Recovered call'],
   ['call failed', 'Failed call'],
+  ['call unknown', 'Outcome unknown'],
   ['mark death', 'Death'],
   ['mark restart', 'Restart'],
   ['mark refusal', 'Refusal'],
@@ -25,8 +35,9 @@ const MIN_DRAG = 0.005;
 const open = ({ session, seq }: CallSpan): void => editor.postMessage({ type: 'open', session, seq });
 
 function Timeline({ chart }: { chart: Chart }): JSX.Element {
-  /** The latest activity, the last so many milliseconds, or a range that was dragged out. */
-  const [view, setView] = useState<'fit' | number | Range>('fit');
+  // The page is loaded anew each time that its tab comes into sight, so the editor keeps the zoom.
+  const [view, setView] = useState<Zoom>(editor.getState()?.zoom ?? 'fit');
+  useLayoutEffect(() => void editor.setState({ zoom: view }), [view]);
   const [drag, setDrag] = useState<Range>();
   const range =
     view === 'fit' ? activity(chart) : typeof view === 'number' ? { from: chart.now - view, to: chart.now } : view;
@@ -34,6 +45,11 @@ function Timeline({ chart }: { chart: Chart }): JSX.Element {
     [...lives, ...marks.map(({ at }) => ({ from: at, to: at }))].some(
       ({ from, to = chart.now }) => from <= range.to && to >= range.from,
     ),
+  );
+
+  const { sessions, calls } = chart.omitted;
+  const omitted = [sessions && counted(sessions, 'earlier session'), calls && counted(calls, 'earlier call')].filter(
+    Boolean,
   );
 
   const timeAt = ({ clientX }: PointerEvent): number => {
@@ -89,6 +105,7 @@ function Timeline({ chart }: { chart: Chart }): JSX.Element {
       </main>
       <footer>
         {lanes.length > 0 ? 'Drag to zoom. Click a call to open it in its session.' : 'No process ran in this time.'}
+        {omitted.length > 0 && ` Not shown: ${omitted.join(' and ')}.`}
       </footer>
     </>
   );

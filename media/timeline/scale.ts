@@ -67,3 +67,16 @@ export const clock = (at: number, step: number): string =>
 
 export const duration = (ms: number): string =>
   ms < SECOND ? `${ms} ms` : ms < 2 * MINUTE ? `${(ms / SECOND).toFixed(1)} s` : `${Math.round(ms / MINUTE)} min`;
+
+/** Gives each span the first row in which it overlaps no other, so that calls made at once can all be seen. */
+export function stacked<Span extends { from: number; to?: number }>(spans: Span[]): (Span & { row: number })[] {
+  const ends: number[] = [];
+  return spans
+    .toSorted((a, b) => a.from - b.from)
+    .map((span) => {
+      const free = ends.findIndex((end) => end <= span.from);
+      const row = free === -1 ? ends.length : free;
+      ends[row] = span.to ?? Number.POSITIVE_INFINITY;
+      return { ...span, row };
+    });
+}

@@ -11,6 +11,8 @@ export const Rejection = z.object({
   reason: z.enum(['conflict', 'version', 'schema', 'consent']),
   /** What happened, and how to put it right. */
   message: z.string(),
+  /** The claimant stays queued for the name, so it can be handed over. */
+  waiting: z.boolean().optional(),
 });
 export type Rejection = z.infer<typeof Rejection>;
 
@@ -23,11 +25,26 @@ export const RejectionReceipt = z.object({ ...stamp, type: z.literal('rejected')
 export type RejectionReceipt = z.infer<typeof RejectionReceipt>;
 
 export const BusEvent = z.discriminatedUnion('type', [
-  z.object({ ...stamp, type: z.literal('epoch'), format: z.int(), pid: z.int(), version: z.string() }),
+  z.object({
+    ...stamp,
+    type: z.literal('epoch'),
+    format: z.int(),
+    pid: z.int(),
+    version: z.string(),
+    /** When the previous router last showed that it was alive. */
+    lastAlive: z.number().optional(),
+  }),
   z.object({ ...stamp, type: z.literal('online'), id: Name, node: Claim }),
   z.object({ ...stamp, type: z.literal('state'), id: Name, state: JsonObject }),
   z.object({ ...stamp, type: z.literal('leaving'), id: Name }),
-  z.object({ ...stamp, type: z.literal('offline'), id: Name, reason: OfflineReason }),
+  z.object({
+    ...stamp,
+    type: z.literal('offline'),
+    id: Name,
+    reason: OfflineReason,
+    /** The whole bus was being shut down, so the node ended on purpose. */
+    shutdown: z.boolean().optional(),
+  }),
   /** A lost provider did not come back, so callers stop waiting for it. */
   z.object({ ...stamp, type: z.literal('gone'), id: Name }),
   RejectionReceipt,

@@ -22,7 +22,10 @@ export class Registry {
   private readonly holders = new Map<string, Member>();
   private queue: Member[] = [];
 
-  constructor(private readonly stream: EventStream) {}
+  constructor(
+    private readonly stream: EventStream,
+    private readonly isShuttingDown: () => boolean,
+  ) {}
 
   /** Deals with the nodes that the last router knew. A living one keeps its names until it returns. */
   async inherit(): Promise<void> {
@@ -64,9 +67,10 @@ export class Registry {
       this.admit(member, claim);
       this.promote();
     } else {
-      if (onConflict !== 'fail' && !holds) this.queue.push(member);
+      const waiting = onConflict !== 'fail' && !holds;
+      if (waiting) this.queue.push(member);
       if (onConflict === 'standby' && !holds) this.answer(member, { status: 'queued' });
-      else this.reject(member, conflict(claim, holder));
+      else this.reject(member, { ...conflict(claim, holder), ...(waiting && { waiting }) });
     }
   }
 
@@ -160,7 +164,7 @@ export class Registry {
 
   private recordOffline(id: string, reason: OfflineReason): void {
     this.holders.delete(id);
-    this.stream.record({ type: 'offline', id, reason });
+    this.stream.record({ type: 'offline', id, reason, ...(this.isShuttingDown() && { shutdown: true }) });
     const lost = this.stream.decided.nodes.find((node) => node.id === id);
     if (lost) this.forgetLater(lost);
   }

@@ -1,5 +1,6 @@
 /** The router: keeps the table, and shows each change to every node in one order (E3). */
 
+import { existsSync, statSync, utimes } from 'node:fs';
 import { LogosError } from '../base/errors';
 import { writeStored } from '../base/stored';
 import { encode, type Link, type LinkHandlers, unexpected } from '../peer/link';
@@ -15,6 +16,8 @@ import { type Member, Registry } from './registry';
 import { EventStream } from './stream';
 
 const MAX_STATE_BYTES = 64 * 1024;
+/** A router cannot record its own death, so it touches its address file this often, for the next one to date it. */
+const HEARTBEAT_MS = 5000;
 
 export async function startRouter(stateDir: string, version: string): Promise<void> {
   const members = new Set<Member>();
@@ -45,7 +48,7 @@ export async function startRouter(stateDir: string, version: string): Promise<vo
     announce: (event, offset) => broadcast({ type: 'event', event, offset }),
     blocked: (reason) => setAlarm(ROUTER, reason),
   });
-  const registry = new Registry(stream);
+  const registry = new Registry(stream, () => !existsSync(statePaths.bus(stateDir)));
   const forwarding = new Forwarding(
     () => stream.announced.table,
     (id) => registry.linkOf(id),
@@ -122,11 +125,15 @@ export async function startRouter(stateDir: string, version: string): Promise<vo
     };
   }
 
-  stream.record({ type: 'epoch', format: EVENTS_FORMAT, pid: process.pid, version });
+  const addressFile = statePaths.router(stateDir);
+  const lastAlive = statSync(addressFile, { throwIfNoEntry: false })?.mtime.getTime();
+  stream.record({ type: 'epoch', format: EVENTS_FORMAT, pid: process.pid, version, lastAlive });
   const [{ port, token }] = await Promise.all([listen(accept), registry.inherit()]);
   await stream.settled();
   const address: RouterAddress = { format: 1, pid: process.pid, url: loopbackUrl(port), token };
-  writeStored(statePaths.router(stateDir), address, { cache: true });
+  writeStored(addressFile, address, { cache: true });
+  // A missed beat only makes that date less exact.
+  setInterval(() => utimes(addressFile, new Date(), new Date(), () => undefined), HEARTBEAT_MS).unref();
 }
 
 const sameNode = (a: Claim, b: Claim): boolean => a.id === b.id && a.role === b.role && a.instance === b.instance;

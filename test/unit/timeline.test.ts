@@ -1,7 +1,7 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { ProcessFold } from '../../extension/timeline/lanes';
-import { activity, ticks } from '../../media/timeline/scale';
+import { CallFold, ProcessFold } from '../../extension/timeline/lanes';
+import { activity, stacked, ticks } from '../../media/timeline/scale';
 
 const online = (id: string, pid: number) => ({ type: 'online', id, node: { id, pid, role: 'tool' } });
 const offline = (id: string, reason: string) => ({ type: 'offline', id, reason });
@@ -57,6 +57,49 @@ test('any range has a few ticks, all inside it', () => {
     expect(found.length).toBeGreaterThan(0);
     expect(found.length).toBeLessThan(8);
     expect(found.filter(({ at }) => at < from || at > from + length)).toEqual([]);
+  });
+  fc.assert(holds, { seed: 1 });
+});
+
+test('a shutdown is no death, also for a process whose end only the next router records', () => {
+  const ended = { ...offline('files', 'lost'), shutdown: true };
+  const events = [epoch(1), online('files', 2), online('shell', 3), ended, epoch(4), offline('shell', 'lost')];
+  expect(['router', 'files', 'shell'].flatMap((id) => marksOf(events, id))).toEqual([]);
+});
+
+test('what died while no router ran is dated when the last router was last alive, and does not run through the gap', () => {
+  const processes = new ProcessFold();
+  for (const [at, event] of [
+    [0, epoch(1)],
+    [1, online('files', 2)],
+    [130_000, { ...epoch(3), lastAlive: 10_000 }],
+    [130_001, offline('files', 'lost')],
+  ])
+    processes.add({ ...event, at });
+  for (const { lives, marks } of processes.lanes.values()) {
+    expect([lives[0].to, marks[0]]).toMatchObject([10_000, { at: 10_000, text: expect.stringContaining('2 min') }]);
+  }
+});
+
+test('a call whose outcome is unknown, or that was stopped, has not failed', () => {
+  const calls = new CallFold('s');
+  const entries = [
+    ...['c1', 'c2', 'c3'].map((call) => ({ type: 'dispatch', call })),
+    { type: 'ask', kind: 'unknown', call: 'c1' },
+    { type: 'result', call: 'c2', isError: true },
+    { type: 'stop' },
+    { type: 'result', call: 'c3', isError: true },
+  ];
+  for (const [at, entry] of entries.entries()) calls.add({ ...entry, at, seq: at + 1 });
+  expect(calls.spans.map(({ outcome }) => outcome)).toEqual(['unknown', 'failed', 'stopped']);
+});
+
+test('no call is drawn over another', () => {
+  const span = fc.tuple(fc.nat(50), fc.option(fc.integer({ min: 1, max: 20 })));
+  const holds = fc.property(fc.array(span), (spans) => {
+    const drawn = stacked(spans.map(([from, length]) => ({ from, to: length === null ? undefined : from + length })));
+    const covers = (a, b) => a !== b && a.row === b.row && a.from <= b.from && b.from < (a.to ?? 100);
+    expect([drawn.length, drawn.some((a) => drawn.some((b) => covers(a, b)))]).toEqual([spans.length, false]);
   });
   fc.assert(holds, { seed: 1 });
 });

@@ -32,7 +32,9 @@ runProgram(SUPERVISOR, async (start) => {
   const secrets = new Map<string, Record<string, string>>();
   const currentState = (): JsonObject => ({
     programs: programs.supervisor.statuses().filter(({ state }) => state !== 'running'),
+    startable: programs.startable(),
     starting: mounts.starting(),
+    servers: mounts.listed() ?? null,
   });
   let published = currentState();
 

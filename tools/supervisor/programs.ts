@@ -1,4 +1,5 @@
 /** The programs that a bus keeps running: the router, the built-in tools, and those that the person has added. */
+
 import { join } from 'node:path';
 import * as z from 'zod';
 import { LogosError } from '../../router/base/errors';
@@ -9,6 +10,7 @@ import { livingNode } from '../../router/protocol/table';
 import type { ProgramStart } from '../../router/supervisor/program';
 import { type Program, Supervisor } from '../../router/supervisor/supervisor';
 import { scriptOf } from '../lib/client/runtime';
+import { isMountNode } from '../lib/config/servers/names';
 import { BUILT_IN, ProgramSpec } from '../lib/contracts/supervisor';
 import { updatePrograms } from './updates';
 
@@ -21,6 +23,8 @@ export class Programs {
   readonly supervisor: Supervisor;
   private readonly specs = new Map<string, SupervisedSpec>();
   private added: ProgramSpec[];
+  /** The added programs that have been stopped. One that is started again is added again. */
+  private readonly stopped = new Set<string>();
   private peer: Peer | undefined;
 
   constructor(private readonly start: ProgramStart) {
@@ -28,6 +32,10 @@ export class Programs {
     for (const id of [ROUTER, ...BUILT_IN]) this.supervise({ id, program: id, args: [] });
     this.added = readStored(this.addedPath, Added)?.programs ?? [];
     for (const spec of this.added) this.supervise(spec);
+  }
+
+  startable(): string[] {
+    return [...this.specs.keys()].filter((id) => id !== ROUTER && !isMountNode(id));
   }
 
   /** Keeps a program running for as long as this supervisor lives. */
@@ -44,7 +52,10 @@ export class Programs {
 
   async stop(id: string): Promise<void> {
     if (id === ROUTER) throw new LogosError('Forbidden', 'The router stops only with the bus. Run "logos down".');
-    if (this.added.some((spec) => spec.id === id)) this.store(this.added.filter((spec) => spec.id !== id));
+    if (this.added.some((spec) => spec.id === id)) {
+      this.store(this.added.filter((spec) => spec.id !== id));
+      this.stopped.add(id);
+    }
     const drained = this.drain(id);
     this.supervisor.forget(id);
     await drained;
@@ -53,6 +64,7 @@ export class Programs {
   async restart(id: string): Promise<void> {
     const spec = this.specs.get(id);
     if (!spec) throw new LogosError('NoProvider', `Logos did not start ${id}, so it cannot restart it.`);
+    if (this.stopped.delete(id)) this.store([...this.added.filter((other) => other.id !== id), spec]);
     await this.change(spec);
   }
 

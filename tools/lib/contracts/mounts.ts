@@ -13,6 +13,8 @@ export const Mount = z.object({
   state: z.enum(['running', 'starting', 'failing', 'stopped', 'consent', 'declined', 'input', 'conflict', 'invalid']),
   /** Why it does not run, and how to put that right. */
   message: z.string().optional(),
+  /** The last line of its log, if it crashed. `message` holds it too. */
+  crash: z.string().optional(),
   /** Absent for a listing that cannot be understood. */
   listing: z.object({ digest: z.string(), description: z.array(z.string()), inputs: z.array(Input) }).optional(),
 });
@@ -23,6 +25,12 @@ export const MountState = z.object({ digest: z.string() });
 
 /** What the supervisor publishes besides its programs: the nodes of servers that are starting and have not failed. */
 export const StartingMounts = z.object({ starting: z.array(z.string()) });
+
+export const ListedServer = Mount.pick({ id: true, name: true, source: true, state: true });
+export type ListedServer = z.infer<typeof ListedServer>;
+
+/** It also publishes how each listed server stands, so that the event stream records what became of a refusal. */
+export const ListedServers = z.object({ servers: z.array(ListedServer) });
 
 const common = { callers: ['observer' as const], output: z.array(Mount) };
 

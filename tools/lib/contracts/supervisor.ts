@@ -10,8 +10,13 @@ export const SUPERVISOR = 'supervisor';
 /** The tools that every bus has. Each is the name of its program and the id of its node. */
 export const BUILT_IN = ['files', 'shell', 'model'];
 
-/** What the supervisor publishes: the programs that are not running as they should. */
-export const SupervisorState = z.object({ programs: z.array(ProgramStatus) });
+/** What the supervisor publishes. */
+export const SupervisorState = z.object({
+  /** The programs that are not running as they should. */
+  programs: z.array(ProgramStatus),
+  /** The programs, other than MCP servers, that it can start: those that it runs, and those that it has stopped. */
+  startable: z.array(z.string()).default([]),
+});
 
 /** `program` names a script of the build, such as "shards". It must join the bus as the node `id`. */
 export const ProgramSpec = z.object({

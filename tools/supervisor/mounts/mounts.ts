@@ -10,7 +10,7 @@ import { LAUNCH_VARIABLE } from '../../lib/config/servers/entry';
 import { isMountNode } from '../../lib/config/servers/names';
 import { describeServer } from '../../lib/config/servers/wording';
 import { EDITOR_PROXY, type EditorProxy } from '../../lib/contracts/model';
-import { type Mount, MountState } from '../../lib/contracts/mounts';
+import { type ListedServer, type Mount, MountState } from '../../lib/contracts/mounts';
 import type { Workspace } from '../../lib/workspace/workspace';
 import type { Programs } from '../programs';
 import { Catalogue } from './catalogue';
@@ -23,6 +23,11 @@ const REASONS: Partial<Record<Decision['state'], Rejection['reason']>> = {
   invalid: 'schema',
 };
 
+/** A published state may have 64 KiB, of which the servers get this much. */
+const MAX_PUBLISHED_CHARACTERS = 48_000;
+
+type Failure = Pick<Mount, 'message' | 'crash'>;
+
 export class Mounts {
   /** Fires when what `list` gives may have changed. */
   readonly changed = new Signal();
@@ -31,7 +36,7 @@ export class Mounts {
   /** The launch that each launches node was given. */
   private readonly launches = new Map<string, string>();
   /** Why a launches node is not on the bus, once it has failed to get there. */
-  private readonly failures = new Map<string, string>();
+  private readonly failures = new Map<string, Failure>();
   /** The instances that have been asked to go. */
   private readonly outdated = new Set<string>();
   private filed = new Set<string>();
@@ -45,7 +50,7 @@ export class Mounts {
     this.catalogue = new Catalogue(workspace, () => this.reload());
     programs.supervisor.changed.on(() => this.changed.emit());
     programs.supervisor.crashed.on(({ id, error }) => {
-      this.noteFailure(id, `${error} Its log is ${statePaths.log(workspace.stateDir, id)}.`);
+      this.noteFailure(id, { message: `${error} Its log is ${statePaths.log(workspace.stateDir, id)}.`, crash: error });
     });
     this.reload();
   }
@@ -56,7 +61,7 @@ export class Mounts {
     peer.onEvent((event) => {
       if (event.type === 'online') this.failures.delete(event.id);
       if (event.type === 'rejected' && event.reason === 'conflict' && event.claimant.pid !== process.pid) {
-        this.noteFailure(event.claimant.id, event.message);
+        this.noteFailure(event.claimant.id, { message: event.message });
       }
     });
     peer.changed.on(() => this.reconcile());
@@ -116,6 +121,15 @@ export class Mounts {
     });
   }
 
+  /** Undefined if they are too many to publish, since a part of the list would read as if the rest were removed. */
+  listed(): ListedServer[] | undefined {
+    const servers = this.decisions.map((decision) => {
+      const { name, source } = decision.location;
+      return { id: decision.id, name, source, state: this.status(decision).state };
+    });
+    return JSON.stringify(servers).length > MAX_PUBLISHED_CHARACTERS ? undefined : servers;
+  }
+
   starting(): string[] {
     return this.decisions.filter((decision) => this.status(decision).state === 'starting').map(({ id }) => id);
   }
@@ -134,24 +148,24 @@ export class Mounts {
     return rejection;
   }
 
-  private status(decision: Decision): Pick<Mount, 'state' | 'message'> {
+  private status(decision: Decision): Pick<Mount, 'state'> & Failure {
     const { id } = decision;
     const node = this.node(id);
     if (node && !this.outdated.has(node.instance) && fits(node, decision)) return { state: 'running' };
     if (decision.state !== 'wanted') return { state: decision.state, message: decision.message };
     const program = this.programs.supervisor.statuses().find((status) => status.id === id);
     if (!program) return { state: 'stopped' };
-    const message = this.failures.get(id) ?? (program.state === 'failed' ? 'It keeps being killed.' : undefined);
-    return message ? { state: 'failing', message } : { state: 'starting' };
+    const failure = this.failures.get(id) ?? (program.state === 'failed' && { message: 'It keeps being killed.' });
+    return failure ? { state: 'failing', ...failure } : { state: 'starting' };
   }
 
   private node(id: string): BusNode | undefined {
     return this.peer && livingNode(this.peer.table, id);
   }
 
-  private noteFailure(id: string, message: string): void {
+  private noteFailure(id: string, failure: Failure): void {
     if (!this.launches.has(id)) return;
-    this.failures.set(id, message);
+    this.failures.set(id, failure);
     this.changed.emit();
   }
 
