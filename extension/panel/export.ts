@@ -4,11 +4,11 @@ import { closeSync, openSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import * as vscode from 'vscode';
 import { keysIn } from '../../tools/lib/config/environment';
+import { maskForExport } from '../../tools/lib/secrets/mask';
 import { existingSession } from '../../tools/lib/sessions/folder';
 import type { Host } from '../host';
 import { markdownOf } from './markdown';
 import { entryIn } from './row-fold';
-import { maskSecrets } from './secrets';
 import { linesBetween } from './seek';
 
 export async function exportSession(host: Host, session: string): Promise<void> {
@@ -38,7 +38,7 @@ async function writeMarkdown(transcript: string, path: string, keys: string[]): 
     await linesBetween(transcript, 0, undefined, (line) => {
       const entry = entryIn(line);
       const blocks = entry ? markdownOf(entry) : ['*A damaged line stands here.*'];
-      for (const block of blocks) if (block) writeFileSync(file, `${maskSecrets(block, keys)}\n\n`);
+      for (const block of blocks) if (block) writeFileSync(file, `${maskForExport(block, keys)}\n\n`);
     });
   } finally {
     closeSync(file);

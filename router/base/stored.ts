@@ -1,6 +1,7 @@
 /** Small files that are replaced whole: owner-only, atomic, and marked with a format version. */
 import { randomUUID } from 'node:crypto';
 import {
+  chmodSync,
   closeSync,
   fstatSync,
   fsync,
@@ -56,14 +57,17 @@ export function makeFolder(path: string): void {
 interface StoreOptions {
   /** The file can be made again, so it is not synced, and counts as missing if it cannot be understood. */
   cache?: boolean;
+  /** Its permissions, whatever the umask. By default only the owner can read it. */
+  mode?: number;
 }
 
 /** Replaces a file so that a reader, or a crash, finds all of the old content or all of the new. */
-export function replaceFile(path: string, data: string | Uint8Array, { cache = false }: StoreOptions = {}): void {
+export function replaceFile(path: string, data: string | Uint8Array, { cache = false, mode }: StoreOptions = {}): void {
   makeFolder(dirname(path));
   const temp = `${path}.${randomUUID()}.tmp`;
   try {
     writeFileSync(temp, data, { mode: 0o600, flush: !cache });
+    if (mode !== undefined) chmodSync(temp, mode);
     rename(temp, path);
   } catch (error) {
     rmSync(temp, { force: true });

@@ -5,12 +5,12 @@ import { describe, expect, onTestFinished, test } from 'vitest';
 import { find } from '../../extension/panel/find';
 import { Pages } from '../../extension/panel/pages';
 import { RowFold } from '../../extension/panel/row-fold';
-import { maskSecrets } from '../../extension/panel/secrets';
 import { entryAt } from '../../extension/panel/seek';
 import { fenced } from '../../extension/wording';
 import { trimmed, withChanges, withPage } from '../../media/panel/window';
 import { printable } from '../../tools/lib/display/format';
 import { inOrder } from '../../tools/lib/display/panel';
+import { maskForExport } from '../../tools/lib/secrets/mask';
 import { TranscriptBuilder } from '../support/transcripts';
 import { useFolder } from '../support/use-folder';
 
@@ -178,13 +178,13 @@ describe('an export', () => {
     `use sk-${secret} or ghp_${secret}`,
     `-----BEGIN RSA PRIVATE KEY-----\n${secret}\n-----END RSA PRIVATE KEY-----`,
   ])('masks %s', (text) => {
-    expect(maskSecrets(text, [])).not.toContain('hunter2');
+    expect(maskForExport(text, [])).not.toContain('hunter2');
   });
 
   test('masks a known key of any shape, and leaves code alone', () => {
-    expect(maskSecrets('say plain-words now', ['plain-words'])).toBe('say [masked] now');
+    expect(maskForExport('say plain-words now', ['plain-words'])).toBe('say [masked] now');
     const code = 'const token = readToken(path);\nif (password === other) task-list-of-many-long-words';
-    expect(maskSecrets(code, [])).toBe(code);
+    expect(maskForExport(code, [])).toBe(code);
   });
 
   test('fences text so that nothing in it ends the fence', () => {

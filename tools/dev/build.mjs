@@ -35,6 +35,7 @@ const lazyLibraries = [
   '@ai-sdk/openai',
   '@ai-sdk/openai-compatible',
   '@pydantic/genai-prices',
+  '@secretlint/secretlint-rule-preset-recommend',
   'undici',
   'html-to-text',
   'unbash',

@@ -6,6 +6,7 @@ import { within } from '../../router/base/signal';
 import { supplies } from '../../router/protocol/table';
 import { unsavedPaths } from '../lib/contracts/editor';
 import { type Author, changesIn } from '../lib/contracts/files';
+import { maskSecrets } from '../lib/secrets/mask';
 import type { DraftOf } from '../lib/transcript/entries';
 import { type FileRead, latestReads, timesChanged, wasReadAt } from '../lib/transcript/read-set';
 import { CONFIRM_WRITE, isStale } from '../lib/transcript/refusals';
@@ -108,6 +109,6 @@ export async function noticeChanges(session: Session): Promise<void> {
   if (state.seq !== seq && changes.text) return noticeChanges(session);
   for (const { file, stamp } of maybeChanged) if (stamp) checked.set(file.views, stamp);
   if (!changes.text) return;
-  const text = `Files that you have read have changed since.\n${changes.text}`;
+  const text = `Files that you have read have changed since.\n${maskSecrets(workspace, changes.text)}`;
   session.record({ type: 'notice', kind: 'changes', text, delivered: changes.delivered });
 }

@@ -10,6 +10,7 @@ import type { Capability } from '../../../router/protocol/node';
 import { availability, supplies, type Table } from '../../../router/protocol/table';
 import { judge, type Proposal, type Verdict } from '../approval/policy';
 import { withoutKeys } from '../config/environment';
+import { maskFailure, maskingProgress, maskOutput } from '../secrets/results';
 import type { Mode } from '../transcript/entries';
 import { shorten, type ToolOutput } from '../transcript/output';
 import type { Workspace } from '../workspace/workspace';
@@ -81,7 +82,11 @@ export function execute(
   };
   const wanted = tool.context?.filter(isContextPart);
   const context = wanted && Object.fromEntries(wanted.map((part) => [part, parts[part]()]));
-  return origin.peer.dispatch(tool.name, args, { ...options, session: origin.session, context });
+  const { peer, workspace, session } = origin;
+  const onProgress = options.onProgress && maskingProgress(workspace, options.onProgress);
+  return peer
+    .dispatch(tool.name, args, { ...options, onProgress, session, context })
+    .catch((error: unknown) => Promise.reject(maskFailure(workspace, error)));
 }
 
 export interface FinalOutput extends ToolOutput {
@@ -90,8 +95,10 @@ export interface FinalOutput extends ToolOutput {
 }
 
 /** Shapes a result, or the message of a failure, for the model. `id` is what `read_output` will know the whole by. */
-export function finalize({ budget }: CallOrigin, id: string, output: ToolOutput): FinalOutput {
-  if (budget === undefined || output.text.length <= budget) return output;
+export async function finalize({ workspace, budget }: CallOrigin, id: string, raw: ToolOutput): Promise<FinalOutput> {
+  const output = await maskOutput(workspace, raw);
+  // A tool that kept to the budget is not cut because a mask is longer than its value.
+  if (budget === undefined || Math.min(raw.text.length, output.text.length) <= budget) return output;
   return {
     ...output,
     text: shorten(output.text, budget, id),

@@ -1,10 +1,11 @@
 /** Reads and edits JSON files that people write, with comments, trailing commas and any line ending. */
 import { isUtf8 } from 'node:buffer';
-import { readFileSync, realpathSync } from 'node:fs';
+import { readFileSync, statSync } from 'node:fs';
 import { applyEdits, type JSONPath, modify, type ParseError, parse, printParseErrorCode } from 'jsonc-parser';
 import type * as z from 'zod';
 import { explain, LogosError } from '../../../router/base/errors';
 import { ifPresent, refuseNewer, replaceFile } from '../../../router/base/stored';
+import { realPath } from '../workspace/paths';
 
 export function readText(path: string): string | undefined {
   const bytes = ifPresent(() => readFileSync(path));
@@ -41,9 +42,10 @@ export function readJsonc<T>(path: string, schema: z.ZodType<T>, format?: number
   return parsed.data;
 }
 
-/** Sets one value, or removes it if it is undefined, and keeps the rest of the file as it was written. */
+/** Sets one value, or removes it if it is undefined, and keeps the rest of the file and its permissions. */
 export function editJsonc(path: string, key: JSONPath, value: unknown): void {
   const text = readText(path) ?? '{}\n';
   const edits = modify(text, key, value, { formattingOptions: { insertSpaces: true, tabSize: 2 } });
-  replaceFile(ifPresent(() => realpathSync(path)) ?? path, applyEdits(text, edits));
+  const mode = ifPresent(() => statSync(path).mode);
+  replaceFile(realPath(path), applyEdits(text, edits), { mode });
 }
