@@ -1,3 +1,4 @@
+import { execFileSync } from 'node:child_process';
 import { existsSync, mkdirSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
@@ -174,7 +175,7 @@ test('the workspace is the nearest known folder up to the git root, else that ro
   const [known, deep] = [join(root, 'known'), join(root, 'known', 'deep')];
   mkdirSync(deep, { recursive: true });
   expect(locateWorkspace(deep, home).root).toBe(deep);
-  mkdirSync(join(root, '.git'));
+  execFileSync('git', ['init', '--quiet', root]);
   expect(locateWorkspace(deep, home).root).toBe(root);
   rememberWorkspace(workspaceAt(known, home));
   expect(locateWorkspace(deep, home).root).toBe(known);

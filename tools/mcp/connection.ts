@@ -12,7 +12,7 @@ import { hasCode, LogosError, messageOf } from '../../router/base/errors';
 import { Signal } from '../../router/base/signal';
 import type { Launch } from '../lib/config/servers/entry';
 import { quote } from '../lib/text/escape';
-import { isAnswer, isClosed, isTimeout, isUnreachable, statusOf } from './errors';
+import { isAnswer, isClosed, isTimeout, isUnreachable, isUnreadable, statusOf } from './errors';
 import { handshake } from './handshake';
 import type { ServerLog } from './log';
 import { isOverflow, TOO_LARGE } from './message-size';
@@ -133,6 +133,7 @@ export class Connection {
     if (isTimeout(error))
       return `the server gave no sign for ${callTimeoutSeconds} s ("callTimeoutSeconds" sets that limit)`;
     if (isClosed(error)) return 'the server went away during the call';
+    if (isUnreadable(error)) return messageOf(error);
     return isAnswer(error) ? undefined : `no usable answer came (${this.explain(error)})`;
   }
 

@@ -8,8 +8,14 @@ export const isTimeout = (error: unknown): boolean =>
 export const isClosed = (error: unknown): boolean =>
   error instanceof SdkError && error.code === SdkErrorCode.ConnectionClosed;
 
+/** The data of the error that stands in for a reply that could not be parsed. */
+export const UNREADABLE_REPLY = 'logos:unreadable-reply';
+
+export const isUnreadable = (error: unknown): boolean =>
+  error instanceof ProtocolError && error.data === UNREADABLE_REPLY;
+
 /** An error that the server itself sent, which shows that it is there. */
-export const isAnswer = (error: unknown): boolean => error instanceof ProtocolError;
+export const isAnswer = (error: unknown): boolean => error instanceof ProtocolError && !isUnreadable(error);
 
 /** The status of an HTTP refusal, or 0 for any other error. */
 export const statusOf = (error: unknown): number =>

@@ -1,8 +1,8 @@
 /** What a server writes to stderr goes to its node's log, with its secrets masked and within a bound. */
-import { ftruncateSync } from 'node:fs';
+import { truncateSync } from 'node:fs';
 import type { Readable, Stream } from 'node:stream';
 import { stripVTControlCharacters } from 'node:util';
-import { messageOf } from '../../router/base/errors';
+import { ignoring, messageOf } from '../../router/base/errors';
 import { maskValues } from '../lib/secrets/mask';
 
 const MAX_LOG_CHARACTERS = 4 * 1024 * 1024;
@@ -16,7 +16,11 @@ export class ServerLog {
   private readonly secrets: string[];
 
   /** Output is masked as its lines come, so each line of a secret counts by itself. */
-  constructor(secrets: string[]) {
+  constructor(
+    secrets: string[],
+    /** The file that this process's stderr is appended to. */
+    private readonly path: string,
+  ) {
     this.secrets = secrets.flatMap((secret) => secret.split(/\r?\n/));
   }
 
@@ -53,7 +57,8 @@ export class ServerLog {
   private write(text: string): void {
     this.written += text.length + 1;
     if (this.written > MAX_LOG_CHARACTERS) {
-      ftruncateSync(process.stderr.fd);
+      // By its path, because Windows cannot truncate through a handle that only appends. A viewer may hold it there.
+      ignoring(['ENOENT', 'EBUSY', 'EPERM'], () => truncateSync(this.path));
       this.written = text.length;
     }
     console.error('%s', text);

@@ -1,6 +1,7 @@
 /** The node of one MCP server: `mcp.js STATE_DIR ID`. It ends when its server does, and the supervisor starts both anew. */
 import { setTimeout as sleep } from 'node:timers/promises';
 import { LogosError } from '../../router/base/errors';
+import { statePaths } from '../../router/protocol/state-dir';
 import { terminationRequested } from '../../router/supervisor/processes';
 import { crash, runProgram } from '../../router/supervisor/program';
 import { joinBus } from '../lib/client/program';
@@ -20,7 +21,7 @@ runProgram(
     const { id, stateDir, version } = start;
     const launch = Launch.parse(JSON.parse(process.env[LAUNCH_VARIABLE] ?? '{}'));
     delete process.env[LAUNCH_VARIABLE];
-    const log = new ServerLog(launch.secrets);
+    const log = new ServerLog(launch.secrets, statePaths.log(stateDir, id));
     const transport = await transportFor(launch, { id, home: workspaceOf(stateDir).home, log });
     const connection = new Connection(launch, version, transport, log);
     // Outcomes that arrived before the end are journalled first.

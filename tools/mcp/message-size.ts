@@ -1,14 +1,17 @@
-/** The bound on one MCP message, either way. The SDK bounds what it reads from a pipe, but not what comes over HTTP. */
+/** The bound on one MCP message, either way. The SDK does not bound what comes over HTTP. */
 import { LogosError } from '../../router/base/errors';
 
 /** Room for a large screenshot that is sent twice. On its way to the model a result takes several times its size. */
 export const MAX_MESSAGE_BYTES = 16 * 1024 * 1024;
 export const TOO_LARGE = 'sent a message of over 16 MiB';
 
-const STREAM_CUT = `A stream of events was cut, because the server ${TOO_LARGE}.`;
+const STREAM_CUT = `The connection was cut, because the server ${TOO_LARGE}.`;
 const BLANK_LINES = ['\n\n', '\n\r', '\r\r'];
 
-/** A pipe or a stream of events was given up, with all that was still to come on it. The SDK passes on no code. */
+/** A pipe or a stream of events was given up, with all that was still to come on it. */
+export const overflow = (): LogosError => new LogosError('FrameTooLarge', STREAM_CUT);
+
+/** The SDK gives no code, neither to the overflow of its own pipe in `logos mcp` nor to a stream error that it wraps. */
 export const isOverflow = ({ message }: Error): boolean =>
   message.startsWith('ReadBuffer exceeded maximum size') || message.includes(STREAM_CUT);
 
@@ -28,7 +31,7 @@ export function bound(isEvents: boolean, limit = MAX_MESSAGE_BYTES): TransformSt
       const end = Math.max(...BLANK_LINES.map((blank) => text.lastIndexOf(blank)));
       last = text.slice(-1);
       bytes = end < 0 ? bytes + chunk.length : chunk.length - end - 1;
-      if (bytes > limit) throw new LogosError('FrameTooLarge', isEvents ? STREAM_CUT : `the server ${TOO_LARGE}`);
+      if (bytes > limit) throw isEvents ? overflow() : new LogosError('FrameTooLarge', `the server ${TOO_LARGE}`);
       controller.enqueue(chunk);
     },
   });

@@ -2,15 +2,15 @@
 import { existsSync } from 'node:fs';
 import { parseEnv } from 'node:util';
 import { SSEClientTransport, StreamableHTTPClientTransport, type Transport } from '@modelcontextprotocol/client';
-import { StdioClientTransport } from '@modelcontextprotocol/client/stdio';
 import { LogosError } from '../../router/base/errors';
-import { isAlive, killWindowsTree } from '../../router/supervisor/processes';
+import { killWindowsTree } from '../../router/supervisor/processes';
 import { canonicalEnvName, SESSION_VARIABLE, withoutKeys } from '../lib/config/environment';
 import { readText } from '../lib/config/jsonc';
 import { dispatcherFor } from '../lib/config/proxy';
 import type { Launch, Server } from '../lib/config/servers/entry';
 import type { ServerLog } from './log';
-import { boundedFetch, MAX_MESSAGE_BYTES } from './message-size';
+import { boundedFetch } from './message-size';
+import { StdioTransport } from './stdio';
 import { tetherChildren } from './tether';
 
 export interface Dialer {
@@ -27,12 +27,7 @@ interface NodeContext {
   log: ServerLog;
 }
 
-const LAST_OUTPUT_MS = 100;
-
 type Stdio = Extract<Server['transport'], { type: 'stdio' }>;
-
-/** The SDK would start a second copy of the server to ask for its revision. It does not do that for a subclass. */
-class ServerProcess extends StdioClientTransport {}
 
 export function transportFor({ server: { transport }, proxy }: Launch, context: NodeContext): Dialer | Promise<Dialer> {
   return transport.type === 'stdio' ? local(transport, context) : remote(transport, proxy);
@@ -43,14 +38,11 @@ function local(server: Stdio, context: NodeContext): Dialer {
   if (!existsSync(cwd)) throw new LogosError('BadConfig', `The folder ${cwd} does not exist. Correct "cwd".`);
   const env = environment(server, context);
   const tether = tetherChildren();
-  let child: ServerProcess | undefined;
-  // The transport notices an exit only when the pipes close, and a child of the server can hold them open.
-  process.on('SIGCHLD', () => setTimeout(() => child?.pid && !isAlive(child.pid) && child.onclose?.(), LAST_OUTPUT_MS));
+  let child: StdioTransport | undefined;
   return {
     remote: false,
     dial() {
-      child = new ServerProcess({ command, args, cwd, env, stderr: 'pipe', maxBufferSize: MAX_MESSAGE_BYTES });
-      if (child.stderr) context.log.follow(child.stderr);
+      child = new StdioTransport({ command, args, cwd, env }, context.log);
       return child;
     },
     finish() {

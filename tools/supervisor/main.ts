@@ -6,6 +6,7 @@ import type { JsonObject } from '../../router/protocol/node';
 import { crash, runProgram } from '../../router/supervisor/program';
 import { stopBus } from '../lib/client/bus';
 import { currentBuild, removeOldBuilds } from '../lib/client/runtime';
+import { isMountNode } from '../lib/config/servers/names';
 import {
   keepSecrets,
   recallSecrets,
@@ -46,9 +47,10 @@ runProgram(SUPERVISOR, async (start) => {
     onConflict: 'replace',
     state: published,
     provides: [
-      implement(startProgram, (spec) => programs.add(spec)),
+      // Only `mounts` may start an MCP server, since it alone knows what the person has allowed.
+      implement(startProgram, (spec) => (isMountNode(spec.id) ? mounts.restart(spec.id) : programs.add(spec))),
       implement(stopProgram, ({ id }) => programs.stop(id)),
-      implement(restartProgram, ({ id }) => programs.restart(id)),
+      implement(restartProgram, ({ id }) => (isMountNode(id) ? mounts.restart(id) : programs.restart(id))),
       implement(keepSecrets, (values, { caller }) => {
         secrets.set(caller.id, values);
         if (caller.id === 'model') mounts.followProxy(values);

@@ -62,6 +62,15 @@ const RESULTS = {
   deep: { content: null, structuredContent: nested(100) },
 };
 if (mode === 'loose') handlers.say = ({ result }) => RESULTS[result];
+// `before` goes to stdout with no line end, so that the reply follows it. `stderr` counts lines of 1 KiB.
+if (mode === 'chatty') {
+  if (word === 'at-start') process.stdout.write('Loading... ');
+  handlers.say = ({ before = '', stderr = 0 }) => {
+    process.stdout.write(before);
+    for (let line = 0; line < stderr; line++) process.stderr.write(`${'x'.repeat(1023)}\n`);
+    return text(word);
+  };
+}
 if (mode === 'wordy') handlers.say = ({ length = 1 }) => text('x'.repeat(length));
 if (mode === 'many') {
   const [count, length] = word.split('x').map(Number);
@@ -86,6 +95,7 @@ createInterface({ input: process.stdin }).on('line', async (line) => {
   const { id, method, params } = JSON.parse(line);
   try {
     const result = await methods[method]?.(params);
+    if (params?.arguments?.logged) console.log(`Sending ${JSON.stringify({ jsonrpc: '2.0', id, result })}`);
     if (id !== undefined) send({ id, result });
   } catch ({ message }) {
     send({ id, error: { code: -32602, message } });

@@ -1,4 +1,5 @@
 /** Commands that steer a session: run, resume, stop, approve and deny. */
+import { realpathSync } from 'node:fs';
 import { type Command, InvalidArgumentError, Option } from 'commander';
 import { LogosError } from '../../../router/base/errors';
 import type { Bus } from '../../lib/client/bus';
@@ -106,6 +107,7 @@ async function run(prompt: string, options: RunOptions): Promise<void> {
     const id = session ?? createSession(workspace);
     if (json) printJson({ session: id, type: 'started', id });
     else warn(`Session ${id}`);
+    if (workspace.root !== realpathSync.native('.')) warn(`The workspace is ${workspace.root}`);
     // Only a warning: a slow or missing supervisor must not hold up the turn.
     warnAboutServers(bus.peer).catch(() => undefined);
     return steerAndFollow(bus, id, { type: 'input', text, yes, settings: { model, mode, effort, owns } }, json);

@@ -1,9 +1,10 @@
 /** A workspace is a real path. Its bus and its sessions live in a folder of their own under `$LOGOS_HOME`. */
-import { existsSync, realpathSync } from 'node:fs';
+import { existsSync, readFileSync, realpathSync, statSync } from 'node:fs';
+import { homedir } from 'node:os';
 import { basename, dirname, join } from 'node:path';
 import * as z from 'zod';
-import { LogosError } from '../../../router/base/errors';
-import { namesIn, readStored, refuseNewerFile, writeStored } from '../../../router/base/stored';
+import { ignoring, LogosError } from '../../../router/base/errors';
+import { ifPresent, namesIn, readStored, refuseNewerFile, writeStored } from '../../../router/base/stored';
 import { hashOf } from '../../../router/journal/blobs';
 
 export interface Workspace {
@@ -19,6 +20,8 @@ const WorkspaceFile = z.object({
   /** The further folders of a multi-root workspace. */
   otherRoots: z.array(z.string()).default([]),
 });
+
+const MAX_GIT_FILE_BYTES = 64 * 1024;
 
 export const workspaceFile = (stateDir: string): string => join(stateDir, 'workspace.json');
 
@@ -36,15 +39,32 @@ export function workspaceAt(folder: string, home: string): Workspace {
   return { root, home, stateDir: join(workspacesFolder(home), `${label}-${hashOf(root).slice(0, 12)}`) };
 }
 
+/**
+ * Whether a folder is the top of a working tree. As for git itself, a `.git` folder counts only with the parts of a
+ * repository in it. In a worktree or a submodule, `.git` is a file that points to one.
+ */
+function isGitRoot(folder: string): boolean {
+  const git = join(folder, '.git');
+  if (['HEAD', 'objects', 'refs'].every((part) => existsSync(join(git, part)))) return true;
+  const text = ignoring(['ENOENT', 'ENOTDIR', 'EACCES', 'EPERM', 'ELOOP'], () => {
+    const stat = statSync(git);
+    return stat.isFile() && stat.size <= MAX_GIT_FILE_BYTES ? readFileSync(git, 'utf8') : undefined;
+  });
+  return text?.startsWith('gitdir: ') ?? false;
+}
+
 export function gitRootOf(folder: string): string | undefined {
-  if (existsSync(join(folder, '.git'))) return folder;
+  if (isGitRoot(folder)) return folder;
   return folder === dirname(folder) ? undefined : gitRootOf(dirname(folder));
 }
 
 /** The nearest folder that Logos knows, from `cwd` up to the git root; else that root; else, outside git, `cwd`. */
 export function locateWorkspace(cwd: string, home: string): Workspace {
   const here = workspaceAt(cwd, home);
-  const top = gitRootOf(here.root) ?? here.root;
+  const repository = gitRootOf(here.root);
+  // A repository of dotfiles must not make the home folder the workspace of every folder in it.
+  const isHome = repository === ifPresent(() => realpathSync.native(homedir()));
+  const top = repository === undefined || isHome ? here.root : repository;
   for (let folder = here.root; ; folder = dirname(folder)) {
     const candidate = workspaceAt(folder, home);
     refuseNewerFolder(candidate.stateDir);

@@ -90,6 +90,12 @@ const McpFile = z
     'put the servers inside "servers" or "mcpServers"',
   );
 
+/** VS Code confines a local server that has this key. To ignore the key would run it with all of the person's rights. */
+const Sandboxed = z.object({ command: z.string(), sandboxEnabled: z.unknown().refine(Boolean) });
+
+const NO_SANDBOX =
+  'It has "sandboxEnabled", and Logos cannot confine an MCP server. To let it run with your full rights, remove that key or add it with "logos mount".';
+
 /** A cloned repository could link its file to a device or a pipe, which would never finish being read. */
 function existsAsPlainFile(path: string): boolean {
   try {
@@ -130,7 +136,9 @@ export function readSource({ path, folder, trusted, format }: Source): Contents 
       const entry = ServerEntry.safeParse(value);
       if (again) contents.invalid.push({ ...location, problem: `It is listed again on line ${again}. Remove one.` });
       else if (!entry.success) contents.invalid.push({ ...location, problem: `${explain(entry.error)}. Correct it.` });
-      else if (!entry.data.disabled) contents.listings.push(listing(location, entry.data, from));
+      else if (entry.data.disabled) continue;
+      else if (Sandboxed.safeParse(value).success) contents.invalid.push({ ...location, problem: NO_SANDBOX });
+      else contents.listings.push(listing(location, entry.data, from));
     }
   }
   return contents;

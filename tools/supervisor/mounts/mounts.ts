@@ -1,5 +1,6 @@
 /** Makes the servers that run match the servers that are wanted, and files a receipt for each one that is refused. */
 
+import { LogosError } from '../../../router/base/errors';
 import { Signal } from '../../../router/base/signal';
 import type { Peer } from '../../../router/peer/peer';
 import type { Rejection } from '../../../router/protocol/events';
@@ -105,6 +106,17 @@ export class Mounts {
     if (state !== 'stopped' && state !== 'failing') return;
     this.launches.delete(id);
     this.reload();
+  }
+
+  /** Starts a server anew as it is listed now. It throws if that listing may not run, whatever ran under its id before. */
+  async restart(id: string): Promise<void> {
+    const before = this.launches.get(id);
+    this.reload();
+    const decision = this.decisions.find((it) => it.id === id);
+    if (!decision) throw new LogosError('NoProvider', `No MCP server is listed as ${id}.`);
+    if (decision.state !== 'wanted') throw new LogosError('Forbidden', decision.message);
+    if (!this.node(id)) this.restartIfDown(id);
+    else if (this.launches.get(id) === before) await this.programs.restart(id);
   }
 
   list(): Mount[] {
