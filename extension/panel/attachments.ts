@@ -6,7 +6,7 @@ import fuzzysort from 'fuzzysort';
 import * as vscode from 'vscode';
 import type { Draft } from '../../media/panel/messages';
 import { LogosError, messageOf } from '../../router/base/errors';
-import { putBlob } from '../../router/journal/blobs';
+import { putImage } from '../../router/journal/blobs';
 import type { SessionRef } from '../../router/protocol/frames';
 import type { Bus } from '../../tools/lib/client/bus';
 import { MAX_IMAGE_BYTES } from '../../tools/lib/display/panel';
@@ -35,12 +35,12 @@ function pathOf({ fsPath }: vscode.Uri): string {
   return isInside(root, fsPath) ? relative(root, fsPath).replaceAll(sep, '/') : fsPath;
 }
 
-export function storeImage(blobs: string, name: string, mediaType: string, bytes: Uint8Array): Image {
+export async function storeImage(blobs: string, name: string, mediaType: string, bytes: Buffer): Promise<Image> {
   if (!IMAGE_TYPES.has(mediaType)) {
     throw new LogosError('InvalidArguments', `${name} is not a PNG, JPEG, GIF or WebP image.`);
   }
   if (bytes.length > MAX_IMAGE_BYTES) throw new LogosError('InvalidArguments', `${name} is larger than 20 MiB.`);
-  return { blob: putBlob(blobs, bytes), mediaType, name };
+  return { blob: await putImage(blobs, bytes), mediaType, name };
 }
 
 export async function browse(blobs: string): Promise<Pick<Draft, 'files' | 'images'>> {
@@ -51,7 +51,7 @@ export async function browse(blobs: string): Promise<Pick<Draft, 'files' | 'imag
     const mediaType = BY_EXTENSION[extname(uri.fsPath).toLowerCase()];
     if (mediaType) {
       const bytes = await buffer(createReadStream(uri.fsPath, { end: MAX_IMAGE_BYTES }));
-      attached.images.push(storeImage(blobs, basename(uri.fsPath), mediaType, bytes));
+      attached.images.push(await storeImage(blobs, basename(uri.fsPath), mediaType, bytes));
     } else attached.files.push(pathOf(uri));
   }
   return attached;
@@ -89,12 +89,12 @@ export async function readAttached(
       throw new LogosError('Failed', `The message was not sent, as ${path} cannot be attached. ${messageOf(error)}`);
     }
   });
-  const selected = attachments.map(({ label, text, shows }) => ({
+  const selected = attachments.map(async ({ label, text, shows }) => ({
     label,
     text,
-    delivered: shows ? [deliveryOf(workspace, session.id, shows.path, shows.text, shows.line)] : [],
+    delivered: shows ? [await deliveryOf(workspace, session.id, shows.path, shows.text, shows.line)] : [],
   }));
-  const all = [...(await Promise.all(read)), ...selected];
+  const all = await Promise.all([...read, ...selected]);
   return {
     attachments: all.map(({ label, text }) => ({ label, text })),
     delivered: all.flatMap(({ delivered }) => delivered),

@@ -66,7 +66,12 @@ export class Composer {
       case 'browse':
         return post({ type: 'fill', with: await browse(this.blobs) });
       case 'image': {
-        const image = storeImage(this.blobs, message.name, message.mediaType, Buffer.from(message.base64, 'base64'));
+        const image = await storeImage(
+          this.blobs,
+          message.name,
+          message.mediaType,
+          Buffer.from(message.base64, 'base64'),
+        );
         return post({ type: 'fill', with: { images: [image] } });
       }
     }

@@ -34,13 +34,13 @@ async function wholeText({ transcript, blobs }: SessionPaths, seq: number): Prom
   const entry = await entryAt(transcript, seq);
   if (entry.type === 'input') return [entry.text, ...(entry.attachments ?? []).map(({ text }) => text)].join('\n\n');
   if (entry.type !== 'result') return JSON.stringify(entry, undefined, 2);
-  return entry.full ? getBlob(blobs, entry.full).toString() : entry.text;
+  return entry.full ? (await getBlob(blobs, entry.full)).toString() : entry.text;
 }
 
 async function shown({ transcript, blobs }: SessionPaths, seq: number): Promise<string> {
   const state = await replayTranscript(transcript, undefined, seq);
   if (state.request?.seq === seq && state.request.summary)
-    return getBlob(blobs, state.request.summary.prompt).toString();
+    return (await getBlob(blobs, state.request.summary.prompt)).toString();
   const { system, tools, messages } = project(state);
   const offered = tools.map(
     ({ name, description, input }) => `## ${name}\n\n${description}\n\n${fenced(JSON.stringify(input), 'json')}`,

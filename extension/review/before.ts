@@ -1,9 +1,9 @@
 /** A file as it was before a session changed it, and the editor's diff of that against the file as it is now. */
-import { existsSync, statSync } from 'node:fs';
+import { existsSync } from 'node:fs';
 import { basename } from 'node:path';
 import * as vscode from 'vscode';
 import * as z from 'zod';
-import { blobPath, getBlob } from '../../router/journal/blobs';
+import { blobSize, getBlob } from '../../router/journal/blobs';
 import { parseJson } from '../../router/journal/lines';
 import { existingSession } from '../../tools/lib/sessions/folder';
 import type { Host } from '../host';
@@ -63,7 +63,8 @@ export function serveBefores(host: Host): vscode.Disposable {
   const provider: vscode.FileSystemProvider = {
     stat(uri) {
       const { session, before } = parse(uri);
-      const size = before ? statSync(blobPath(blobsOf(session), before)).size : 0;
+      const size = before ? blobSize(blobsOf(session), before) : 0;
+      if (size === undefined) throw vscode.FileSystemError.FileNotFound(uri);
       return { type: vscode.FileType.File, ctime: 0, mtime: 0, size };
     },
     readFile(uri) {

@@ -1,6 +1,6 @@
 /** How a file on disk differs from what it was. Each version of a file is read at most once. */
 import { readFileSync, type Stats, statSync } from 'node:fs';
-import { blobPath, hashOf } from '../../router/journal/blobs';
+import { blobSize, hashOf } from '../../router/journal/blobs';
 import type { FileState } from '../../tools/lib/contracts/files';
 import { stampOf } from '../../tools/lib/workspace/stamp';
 
@@ -19,7 +19,7 @@ export class Differences {
     if (!before) return now && 'added';
     if (!now) return 'deleted';
     const isSame =
-      now.size === fileAt(blobPath(this.blobs, before.hash))?.size &&
+      now.size === blobSize(this.blobs, before.hash) &&
       Boolean(now.mode & OWNER_MAY_RUN) === before.executable &&
       this.hashOf(path, now) === before.hash;
     return isSame ? undefined : 'modified';

@@ -1,7 +1,7 @@
 /** Rename, archive, disk use and delete. */
 import * as vscode from 'vscode';
 import { counted } from '../../tools/lib/display/format';
-import { bytesOf, deleteSessions } from '../../tools/lib/sessions/disk';
+import { DELETE_WARNING, deleteSessions, diskUse, freeSpace, withSubSessions } from '../../tools/lib/sessions/disk';
 import type { SessionSummary } from '../../tools/lib/sessions/list';
 import { canStop } from '../../tools/lib/transcript/status';
 import type { Host } from '../host';
@@ -49,10 +49,14 @@ export function registerHousekeeping(host: Host): void {
 
 async function showDiskUse(host: Host): Promise<void> {
   await host.sessions.refresh();
-  const sized = await Promise.all(
-    host.sessions.all.map(async (session) => ({ session, bytes: await bytesOf(host.workspace, session.id) })),
+  await freeSpace(host.workspace);
+  const { all } = host.sessions;
+  const { total, bySession } = await diskUse(
+    host.workspace,
+    all.map(({ id }) => id),
   );
-  const items = sized
+  const items = all
+    .map((session) => ({ session, bytes: bySession.get(session.id) ?? 0 }))
     .sort((a, b) => b.bytes - a.bytes)
     .map(({ session, bytes }) => ({
       id: session.id,
@@ -61,7 +65,7 @@ async function showDiskUse(host: Host): Promise<void> {
       iconPath: iconOf(session),
     }));
   const chosen = await vscode.window.showQuickPick(items, {
-    title: `Disk use: ${formatBytes(sized.reduce((sum, { bytes }) => sum + bytes, 0))} in ${counted(sized.length, 'session')}`,
+    title: `Disk use: ${formatBytes(total)} in ${counted(all.length, 'session')}`,
     placeHolder: 'Select the sessions to delete',
     canPickMany: true,
     matchOnDescription: true,
@@ -73,22 +77,17 @@ async function showDiskUse(host: Host): Promise<void> {
     );
 }
 
-/** Sub-sessions go with their parents. Forks stay. */
 async function deleteWithConsent(host: Host, ids: string[]): Promise<void> {
   const { sessions, workspace } = host;
   await sessions.refresh();
-  const family = new Set(sessions.all.filter(({ id }) => ids.includes(id)));
-  for (const { id } of family) for (const child of sessions.all) if (child.parent === id) family.add(child);
-  const toDelete = [...family];
+  const toDelete = withSubSessions(sessions.all, ids);
   const [first] = toDelete;
   if (!first) return;
 
   const busy = toDelete.filter(canStop);
   const message =
     toDelete.length === 1 ? `Delete "${titleOf(first)}"?` : `Delete ${counted(toDelete.length, 'session')}?`;
-  const loss =
-    'A deleted transcript cannot be brought back, and its edits can no longer be undone. Your files stay as they are.';
-  const detail = toDelete.length === 1 ? loss : `${bullets(toDelete.map(titleOf))}\n\n${loss}`;
+  const detail = toDelete.length === 1 ? DELETE_WARNING : `${bullets(toDelete.map(titleOf))}\n\n${DELETE_WARNING}`;
   const button = busy.length > 0 ? 'Stop and Delete' : 'Delete';
   if (!(await vscode.window.showWarningMessage(message, { modal: true, detail }, button))) return;
   await Promise.all(busy.map(({ id }) => send(host, id, { type: 'stop' })));

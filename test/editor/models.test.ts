@@ -2,7 +2,7 @@
 import { readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { afterAll, expect, test } from 'vitest';
-import { putBlob } from '../../router/journal/blobs';
+import { putImage } from '../../router/journal/blobs';
 import { readConfig } from '../../tools/lib/config/config';
 import { askModel } from '../../tools/lib/contracts/model';
 import { createSession } from '../../tools/lib/sessions/folder';
@@ -119,7 +119,7 @@ test("one of the editor's models becomes the model of the open session, and call
 test("an editor's model sees an image, and one that the editor cannot read is left out", async () => {
   const show = async (content: string | Buffer) => {
     const id = createSession(box.workspace);
-    const images = [{ blob: putBlob(box.paths(id).blobs, content), mediaType: 'image/png' }];
+    const images = [{ blob: await putImage(box.paths(id).blobs, Buffer.from(content)), mediaType: 'image/png' }];
     await box.steer(id, { type: 'input', text: 'See', images });
     await box.reaches(id, 'idle');
     return lastWords(id);

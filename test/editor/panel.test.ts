@@ -2,7 +2,7 @@ import { existsSync, readFileSync, rmSync, truncateSync, writeFileSync } from 'n
 import { join } from 'node:path';
 import type { Locator } from 'playwright-core';
 import { afterEach, expect, test } from 'vitest';
-import { putBlob } from '../../router/journal/blobs';
+import { putImage } from '../../router/journal/blobs';
 import { listSessions } from '../../tools/lib/sessions/list';
 import { eventually } from '../support/sandbox';
 import { call } from '../support/scripted-model';
@@ -379,7 +379,7 @@ test('a task is given, approved, undone and forked by keyboard alone', async () 
 
 test('cost, images, notices, pruning and summaries are shown, and the pickers change a session', async () => {
   const built = new TranscriptBuilder('figures');
-  const blob = putBlob(box.paths('figures').blobs, Buffer.from(PIXEL, 'base64'));
+  const blob = await putImage(box.paths('figures').blobs, Buffer.from(PIXEL, 'base64'));
   built.input('Mind the figures');
   built.request();
   built.reply('Looking.', ['read_file', { path: 'dot.png' }]);

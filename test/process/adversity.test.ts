@@ -50,7 +50,7 @@ onLinux('a large result that finds the disk full is kept until it fits', async (
   expect((await box.status(id)).reason).toContain('disk is full');
   limitFiles(box.pid(`session:${id}`), 'unlimited');
   await box.reaches(id, 'idle');
-  expect(getBlob(box.paths(id).blobs, box.entries(id, 'result')[0].full).toString()).toBe(log);
+  expect((await getBlob(box.paths(id).blobs, box.entries(id, 'result')[0].full)).toString()).toBe(log);
 });
 
 onLinux('in a read-only workspace a session reads, and is told what it could not read or write', async () => {

@@ -4,7 +4,7 @@ import { join } from 'node:path';
 import { pathToFileURL } from 'node:url';
 import { expect, onTestFinished, test } from 'vitest';
 import { ifPresent } from '../../router/base/stored';
-import { putBlob } from '../../router/journal/blobs';
+import { putImage } from '../../router/journal/blobs';
 import { EDITOR_PROXY, giveKeys } from '../../tools/lib/contracts/model';
 import { createSession, sessionIds } from '../../tools/lib/sessions/folder';
 import { anthropic, lenient, MockServer, refusal, signatureOf } from '../support/mock-providers';
@@ -131,7 +131,13 @@ test('a silent stream is tried again, a refused image is named and left out, and
     return index < 0 ? answer(request) : refusal(400, `tools.${index}.custom.input_schema: JSON schema is invalid.`);
   };
   const id = createSession(box.workspace);
-  const images = [{ blob: putBlob(box.paths(id).blobs, 'not a picture'), mediaType: 'image/png', name: 'shot.png' }];
+  const images = [
+    {
+      blob: await putImage(box.paths(id).blobs, Buffer.from('not a picture')),
+      mediaType: 'image/png',
+      name: 'shot.png',
+    },
+  ];
   await box.steer(id, { type: 'input', text: 'See', images });
   await box.reaches(id, 'idle');
   expect(box.entries(id, 'failure').map(({ kind }) => kind)).toEqual(['transient', 'image', 'tool']);

@@ -1,7 +1,7 @@
 /** What the model client sends to each provider, and what it makes of the answers. One bus serves every test. */
 import fc from 'fast-check';
 import { afterAll, beforeEach, describe, expect, test } from 'vitest';
-import { putBlob } from '../../router/journal/blobs';
+import { putImage } from '../../router/journal/blobs';
 import { askModel, giveKeys } from '../../tools/lib/contracts/model';
 import { mockOllama } from '../support/mock-ollama';
 import {
@@ -50,7 +50,7 @@ beforeEach(() => {
 
 const user = (text: string, images?: object[]) => ({ role: 'user', seq: 1, text, images });
 const tool = (name: string, input = {}) => ({ name, description: 'A tool.', input });
-const png = { blob: putBlob(blobs, 'pixels'), mediaType: 'image/png', name: 'shot.png' };
+const png = { blob: await putImage(blobs, Buffer.from('pixels')), mediaType: 'image/png', name: 'shot.png' };
 
 function ask(model: string, request = {}, options = {}) {
   const whole = {

@@ -223,7 +223,7 @@ test('a file whose diff does not fit, or that holds secrets, leaves the read set
     box.write('schema.ts', 'a line\n'.repeat(5000));
     return call('list_files');
   };
-  const attached = deliveryOf(box.workspace, 'any', '.env', 'KEY=old\r\n');
+  const attached = await deliveryOf(box.workspace, 'any', '.env', 'KEY=old\r\n');
   const writes = together(edit('api.ts', 'get', 'GET'), write('schema.ts', 'new\n'));
   const id = await start([read('schema.ts'), change, writes], { delivered: [attached] });
   await box.reaches(id, 'idle');
@@ -377,7 +377,7 @@ describe('with an editor on the bus', () => {
   });
 });
 
-test('the copy of an attachment is there for the files tool before its message can be sent', () => {
-  deliveryOf(box.workspace, 'attaching', 'api.ts', 'a line\n'.repeat(100), 3);
+test('the copy of an attachment is there for the files tool before its message can be sent', async () => {
+  await deliveryOf(box.workspace, 'attaching', 'api.ts', 'a line\n'.repeat(100), 3);
   expect(readdirSync(box.paths('attaching').blobs)).toHaveLength(1);
 });

@@ -4,6 +4,7 @@ import { hasCode, messageOf } from '../../router/base/errors';
 import { isDiskFull } from '../../router/base/stored';
 import { versionOf } from '../../router/supervisor/program';
 import { busCommands } from './commands/bus';
+import { deleteCommand } from './commands/delete';
 import { demoCommand } from './commands/demo';
 import { historyCommands } from './commands/history';
 import { mountCommands } from './commands/mount';
@@ -21,6 +22,7 @@ const program = new Command('logos')
 const groups = [
   steeringCommands,
   historyCommands,
+  deleteCommand,
   rulesCommand,
   busCommands,
   mountCommands,

@@ -4,6 +4,7 @@ import { Signal } from '../../router/base/signal';
 import type { Peer } from '../../router/peer/peer';
 import { runProgram } from '../../router/supervisor/program';
 import { joinBus } from '../lib/client/program';
+import { freeSpace } from '../lib/sessions/disk';
 import { workspaceOf } from '../lib/workspace/workspace';
 import { forgetOldAuthors } from './authors';
 import { Contention } from './contention';
@@ -45,6 +46,7 @@ runProgram('files', async (start) => {
       services.store
         .sweep()
         .then(() => forgetOldAuthors(workspace))
+        .then(() => freeSpace(workspace))
         .catch(console.error),
     SWEEP_AFTER_MS,
   );

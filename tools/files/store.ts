@@ -4,7 +4,7 @@ import { dirname, join, resolve } from 'node:path';
 import { LogosError } from '../../router/base/errors';
 import { lock } from '../../router/base/lock';
 import { syncFolder, writeCache } from '../../router/base/stored';
-import { getBlob, hashOf, putBlob } from '../../router/journal/blobs';
+import { expireBlobs, getBlob, hashOf, putBlob } from '../../router/journal/blobs';
 import type { Call } from '../../router/peer/call';
 import type { Peer } from '../../router/peer/peer';
 import type { Store } from '../../router/peer/reversible';
@@ -12,7 +12,7 @@ import type { KeyChange } from '../../router/protocol/anchor';
 import { unsavedPaths } from '../lib/contracts/editor';
 import { FILES_STORE, FileState, fileState, usualMode } from '../lib/contracts/files';
 import type { Workspace } from '../lib/workspace/workspace';
-import { load, remove, removeOlder, removeTempFile, save, statsOf } from './disk';
+import { load, remove, removeTempFile, save, statsOf } from './disk';
 import { takeBack } from './merge';
 
 const LOCK_TIMEOUT_MS = 60_000;
@@ -41,7 +41,7 @@ export class FileStore implements Store<FileState> {
   /** Drops old contents of the calls that came from no session, since no transcript holds their anchors. */
   sweep(): Promise<void> {
     return this.exclusive(async () => {
-      removeOlder(this.commonBlobs, KEPT_WITHOUT_SESSION_MS);
+      expireBlobs(this.commonBlobs, KEPT_WITHOUT_SESSION_MS);
     });
   }
 
@@ -49,14 +49,14 @@ export class FileStore implements Store<FileState> {
     return join(this.workspace.stateDir, 'blobs');
   }
 
-  read(key: string, call: Call): FileState {
+  async read(key: string, call: Call): Promise<FileState> {
     const path = this.pathOf(key);
     removeTempFile(path);
     // An undo may first have to clear away a folder that stands where the file was.
     if (statsOf(path)?.isDirectory()) return null;
     const file = load(path);
     this.found.set(key, file?.stats);
-    return file ? fileState(putBlob(this.blobsOf(call), file.bytes), file.stats.mode) : null;
+    return file ? fileState(await putBlob(this.blobsOf(call), file.bytes), file.stats.mode) : null;
   }
 
   async requireSaved(key: string): Promise<void> {
@@ -75,7 +75,7 @@ export class FileStore implements Store<FileState> {
     const { stateDir } = this.workspace;
     if (state) {
       if (!old) makeFolders(stateDir, dirname(path));
-      await save(path, old, getBlob(this.blobsOf(call), state.hash), state.mode ?? usualMode(state.executable));
+      await save(path, old, await getBlob(this.blobsOf(call), state.hash), state.mode ?? usualMode(state.executable));
     } else if (old) {
       await remove(path, old);
       dropFolders(stateDir, dirname(path));
@@ -93,13 +93,21 @@ export class FileStore implements Store<FileState> {
     return runs;
   }
 
-  inverse({ before, after }: KeyChange<FileState>, current: FileState, call: Call): { state: FileState } | undefined {
+  async inverse(
+    { before, after }: KeyChange<FileState>,
+    current: FileState,
+    call: Call,
+  ): Promise<{ state: FileState } | undefined> {
     if (!after || !current) return undefined;
     if (!before) return current.hash === after.hash ? { state: null } : undefined;
     const blobs = this.blobsOf(call);
     if (current.hash === after.hash) return { state: { ...current, hash: before.hash } };
-    const merged = takeBack(getBlob(blobs, before.hash), getBlob(blobs, after.hash), getBlob(blobs, current.hash));
-    return merged && { state: { ...current, hash: putBlob(blobs, merged) } };
+    const merged = takeBack(
+      await getBlob(blobs, before.hash),
+      await getBlob(blobs, after.hash),
+      await getBlob(blobs, current.hash),
+    );
+    return merged && { state: { ...current, hash: await putBlob(blobs, merged) } };
   }
 
   /** One lock for the whole home, since a file can belong to any number of workspaces. */

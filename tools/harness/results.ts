@@ -1,11 +1,12 @@
 /** Joins a session to the ends of the pipeline: what goes out with a call, and the entry for what comes back. */
 import * as z from 'zod';
 import { toFailure } from '../../router/base/errors';
-import { putBlob } from '../../router/journal/blobs';
+import { putBlob, putImage } from '../../router/journal/blobs';
 import { UndoPlan } from '../../router/protocol/anchor';
 import type { Outcome } from '../../router/protocol/frames';
 import { type CallOrigin, finalize } from '../lib/calls/pipeline';
 import type { DraftOf } from '../lib/transcript/entries';
+import type { Image } from '../lib/transcript/messages';
 import { type ToolOutput, toOutput } from '../lib/transcript/output';
 import { notRun } from '../lib/transcript/recovery';
 import { shardsSeen } from '../lib/transcript/shard-reads';
@@ -44,12 +45,16 @@ export function failedResult(session: Session, call: OpenCall, error: unknown): 
 export async function finalResult(session: Session, call: OpenCall, output: ToolOutput): Promise<DraftOf<'result'>> {
   const { whole, images, ...result } = await finalize(originOf(session, call), call.id, output);
   const { blobs } = session.paths;
-  return session.store(() => ({
+  const storeImage = async ({ data, mediaType }: { data: string; mediaType: string }): Promise<Image> => ({
+    blob: await putImage(blobs, Buffer.from(data, 'base64')),
+    mediaType,
+  });
+  return session.store(async () => ({
     ...result,
     type: 'result',
     call: call.id,
-    images: images?.map(({ data, mediaType }) => ({ blob: putBlob(blobs, Buffer.from(data, 'base64')), mediaType })),
-    full: whole && putBlob(blobs, whole),
+    images: images && (await Promise.all(images.map(storeImage))),
+    full: whole && (await putBlob(blobs, whole)),
   }));
 }
 

@@ -54,18 +54,19 @@ export async function prepareRequest(session: Session): Promise<void> {
     session.record(compaction.draft);
     return;
   }
-  const digest = projectionDigest(state);
-  const id = `${session.id}/r${state.seq + 1}-${digest.slice(-8)}`;
   const summary = compaction && {
     keepFrom: compaction.keepFrom,
-    prompt: putBlob(session.paths.blobs, summaryPrompt(state, compaction.older)),
+    prompt: await putBlob(session.paths.blobs, summaryPrompt(state, compaction.older)),
   };
+  if (session.stopped.aborted) return;
+  const digest = projectionDigest(state);
+  const id = `${session.id}/r${state.seq + 1}-${digest.slice(-8)}`;
   session.record({ type: 'request', id, journal: supply.node.journal ?? null, model, digest, summary });
 }
 
-function argumentsOf({ state, paths }: Session, { seq, model, summary }: OpenRequest): ModelRequest {
+async function argumentsOf({ state, paths }: Session, { seq, model, summary }: OpenRequest): Promise<ModelRequest> {
   if (summary) {
-    const text = getBlob(paths.blobs, summary.prompt).toString();
+    const text = (await getBlob(paths.blobs, summary.prompt)).toString();
     return {
       model,
       effort: 'default',
@@ -83,7 +84,7 @@ export async function collectReply(session: Session, request: OpenRequest): Prom
   const { seq, id, model } = request;
   let args: ModelRequest;
   try {
-    args = argumentsOf(session, request);
+    args = await argumentsOf(session, request);
   } catch (error) {
     session.record(failure(session, request, { type: 'failure', kind: 'fatal', message: messageOf(error) }));
     return;

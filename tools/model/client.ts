@@ -1,7 +1,7 @@
 /** Routes a request to its model and returns the answer. Whatever goes wrong becomes a failure value. */
 import QuickLRU from 'quick-lru';
 import { hasCode, ignoring, messageOf } from '../../router/base/errors';
-import { getBlob } from '../../router/journal/blobs';
+import { getBlobIfPresent } from '../../router/journal/blobs';
 import type { Call } from '../../router/peer/call';
 import type { Peer } from '../../router/peer/peer';
 import { readConfig } from '../lib/config/config';
@@ -170,5 +170,5 @@ const followsResults = ({ messages }: ModelRequest): boolean =>
 const sessionModelKey = ({ model }: ModelRequest, { session }: Call): string => `${session?.id} ${model}`;
 
 function readImage({ blob }: Image, { session }: Call): string | undefined {
-  return session && ignoring(['Damaged', 'InvalidArguments'], () => getBlob(session.blobs, blob).toString('base64'));
+  return session && ignoring(['InvalidArguments'], () => getBlobIfPresent(session.blobs, blob)?.toString('base64'));
 }

@@ -1,24 +1,18 @@
 /** Branches a session at an entry. The original is only read, so even a damaged one can be forked above its damage. */
-import {
-  closeSync,
-  existsSync,
-  fsyncSync,
-  linkSync,
-  openSync,
-  readdirSync,
-  renameSync,
-  rmSync,
-  writeFileSync,
-} from 'node:fs';
+import { closeSync, fsyncSync, linkSync, openSync, renameSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { LogosError } from '../../../router/base/errors';
-import { makeFolder, syncFolder } from '../../../router/base/stored';
+import { ifPresent, makeFolder, syncFolder } from '../../../router/base/stored';
+import { blobFiles } from '../../../router/journal/blobs';
 import { closingDrafts } from '../transcript/recovery';
 import type { Workspace } from '../workspace/workspace';
 import { existingSession, newHeader, newSessionId, sessionPaths } from './folder';
 import { replayTranscript } from './load';
+import { findInTranscript } from './search';
 
 const WRITE_CHARACTERS = 1024 * 1024;
+/** Any entry may name a blob, in fields that only its tool knows, so whatever looks like a hash counts. */
+const HASH = /\b[0-9a-f]{64}\b/g;
 
 /** Returns the id of the new session. */
 export async function forkSession(workspace: Workspace, session: string, seq: number): Promise<string> {
@@ -28,8 +22,10 @@ export async function forkSession(workspace: Workspace, session: string, seq: nu
   const draft = `${fork.transcript}.tmp`;
   makeFolder(fork.folder);
   const fd = openSync(draft, 'w', 0o600);
+  const hashes = new Set<string>();
   let text = '';
   const write = (line: string): void => {
+    for (const hash of line.match(HASH) ?? []) hashes.add(hash);
     text += `${line}\n`;
     if (text.length < WRITE_CHARACTERS) return;
     writeFileSync(fd, text);
@@ -59,7 +55,8 @@ export async function forkSession(workspace: Workspace, session: string, seq: nu
       write(JSON.stringify({ seq: seq + 1 + index, ...closing, at: Date.now() }));
     writeFileSync(fd, text);
     fsyncSync(fd);
-    if (existsSync(original.blobs)) linkBlobs(original.blobs, fork.blobs);
+    for (const hash of await imagesOfMessage(original.transcript, seq + 1)) hashes.add(hash);
+    linkBlobs(original.blobs, fork.blobs, hashes);
   } catch (error) {
     closeSync(fd);
     rmSync(fork.folder, { recursive: true, force: true });
@@ -71,9 +68,19 @@ export async function forkSession(workspace: Workspace, session: string, seq: nu
   return id;
 }
 
+/** A fork that ends just before a message is often made to send that message again, with its images. */
+async function imagesOfMessage(transcript: string, seq: number): Promise<string[]> {
+  const pattern = new RegExp(`"seq":\\s*${seq}\\b`);
+  const entry = await findInTranscript(transcript, pattern, new AbortController().signal, (entry) =>
+    entry.seq === seq ? entry : undefined,
+  );
+  return entry?.type === 'input' ? (entry.images ?? []).map(({ blob }) => blob) : [];
+}
+
 /** A blob never changes, so both sessions can share its bytes, and either can be deleted. */
-function linkBlobs(from: string, to: string): void {
+function linkBlobs(from: string, to: string, hashes: Set<string>): void {
   makeFolder(to);
-  for (const name of readdirSync(from)) if (!name.endsWith('.tmp')) linkSync(join(from, name), join(to, name));
+  // A cached copy may be dropped meanwhile, if the original is at work.
+  for (const name of blobFiles(from, hashes)) ifPresent(() => linkSync(join(from, name), join(to, name)));
   syncFolder(to);
 }
