@@ -14,6 +14,8 @@ export function summarise(entry: Entry, callOf: (id: string) => string | undefin
     }
     case 'input':
       return ['Message', entry.text, entry.attachments?.map(({ label }) => label).join('\n')];
+    case 'withdraw':
+      return [`The message in entry ${entry.input} was taken back before the model saw it`];
     case 'settings': {
       const { seq: _seq, type: _type, at: _at, command: _command, ...changed } = entry;
       return ['Settings', JSON.stringify(changed)];

@@ -80,6 +80,7 @@ export class TranscriptIndex implements JournalIndex {
         return this.pairs.get(line);
       case 'session':
       case 'input':
+      case 'withdraw':
       case 'settings':
       case 'answer':
       case 'stop':

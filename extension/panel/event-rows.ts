@@ -17,6 +17,8 @@ export function eventOf(entry: Entry): EventDescription | undefined {
       };
     case 'resume':
       return { icon: 'debug-continue', title: entry.automatic ? 'Resumed automatically' : 'Resumed' };
+    case 'withdraw':
+      return { icon: 'reply', title: 'Took back a queued message' };
     case 'settings':
       return settingsEvent(entry);
     case 'prompt':

@@ -35,6 +35,7 @@ export function markdownOf(entry: Entry): string[] {
       const diff = entry.details?.diff;
       return [folded(`Result of ${entry.call}${how}`, fenced(entry.text)), diff ? fenced(diff, 'diff') : ''];
     }
+    case 'withdraw':
     case 'settings':
     case 'stop':
     case 'resume':

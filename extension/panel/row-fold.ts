@@ -103,6 +103,7 @@ export class RowFold {
         if (entry.type === 'end') this.request = undefined;
         break;
       case 'session':
+      case 'withdraw':
       case 'settings':
       case 'resume':
       case 'undo':

@@ -147,6 +147,7 @@ export class CallFold {
         break;
       case 'session':
       case 'input':
+      case 'withdraw':
       case 'settings':
       case 'answer':
       case 'resume':

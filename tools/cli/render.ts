@@ -147,6 +147,8 @@ function describeEntry(entry: Entry, full: boolean): string | undefined {
       return entry.model && `Model: ${entry.model}`;
     case 'prompt':
       return entry.sources.length > 0 ? `Instructions: ${entry.sources.join(', ')}` : undefined;
+    case 'withdraw':
+      return 'A queued message was taken back.';
     case 'takeover':
       return `↺ A new process (pid ${entry.pid}) took over.`;
     case 'ask':

@@ -1,9 +1,11 @@
 /** Turns the person's commands into entries. The loop sees them there, as it would after a replay. */
+
 import { LogosError } from '../../router/base/errors';
 import { addRule } from '../lib/approval/rules';
 import { readConfigOrDefaults } from '../lib/config/config';
 import type { Command } from '../lib/contracts/session';
 import { selectUndo } from '../lib/sessions/undo';
+import { isQueued } from '../lib/transcript/invariants';
 import { approveIfNowAllowed } from './calls';
 import type { Session } from './session';
 
@@ -15,6 +17,12 @@ export async function handleCommand(session: Session, id: string, command: Comma
   switch (command.type) {
     case 'input':
       input(session, id, command);
+      break;
+    case 'withdraw':
+      if (!isQueued(state, command.input)) {
+        throw new LogosError('InvalidArguments', 'That message is no longer queued: it was sent, or taken back.');
+      }
+      session.record({ ...command, command: id });
       break;
     case 'settings':
       session.record({ ...command, command: id });

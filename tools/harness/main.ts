@@ -26,6 +26,7 @@ runProgram(
   async (start) => {
     const [id = ''] = start.args;
     const workspace = workspaceOf(start.stateDir);
+    let inCharge = false;
     let looping = false;
     let commands = 0;
     let leaving = false;
@@ -51,9 +52,11 @@ runProgram(
       try {
         const session = await opening;
         const { state } = session;
-        const continuesWork = command.type !== 'settings' && command.type !== 'undo';
-        if (continuesWork && !looping && nextStep(state).do !== 'idle')
+        const continuesWork = command.type !== 'settings' && command.type !== 'undo' && command.type !== 'withdraw';
+        // Only the first command can find a predecessor's work. A second may arrive before the loop has started.
+        if (continuesWork && !inCharge && !looping && nextStep(state).do !== 'idle')
           session.record({ type: 'takeover', pid: process.pid });
+        inCharge ||= continuesWork;
         // A message sent just after Stop belongs to the next turn.
         if (continuesWork && command.type !== 'stop' && state.turn?.stopping) {
           startLoop(session);

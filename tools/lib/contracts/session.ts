@@ -29,6 +29,8 @@ export const Command = z.discriminatedUnion('type', [
     /** Changed along with the message. */
     settings: Settings.optional(),
   }),
+  /** Takes back the queued message whose seq is `input`. */
+  z.object({ type: z.literal('withdraw'), input: z.int() }),
   z.object({ type: z.literal('settings'), ...Settings.shape }),
   /** `ask` is the seq of the question, so an answer can never land on a later one. `rule` is "always allow". */
   z.object({

@@ -1,10 +1,10 @@
 /** Lists the sessions of a workspace. An index caches what each transcript said, by its stamp. */
-import { statSync } from 'node:fs';
+import { existsSync, rmSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import pMap from 'p-map';
 import * as z from 'zod';
 import { messageOf } from '../../../router/base/errors';
-import { readStored, writeCache } from '../../../router/base/stored';
+import { readStored, replaceFile, writeCache } from '../../../router/base/stored';
 import { DamagedLine } from '../../../router/journal/lines';
 import type { Peer } from '../../../router/peer/peer';
 import type { SessionState } from '../transcript/state';
@@ -68,6 +68,14 @@ export async function describeSession(workspace: Workspace, id: string, peer?: P
   return summarise(workspace, id, await read(workspace, id), peer);
 }
 
+const archiveMark = (workspace: Workspace, id: string): string => join(sessionPaths(workspace, id).folder, 'archived');
+
+/** Nothing can be added to a damaged transcript, so a file beside it says that its session is archived. */
+export function archiveDamaged(workspace: Workspace, id: string, archived: boolean): void {
+  if (archived) replaceFile(archiveMark(workspace, id), '');
+  else rmSync(archiveMark(workspace, id), { force: true });
+}
+
 function summarise(
   workspace: Workspace,
   id: string,
@@ -79,6 +87,7 @@ function summarise(
     ...liveStatus(workspace, id, status, peer),
     transcript: sessionPaths(workspace, id).transcript,
     ...rest,
+    ...(status.state === 'damaged' && { archived: existsSync(archiveMark(workspace, id)) }),
   };
 }
 

@@ -40,6 +40,8 @@ export const Question = z.object({
   call: CallId.optional(),
   /** One line for the person. */
   reason: z.string(),
+  /** What `reason` says besides the call itself, for a view that shows the call. It may be empty. */
+  why: z.string().optional(),
   /** The rule that "always allow" would store. */
   rule: z.string().optional(),
   options: z.array(z.string()).optional(),
@@ -86,6 +88,8 @@ export const Entry = z.discriminatedUnion('type', [
     /** Approves commands until the turn ends. */
     yes: z.boolean().optional(),
   }),
+  /** Takes back the message `input`, which the model has not been shown. */
+  entry('withdraw', { command, input: z.int() }),
   entry('settings', { command: command.optional(), ...Settings.shape }),
   entry('answer', {
     command,

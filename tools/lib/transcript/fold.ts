@@ -14,7 +14,8 @@ const TITLE_LENGTH = 80;
 /** Changes `state` in place. The entry must have passed `violation`. */
 export function apply(state: SessionState, entry: Entry): void {
   state.seq = entry.seq;
-  state.updatedAt = entry.at;
+  // Renaming or archiving a session is no work on it, and does not move it up a list.
+  if (entry.type !== 'settings' || entry.command === undefined) state.updatedAt = entry.at;
   if ('command' in entry && entry.command)
     state.commands = [...state.commands.slice(1 - REMEMBERED_COMMANDS), entry.command];
 
@@ -24,6 +25,9 @@ export function apply(state: SessionState, entry: Entry): void {
       break;
     case 'input':
       applyInput(state, entry);
+      break;
+    case 'withdraw':
+      applyWithdraw(state, entry);
       break;
     case 'settings': {
       const { seq: _seq, type: _type, at: _at, command: _command, ...changed } = entry;
@@ -127,6 +131,14 @@ function applyInput(
   state.due = true;
   state.unread = true;
   deliver(state, seq, delivered);
+}
+
+function applyWithdraw(state: SessionState, { input }: EntryOf<'withdraw'>): void {
+  state.inbox = state.inbox.filter(({ seq }) => seq !== input);
+  state.unread = state.inbox.some(({ notice }) => !notice);
+  const last = state.context.at(-1);
+  state.due &&= state.unread || state.calls.length > 0 || (last !== undefined && last.role !== 'assistant');
+  forget(state, (shownAt) => shownAt === input);
 }
 
 function applyAnswer(state: SessionState, { yes, text }: EntryOf<'answer'>): void {

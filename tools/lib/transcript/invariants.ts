@@ -15,6 +15,10 @@ const broken = (invariant: Violation['invariant'], problem: string): Violation =
 
 export const callNumber = (id: string): number => Number(id.slice(1));
 
+/** Whether the entry `input` is a message of the person's that the model has not been shown. */
+export const isQueued = ({ inbox }: SessionState, input: number): boolean =>
+  inbox.some(({ seq, notice }) => seq === input && !notice);
+
 /** Why `entry` cannot come next, if it cannot. */
 export function violation(state: SessionState, entry: Entry): Violation | undefined {
   if ((entry.type === 'session') === (state.header !== undefined)) {
@@ -81,6 +85,8 @@ function orderViolation(state: SessionState, entry: Entry): Violation | undefine
       return outsideTurn(state, entry) ?? unfinished(state, entry);
     case 'resume':
       return entry.calls && (unfinished(state, entry) ?? notRising(state, entry.calls));
+    case 'withdraw':
+      return isQueued(state, entry.input) ? undefined : broken('I1', `entry ${entry.input} is not a queued message`);
     case 'input':
     case 'settings':
     case 'takeover':
