@@ -1,7 +1,7 @@
 /** "Logos: Choose Model": a provider, its key, one of its models and an effort, with no file to edit. */
 import * as vscode from 'vscode';
 import { configPath, readConfig } from '../../tools/lib/config/config';
-import { EDITOR, endpointNames, PRESETS, resolveEndpoint } from '../../tools/lib/config/endpoints';
+import { EDITOR, endpointNames, PRESETS } from '../../tools/lib/config/endpoints';
 import { editJsonc } from '../../tools/lib/config/jsonc';
 import { EFFORTS } from '../../tools/lib/display/settings';
 import { steer } from '../../tools/lib/sessions/steer';
@@ -42,7 +42,7 @@ function providers(host: Host): Option<() => Promise<string | undefined>>[] {
       label: preset?.title ?? name,
       description: baseUrl && new URL(baseUrl).host,
       detail: inUse(name),
-      value: () => new EndpointSetup(host, resolveEndpoint(name, endpoints)).chooseModel(),
+      value: () => new EndpointSetup(host, name).chooseModel(),
     };
   });
   const editors = {
@@ -54,7 +54,7 @@ function providers(host: Host): Option<() => Promise<string | undefined>>[] {
   const another = {
     label: 'Another server…',
     description: 'any OpenAI-compatible endpoint, such as LM Studio, llama.cpp or vLLM',
-    value: async () => (await EndpointSetup.ofNewServer(host))?.chooseModel(),
+    value: () => EndpointSetup.ofNewServer(host),
   };
   return [...[editors, ...served].sort((a, b) => Number(!a.detail) - Number(!b.detail)), another];
 }

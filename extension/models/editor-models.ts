@@ -3,7 +3,7 @@ import * as vscode from 'vscode';
 import type * as z from 'zod';
 import { LogosError, messageOf } from '../../router/base/errors';
 import type { Call } from '../../router/peer/call';
-import type { askEditorModel, EditorPart, EditorRequest } from '../../tools/lib/contracts/model';
+import type { askEditorModel, EditorPart, EditorRequest, ModelReply } from '../../tools/lib/contracts/model';
 import type { ModelPart } from '../../tools/lib/transcript/messages';
 
 declare module 'vscode' {
@@ -14,6 +14,11 @@ declare module 'vscode' {
 /** A provider may still be signing in when a window has just opened. */
 const MODEL_TIMEOUT_MS = 10_000;
 const JUSTIFICATION = 'Logos runs the coding sessions that you start with this model.';
+/** `vscode.lm` has no finish reason. Copilot ends the stream of a reply that is not whole with one of these errors. */
+const EARLY_FINISHES = new Map<string, ModelReply['finish']>([
+  ['Response too long.', 'length'],
+  ['Response got filtered.', 'filtered'],
+]);
 
 export const nameOf = ({ vendor, id }: vscode.LanguageModelChat): string => `${vendor}/${id}`;
 
@@ -31,17 +36,20 @@ export async function answerWithEditorModel(
     token.onCancellationRequested(() => reject(new LogosError('Cancelled', 'The request was cancelled.')));
   });
   try {
-    const parts = await Promise.race([reply(model, request, call, token), cancelled]);
+    const { parts, finish } = await Promise.race([reply(model, request, call, token), cancelled]);
     // `vscode.lm` reports no usage, so the model's tokenizer counts it.
     const count = async (content: unknown): Promise<number> => model.countTokens(textOf(content), token);
     const [input, output] = await Promise.race([Promise.all([count(request), count(parts)]), cancelled]);
-    return { parts, usage: { input, output }, contextWindow: model.maxInputTokens || undefined };
+    return { parts, finish, usage: { input, output }, contextWindow: model.maxInputTokens || undefined };
   } catch (error) {
     // The editor scales images down, and for one that it cannot decode it throws an event that has no message.
     if (messageOf(error) === '[object Object]' && request.prompt.some(hasImage)) {
       throw new LogosError('NoVision', 'The editor could not read an image.');
     }
-    const isFinal = error instanceof vscode.LanguageModelError && error.code !== 'Unknown';
+    // Copilot's error for a quota that is used up has no code, only a name.
+    const isFinal =
+      (error instanceof vscode.LanguageModelError && error.code !== 'Unknown') ||
+      (error instanceof Error && error.name === 'ChatQuotaExceeded');
     throw isFinal ? new LogosError('Refused', messageOf(error)) : error;
   } finally {
     cancellation.dispose();
@@ -53,20 +61,26 @@ async function reply(
   { prompt, tools }: EditorRequest,
   call: Call,
   token: vscode.CancellationToken,
-): Promise<ModelPart[]> {
-  const response = await model.sendRequest(prompt.map(toMessage), { tools, justification: JUSTIFICATION }, token);
+): Promise<Pick<ModelReply, 'parts' | 'finish'>> {
   const parts: ModelPart[] = [];
-  for await (const part of response.stream) {
-    const last = parts.at(-1);
-    if (part instanceof vscode.LanguageModelToolCallPart) {
-      parts.push({ type: 'call', providerId: part.callId, name: part.name, args: { ...part.input } });
-    } else if (part instanceof vscode.LanguageModelTextPart) {
-      if (last?.type === 'text') last.text += part.value;
-      else parts.push({ type: 'text', text: part.value });
-      call.progress(part.value, 'text');
+  try {
+    const response = await model.sendRequest(prompt.map(toMessage), { tools, justification: JUSTIFICATION }, token);
+    for await (const part of response.stream) {
+      const last = parts.at(-1);
+      if (part instanceof vscode.LanguageModelToolCallPart) {
+        parts.push({ type: 'call', providerId: part.callId, name: part.name, args: { ...part.input } });
+      } else if (part instanceof vscode.LanguageModelTextPart) {
+        if (last?.type === 'text') last.text += part.value;
+        else parts.push({ type: 'text', text: part.value });
+        call.progress(part.value, 'text');
+      }
     }
+    return { parts, finish: 'stop' };
+  } catch (error) {
+    const finish = EARLY_FINISHES.get(messageOf(error));
+    if (!finish) throw error;
+    return { parts, finish };
   }
-  return parts;
 }
 
 /** `name` is VENDOR/ID, or just an id or a family. */

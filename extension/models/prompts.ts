@@ -1,6 +1,7 @@
 /** The steps of "Logos: Choose Model" look alike, and stay open while the person fetches a key from a browser. */
 import * as vscode from 'vscode';
-import type { ListedModel } from './listing';
+import type { ListedModel } from '../../tools/lib/contracts/model';
+import { describeModel } from '../../tools/lib/models/listing';
 
 export type Option<Value> = vscode.QuickPickItem & { value: Value };
 
@@ -19,6 +20,10 @@ export async function ask(
   return (await vscode.window.showInputBox({ ...STEP, ...options, validateInput }))?.trim();
 }
 
+export async function confirm(question: string, detail: string, action: string): Promise<boolean> {
+  return (await vscode.window.showWarningMessage(question, { modal: true, detail }, action)) === action;
+}
+
 /** Shows a busy picker until `work` is done. Undefined if the person closes it first. */
 export async function whileBusy<Value>(placeholder: string, work: Promise<Value>): Promise<Value | undefined> {
   const box = Object.assign(vscode.window.createQuickPick(), STEP, { placeholder, busy: true, enabled: false });
@@ -30,9 +35,7 @@ export async function whileBusy<Value>(placeholder: string, work: Promise<Value>
   }
 }
 
-const compact = new Intl.NumberFormat('en', { notation: 'compact' });
-
-export function modelItem({ id, title, contextWindow }: ListedModel): vscode.QuickPickItem {
-  const about = [title !== id && title, contextWindow && `${compact.format(contextWindow)} tokens`];
-  return { label: id, description: about.filter(Boolean).join(' · ') };
-}
+export const modelItem = (model: ListedModel): vscode.QuickPickItem => ({
+  label: model.id,
+  description: describeModel(model),
+});

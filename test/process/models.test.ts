@@ -201,5 +201,5 @@ test("requests go through the editor's proxy, else the environment's, and never 
     const { reason } = await box.reaches(await box.start('Go', { settings: { model } }), 'failed');
     expect(reason).toMatch(/^Your proxy answered 407/);
   }
-  expect(editors.tunnels).toEqual(['models.invalid:443']);
+  expect(new Set(editors.tunnels)).toEqual(new Set(['models.invalid:443']));
 });

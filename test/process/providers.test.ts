@@ -39,6 +39,9 @@ const configure = (more = {}) =>
     endpoints: { anthropic: at, openai: at, google: at, deepseek: at, openrouter: at, ollama: at, custom, ...more },
   });
 
+/** The model client remembers what it learns of an address. */
+const ownAddress = () => ({ baseUrl: `${server.url}/${sessions}/v1` });
+
 const blobs = box.paths('any').blobs;
 let sessions = 0;
 beforeEach(() => {
@@ -330,7 +333,25 @@ describe('caching and cost', () => {
 
 describe('Ollama', () => {
   const model = 'ollama/Qwen3';
-  const lastChat = () => server.requests.findLast(({ url }) => url === '/api/chat')?.body;
+  const lastChat = () => server.requests.findLast(({ url }) => url.endsWith('/api/chat'))?.body;
+
+  beforeEach(() => configure({ ollama: ownAddress() }));
+
+  test.each([
+    [64_000, [64_000], [64_000]],
+    [4096, [4096, 32_768], [32_768]],
+  ])(
+    'with a default context of %i the model is loaded with %j, and after a pause with %j',
+    async (context, ...sizes) => {
+      for (const expected of sizes) {
+        const loads = [];
+        server.answer = mockOllama({ context, loads });
+        await ask(model);
+        await ask(model);
+        expect(loads).toEqual(expected);
+      }
+    },
+  );
 
   test('a reply comes back whole, and goes out again with its reasoning and the result of its call', async () => {
     server.answer = mockOllama();
@@ -350,8 +371,9 @@ describe('Ollama', () => {
     [{}, 10_000, 10_000],
     [{ trainedFor: 8192 }, undefined, 8192],
     [{ context: 64_000 }, undefined, 64_000],
+    [{ context: 64_000 }, 100_000, 100_000],
   ])('with %o and a configured context of %s, the model gets %i tokens', async (ollama, contextWindow, given) => {
-    configure({ ollama: { ...at, contextWindow } });
+    configure({ ollama: { ...ownAddress(), contextWindow } });
     server.answer = mockOllama(ollama);
     for (const _ of [1, 2]) expect(await ask(model)).toMatchObject({ type: 'reply', contextWindow: given });
   });
@@ -392,7 +414,8 @@ describe('Ollama', () => {
   });
 
   test('behind a server that passes on only chat completions, it is asked that way', async () => {
-    server.answer = ({ url }) => (url === '/api/ps' ? refusal(404, 'Not found') : lenient.stream({ text: 'Hi' }, 0));
+    server.answer = ({ url }) =>
+      url.endsWith('/api/ps') ? refusal(404, 'Not found') : lenient.stream({ text: 'Hi' }, 0);
     expect(await ask(model)).toMatchObject({ parts: [{ text: 'Hi' }] });
   });
 });

@@ -1,13 +1,24 @@
 /** Ollama's own API, as version 0.24 behaves. Each character of a message is a token. */
 
-export function mockOllama({ context = 4096, trainedFor = 131_072, capabilities = ['tools'], isOld = false } = {}) {
+export function mockOllama({
+  context = 4096,
+  trainedFor = 131_072,
+  capabilities = ['tools'],
+  isOld = false,
+  loads = [],
+} = {}) {
   let loaded: number | undefined;
+  let shifts: boolean | undefined;
   const json = (body: object, status = 200) => ({ status, body });
   return ({ url, body }) => {
-    if (url === '/api/ps') return json({ models: loaded ? [{ name: 'qwen3:latest', context_length: loaded }] : [] });
-    if (url === '/api/show') return json({ capabilities });
+    if (url.endsWith('/api/ps'))
+      return json({ models: loaded ? [{ name: 'qwen3:latest', context_length: loaded }] : [] });
+    if (url.endsWith('/api/show')) return json({ capabilities });
     if (body.think && !capabilities.includes('thinking')) return json({ error: 'does not support thinking' }, 400);
-    loaded = Math.min(body.options?.num_ctx ?? context, trainedFor);
+    const size = Math.min(body.options?.num_ctx ?? context, trainedFor);
+    // Later versions start the model again when `shift` changes, as all do when the size changes.
+    if (size !== loaded || (body.shift ?? true) !== shifts) loads.push(size);
+    [loaded, shifts] = [size, body.shift ?? true];
     if (body.messages.length === 0) return json({ message: { content: '' }, done: true, done_reason: 'load' });
     const sizes = body.messages.map(({ content }) => content.length);
     const total = () => sizes.reduce((sum, size) => sum + size, 0);

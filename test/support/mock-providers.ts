@@ -37,6 +37,9 @@ export class MockServer {
   readonly refused: string[] = [];
   /** The hosts that it was asked, as a proxy, to open a tunnel to. It opens none. */
   readonly tunnels: string[] = [];
+  /** Requests for a list of models, which the model client sends beside its other requests. */
+  readonly listings: Received[] = [];
+  list: (request: Received) => Answer = () => refusal(404, 'Not found');
   url = '';
   private readonly server = createServer((request, response) => {
     this.serve(request, response).catch((error) => response.destroy(error));
@@ -81,8 +84,9 @@ export class MockServer {
       body: JSON.parse((await text(request)) || 'null'),
       closed: once(response, 'close'),
     };
-    this.requests.push(received);
-    const answer = await this.answer(received);
+    const isListing = /\/models(\?|$)/.test(url);
+    (isListing ? this.listings : this.requests).push(received);
+    const answer = await (isListing ? this.list(received) : this.answer(received));
     if (!Array.isArray(answer)) {
       response.writeHead(answer.status, answer.headers);
       response.end(typeof answer.body === 'string' ? answer.body : JSON.stringify(answer.body));

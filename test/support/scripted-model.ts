@@ -46,7 +46,8 @@ export class ScriptedModel {
   keepsRequests = true;
   url = '';
   private readonly server = createServer((request, response) => {
-    this.answer(request, response).catch((error) => response.destroy(error));
+    if (request.method === 'GET') response.writeHead(404).end();
+    else this.answer(request, response).catch((error) => response.destroy(error));
   });
 
   async start() {

@@ -6,7 +6,9 @@ import { versionOf } from '../../router/supervisor/program';
 import { busCommands } from './commands/bus';
 import { deleteCommand } from './commands/delete';
 import { demoCommand } from './commands/demo';
+import { doctorCommand } from './commands/doctor';
 import { historyCommands } from './commands/history';
+import { modelsCommand } from './commands/models';
 import { mountCommands } from './commands/mount';
 import { rulesCommand } from './commands/rules';
 import { shardsCommand } from './commands/shards';
@@ -24,6 +26,8 @@ const groups = [
   historyCommands,
   deleteCommand,
   rulesCommand,
+  modelsCommand,
+  doctorCommand,
   busCommands,
   mountCommands,
   shardsCommand,

@@ -1,9 +1,10 @@
 /** Decides what kind of failure a provider's error is, which tells the harness what to do, and adds advice for the person. */
-import { splitModelName } from '../lib/config/endpoints';
+import { type Endpoint, splitModelName } from '../lib/config/endpoints';
 import type { ModelFailure, ModelRequest } from '../lib/contracts/model';
+import { asSentence, BAD_KEY, connectionProblem, WORKSPACE_HEADER } from '../lib/models/responses';
 import type { FailureKind, ToolSchema } from '../lib/transcript/messages';
+import { promptTokens } from '../lib/transcript/tokens';
 import {
-  BAD_KEY,
   CONTEXT_FULL,
   EAGER_INPUT,
   IMAGE,
@@ -16,8 +17,6 @@ import {
 import type { ProviderError } from './errors';
 import { wireName } from './tools';
 
-const MAX_QUOTED = 600;
-
 const SCHEMA = /schema|parameters|function_declarations|\btools\b/i;
 const DECLARATION_INDEX = /function_declarations\[(\d+)\]/;
 const TOOL_INDEX = /\btools(?:\.|\[|\/|",\s*)(\d+)/;
@@ -28,16 +27,6 @@ const OWN_CODES = new Map<string, FailureKind>([
   ['BadConfig', 'fatal'],
   ['NoModel', 'fatal'],
 ]);
-
-const UNREACHABLE = new Map([
-  ['ECONNREFUSED', 'nothing is listening there'],
-  ['ENOTFOUND', 'the host is unknown'],
-  ['EAI_AGAIN', 'the name of the host cannot be looked up'],
-  ['ENETUNREACH', 'there is no network'],
-  ['EHOSTUNREACH', 'there is no route to the host'],
-  ['UND_ERR_CONNECT_TIMEOUT', 'the host does not answer'],
-]);
-const UNTRUSTED = /CERT|UNABLE_TO_VERIFY|ERR_SSL|ERR_TLS/;
 
 interface FailureContext {
   request: ModelRequest;
@@ -51,26 +40,20 @@ interface FailureContext {
 export function classify(error: ProviderError, { request, target, hasAnswered, redact }: FailureContext): ModelFailure {
   const { status = 0, code = '', retryAfterMs } = error;
   const { model, tools, messages } = request;
-  const quoted = redact(error.message).replace(/\s+/g, ' ').trim().slice(0, MAX_QUOTED);
+  const quoted = asSentence(redact(error.message));
+  const { endpoint, id } = splitModelName(model);
   const failure = (kind: FailureKind, message: string): ModelFailure => ({ type: 'failure', kind, message });
 
   const own = OWN_CODES.get(code);
   if (own) return failure(own, error.message);
-  const why = UNREACHABLE.get(code);
-  if (why) {
-    // An endpoint that has answered this session is probably restarting. One that never has is probably not set up.
-    const advice = 'Check that the server runs, and its address and your proxy settings.';
-    return failure(hasAnswered ? 'transient' : 'fatal', `Cannot reach ${target}: ${why}. ${advice}`);
-  }
-  if (UNTRUSTED.test(code)) {
-    const advice = 'If your network has its own certificate authority, name its file in NODE_EXTRA_CA_CERTS.';
-    return failure('fatal', `No secure connection to ${target}: ${quoted}. ${advice}`);
-  }
+  const problem = connectionProblem(code, target);
+  // An endpoint that has answered this session is probably restarting. One that never has is probably not set up.
+  if (problem) return failure(problem.mayPass && hasAnswered ? 'transient' : 'fatal', problem.message);
   if (code === 'Unreadable') {
     const advice = 'Check "api" for its endpoint in config.json. Most servers need "openai-compatible".';
     return failure(
       hasAnswered ? 'transient' : 'fatal',
-      `${target} sent an event that its API lacks: ${quoted}. ${advice}`,
+      `${target} sent an event that its API lacks: ${quoted} ${advice}`,
     );
   }
   const [, proxyStatus] = /^Proxy [\w ]+\((4\d\d)\)/.exec(quoted) ?? [];
@@ -80,14 +63,15 @@ export function classify(error: ProviderError, { request, target, hasAnswered, r
       `Your proxy answered ${proxyStatus} on the way to ${target}. Check its address and password.`,
     );
   }
-  if (!status && /ByteString|invalid .*header/.test(quoted)) {
-    return failure('fatal', `The key for ${model} has characters that no key has. Enter it again.`);
-  }
 
   // A model's name may have a word such as "vision" in it.
-  const text = error.text.replaceAll(new RegExp(`\\b${escaped(splitModelName(model).id)}\\b`, 'g'), '');
+  const text = error.text.replaceAll(new RegExp(`\\b${escaped(id)}\\b`, 'g'), '');
   const heading = status >= 300 ? `${model} answered ${status}` : `${model} failed`;
-  const message = `${heading}: ${quoted.replace(/(?<![.!?])$/, '.')}`;
+  const message = `${heading}: ${quoted}`;
+  if (text.includes(WORKSPACE_HEADER)) {
+    const advice = `Enter the workspace's ID with "Logos: Choose Model", or add it to "headers" of ${endpoint} in config.json.`;
+    return failure('fatal', `${message} ${advice}`);
+  }
   if (status === 401 || BAD_KEY.test(text)) {
     return failure('fatal', `${message} Enter a key with "Logos: Choose Model", or set it in the environment.`);
   }
@@ -108,10 +92,30 @@ export function classify(error: ProviderError, { request, target, hasAnswered, r
   if (hasImages && (status === 413 || (status <= 500 && IMAGE.test(text)))) return failure('image', message);
   if (status === 413 || status === 429) return failure('context', message);
   if (status === 404 || (status >= 300 && status < 400)) {
-    return failure('fatal', `${message} Check the name of the model, and the address ${target}.`);
+    return failure(
+      'fatal',
+      `${message} Check the address ${target}, and that "logos models ${endpoint}" lists the model.`,
+    );
   }
   const isRefused = (status >= 400 && status < 500 && status !== 408 && status !== 409) || code === 'Refused';
   return isRefused ? failure('fatal', message) : { ...failure('transient', message), retryAfterMs };
+}
+
+/** A context with less than this left beside the instructions and tools cannot be worked in. */
+const MIN_ROOM_TOKENS = 1000;
+
+/** Compaction shortens only the messages, so it cannot help if the instructions and tools alone fill the context. */
+export function unlessContextTooSmall(failure: ModelFailure, request: ModelRequest, { api }: Endpoint): ModelFailure {
+  const { contextWindow } = failure;
+  const needed = Math.round(promptTokens(request));
+  if (!contextWindow || contextWindow - needed >= MIN_ROOM_TOKENS) return failure;
+  const problem = `${request.model} has a context of ${contextWindow} tokens, and the instructions and tools alone take about ${needed}.`;
+  const how =
+    api === 'ollama'
+      ? `in Ollama's settings, with OLLAMA_CONTEXT_LENGTH, or with "contextWindow" in config.json`
+      : "where it is served (llama.cpp's --ctx-size, vLLM's --max-model-len, LM Studio's Context Length)";
+  const advice = `Raise the context to 32768 or more ${how}, or choose a model that takes more. Then resume.`;
+  return { type: 'failure', kind: 'fatal', message: `${problem} ${advice}` };
 }
 
 /** Whether the server rejected the schema of some tool. Older builds of llama.cpp answer 500 for that. */

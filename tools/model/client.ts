@@ -5,12 +5,12 @@ import { getBlobIfPresent } from '../../router/journal/blobs';
 import type { Call } from '../../router/peer/call';
 import type { Peer } from '../../router/peer/peer';
 import { readConfig } from '../lib/config/config';
-import { EDITOR, type Endpoint, isLoopback, resolveEndpoint, splitModelName } from '../lib/config/endpoints';
-import type { ModelAnswer, ModelReply, ModelRequest } from '../lib/contracts/model';
+import { EDITOR, type Endpoint, isLocal, resolveEndpoint, splitModelName } from '../lib/config/endpoints';
+import type { ListedModel, ModelAnswer, ModelReply, ModelRequest } from '../lib/contracts/model';
 import type { Image, Message } from '../lib/transcript/messages';
 import { bisectTools } from './bisect';
-import { classify, isSchemaError } from './classify';
-import { askEditor, waitForWindow } from './editor';
+import { classify, isSchemaError, unlessContextTooSmall } from './classify';
+import { askEditor, waitForWindow, withCost } from './editor';
 import { KnownFailure, parseError } from './errors';
 import { HttpModels, type HttpRequest } from './http';
 import type { Keys } from './keys';
@@ -19,15 +19,16 @@ import { interpret } from './text/interpret';
 import { LiveText } from './text/live';
 import { toFunctionTool } from './tools';
 import { Transport } from './transport';
-import { Watchdog } from './watchdog';
+import { LOCAL_LIMITS, Watchdog } from './watchdog';
 import { Workarounds } from './workarounds';
 
 /** How to reach one model, once its key or its editor window is there. */
 interface Route {
   target: string;
   settings: Endpoint;
+  redact(text: string): string;
   send(
-    content: Pick<HttpRequest, 'prompt' | 'tools' | 'effort' | 'workarounds'>,
+    content: Pick<HttpRequest, 'prompt' | 'tools' | 'effort' | 'maxOutputTokens' | 'workarounds'>,
     watchdog: Watchdog,
   ): Promise<ModelReply>;
 }
@@ -67,13 +68,16 @@ export class ModelClient {
     } catch (error) {
       return { type: 'failure', kind: 'fatal', message: messageOf(error) };
     }
-    const workarounds = this.workaroundsFor(request, call);
-    const answer = await this.sendWithWorkarounds(request, call, route, workarounds);
-    if (answer.type === 'reply') {
-      this.answered.set(sessionModelKey(request, call), true);
-    } else workarounds.contextWindow = answer.contextWindow ?? workarounds.contextWindow;
-    const sizes = [answer.contextWindow, route.settings.contextWindow].filter((size) => size !== undefined);
-    return { ...answer, contextWindow: sizes.length > 0 ? Math.min(...sizes) : undefined };
+    const answer = await this.sendWithWorkarounds(request, call, route);
+    if (answer.type === 'reply') this.answered.set(sessionModelKey(request, call), true);
+    else if (answer.kind !== 'context') return answer;
+    const sized = { ...answer, contextWindow: smallest(answer.contextWindow, route.settings.contextWindow) };
+    return sized.type === 'reply' ? sized : unlessContextTooSmall(sized, request, route.settings);
+  }
+
+  async list(name: string): Promise<ListedModel[]> {
+    const endpoint = resolveEndpoint(name, readConfig(this.home).endpoints);
+    return this.http.list(endpoint, await this.keys.credentials(endpoint));
   }
 
   private async route(request: ModelRequest, call: Call): Promise<Route> {
@@ -82,36 +86,36 @@ export class ModelClient {
     if (name === EDITOR) {
       const peer = await this.joining;
       await waitForWindow(peer, request.model, call);
+      const settings = endpoints[EDITOR] ?? {};
       return {
         target: 'the editor',
-        settings: endpoints[EDITOR] ?? {},
-        send: ({ prompt, tools }, watchdog) => askEditor(peer, { model: id, prompt, tools }, watchdog),
+        settings,
+        redact: (text) => this.keys.redact(text),
+        send: async ({ prompt, tools }, watchdog) =>
+          withCost(await askEditor(peer, { model: id, prompt, tools }, watchdog), request, settings.prices?.[id]),
       };
     }
     const endpoint = resolveEndpoint(name, endpoints);
-    // The editor's proxy settings are restored with the keys, so a remote endpoint waits for them too.
-    if (endpoint.keyNames.length > 0 || !isLoopback(endpoint.baseUrl)) await this.keys.recalled;
-    const apiKey = await this.keys.require(endpoint.keyNames, name, call);
+    const credentials = await this.keys.credentials(endpoint, call);
     const { origin, pathname } = new URL(endpoint.baseUrl);
     const session = call.session?.id;
     return {
       target: origin + pathname,
-      settings: endpoint,
-      send: (content, watchdog) => this.http.ask({ ...content, endpoint, id, apiKey, request, session }, watchdog),
+      settings: { ...(isLocal(endpoint) && LOCAL_LIMITS), ...endpoint },
+      redact: (text) => this.keys.redact(text, credentials),
+      send: (content, watchdog) => this.http.ask({ ...content, endpoint, id, credentials, request, session }, watchdog),
     };
   }
 
   /** Sends the request, and sends it again at once after each error that has a workaround. */
-  private async sendWithWorkarounds(
-    request: ModelRequest,
-    call: Call,
-    route: Route,
-    workarounds: Workarounds,
-  ): Promise<ModelAnswer> {
+  private async sendWithWorkarounds(request: ModelRequest, call: Call, route: Route): Promise<ModelAnswer> {
+    const workarounds = this.workaroundsFor(request, call);
+    workarounds.beginRequest();
     const tools = request.tools.map(toFunctionTool);
     for (;;) {
       const prompt = toPrompt(request, { workarounds, readImage: (image) => readImage(image, call) });
       const effort = request.effort === 'default' || workarounds.has('noEffort') ? undefined : request.effort;
+      const maxOutputTokens = smallest(workarounds.maxOutputTokens, route.settings.maxOutputTokens);
       const live = new LiveText((text, channel) => call.progress(text, channel));
       const watchdog = new Watchdog(request.model, route.settings, {
         signal: call.signal,
@@ -119,7 +123,7 @@ export class ModelClient {
         progress: (text, channel) => (channel === 'text' ? live.push(text) : call.progress(text, channel)),
       });
       try {
-        const reply = await route.send({ prompt, tools, effort, workarounds }, watchdog);
+        const reply = await route.send({ prompt, tools, effort, maxOutputTokens, workarounds }, watchdog);
         const parts = interpret(reply, request);
         if (parts.length === 0 && reply.finish === 'stop' && !followsResults(request)) {
           throw new KnownFailure('transient', `${request.model} sent an empty reply.`);
@@ -133,10 +137,10 @@ export class ModelClient {
         if (cause instanceof KnownFailure) return cause.failure;
         const error = parseError(cause);
         const hasAnswered = this.hasAnswered(request, call);
-        const failure = classify(error, { request, target: route.target, hasAnswered, redact: this.keys.redact });
+        const failure = classify(error, { request, target: route.target, hasAnswered, redact: route.redact });
         if (failure.kind !== 'tool' && isSchemaError(error)) {
           const tool = await bisectTools(request, route.settings, call, (trial, watch) =>
-            route.send({ ...trial, effort: undefined, workarounds }, watch),
+            route.send({ ...trial, effort: undefined, maxOutputTokens, workarounds }, watch),
           );
           if (tool) return { type: 'failure', kind: 'tool', tool, message: `${failure.message} The tool is ${tool}.` };
         }
@@ -162,6 +166,9 @@ export class ModelClient {
     return workarounds;
   }
 }
+
+const smallest = (a: number | undefined, b: number | undefined): number | undefined =>
+  a && b ? Math.min(a, b) : (a ?? b);
 
 /** A model may have nothing to add to the results of its calls. To a message, an empty reply is a fault. */
 const followsResults = ({ messages }: ModelRequest): boolean =>

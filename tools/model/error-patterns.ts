@@ -48,4 +48,8 @@ export const OUT_OF_CREDIT = anyOf(
   /spend(ing)?.limit|usage_limit_exceeded/,
   /\blimit: 0\b(?!\.\d)/,
 );
-export const BAD_KEY = /API_KEY_INVALID|authentication_error|Incorrect API key/;
+/** OpenRouter checks the credit against the longest reply that the request allows, and says what it would cover. */
+export const AFFORDABLE_OUTPUT = /can only afford (?<tokens>\d+)/;
+/** How Anthropic, DeepSeek, OpenAI and Groq say that a model cannot write as much as the request allows. */
+export const GREATEST_OUTPUT =
+  /max_(?:\w+_)?tokens(?:: \d+ > |.{0,60}?(?:is \[1, ?|supports at most |less than or equal to `?))(?<tokens>\d+)/;

@@ -3,6 +3,7 @@ import { APICallError, TypeValidationError } from '@ai-sdk/provider';
 import * as z from 'zod';
 import { messageOf } from '../../router/base/errors';
 import type { ModelFailure } from '../lib/contracts/model';
+import { codeOf, ErrorBody, messageIn } from '../lib/models/responses';
 import type { FailureKind } from '../lib/transcript/messages';
 
 /** A failure that the model client found itself, so it needs no classifying. */
@@ -33,19 +34,6 @@ const httpStatus = z.int().min(400).max(599).optional().catch(undefined);
 /** An error that arrives inside a stream, after the status 200. */
 const StreamError = z.object({ message: z.string(), code: httpStatus, statusCode: httpStatus });
 
-const ErrorObject = z.object({
-  message: z.string(),
-  metadata: z.object({ raw: z.string() }).optional().catch(undefined),
-});
-/** OpenRouter wraps the words of the provider behind it in `metadata.raw`. */
-const Body: z.ZodType<string> = z.union([
-  z.string(),
-  ErrorObject.transform(({ message, metadata }) => (metadata ? `${message}: ${metadata.raw}` : message)),
-  z.object({ error: z.lazy(() => Body) }).transform(({ error }) => error),
-  z.object({ detail: z.string() }).transform(({ detail }) => detail),
-  z.tuple([z.lazy(() => Body)]).transform(([only]) => only),
-]);
-
 export function parseError(error: unknown): ProviderError {
   const none = { status: undefined, code: codeOf(error), retryAfterMs: undefined };
   if (APICallError.isInstance(error)) {
@@ -57,26 +45,12 @@ export function parseError(error: unknown): ProviderError {
   // A validation error's own message lists every expected shape, so words such as "image" in it would mislead.
   if (TypeValidationError.isInstance(error)) {
     const inner = parseError(error.value);
-    return Body.safeParse(error.value).success ? inner : { ...inner, code: 'Unreadable' };
+    return ErrorBody.safeParse(error.value).success ? inner : { ...inner, code: 'Unreadable' };
   }
   if (error instanceof Error) return { ...none, message: error.message, text: error.message.slice(0, MAX_TEXT) };
   const text = JSON.stringify(error ?? '').slice(0, MAX_TEXT);
   const { code, statusCode } = StreamError.safeParse(error).data ?? {};
   return { ...none, message: messageIn(text), text, status: statusCode ?? code };
-}
-
-/** A gateway answers with a page of HTML, of which the title says enough. */
-function messageIn(body: string): string {
-  try {
-    return Body.parse(JSON.parse(body));
-  } catch {
-    return /<title>([^<]*)/i.exec(body)?.[1] ?? body;
-  }
-}
-
-function codeOf(error: unknown): string | undefined {
-  if (!(error instanceof Error)) return undefined;
-  return codeOf(error.cause) ?? ('code' in error && typeof error.code === 'string' ? error.code : undefined);
 }
 
 /** Retry-After holds seconds or a date. Google puts its delay in the body instead. */

@@ -1,8 +1,8 @@
 /** Models that are served over HTTP: one request and its streamed reply. */
 import { type LanguageModelV3, UnsupportedFunctionalityError } from '@ai-sdk/provider';
-import type { Api, ResolvedEndpoint } from '../lib/config/endpoints';
-import type { ModelReply, ModelRequest } from '../lib/contracts/model';
-import { partsTokens, requestTokens } from '../lib/transcript/tokens';
+import type { Api, Credentials, Price, ResolvedEndpoint } from '../lib/config/endpoints';
+import type { ListedModel, ModelReply, ModelRequest } from '../lib/contracts/model';
+import { listModels } from '../lib/models/listing';
 import type { Adapter, ApiRequest, Connection } from './apis/adapter';
 import { anthropic } from './apis/anthropic';
 import { chat } from './apis/chat';
@@ -10,54 +10,69 @@ import { google } from './apis/google';
 import { Ollama } from './apis/ollama';
 import { openai } from './apis/openai';
 import { KnownFailure } from './errors';
+import { Listings } from './listings';
 import { type Collected, collect, earlyFinish } from './reply';
 import { toFunctionTool } from './tools';
 import type { Transport } from './transport';
-import { countedTokens, priced } from './usage';
+import { costAt, lookUp, reportedCost, type Tokens, tokensUsed, toUsage } from './usage';
 import type { Watchdog } from './watchdog';
 
 const ADAPTERS: Record<Api, Adapter> = { 'openai-compatible': chat, ollama: chat, anthropic, openai, google };
 
 export interface HttpRequest extends ApiRequest {
   request: ModelRequest;
-  apiKey: string | undefined;
+  credentials: Credentials;
 }
 
 export class HttpModels {
   /** Making a model builds its schemas, which takes longer than a request to a fast server. */
   private readonly models = new Map<string, Promise<LanguageModelV3>>();
 
-  constructor(private readonly transport: Transport) {}
+  private readonly listings: Listings;
+
+  constructor(private readonly transport: Transport) {
+    this.listings = new Listings(transport.fetch);
+  }
 
   async warmUp(endpoint: ResolvedEndpoint, id: string): Promise<void> {
-    await Promise.all([this.model(endpoint, id, undefined), this.transport.dispatcherFor(endpoint.baseUrl)]);
+    const anonymous = { apiKey: undefined, headers: {} };
+    await Promise.all([this.model(endpoint, id, anonymous), this.transport.dispatcherFor(endpoint.baseUrl)]);
+  }
+
+  list(endpoint: ResolvedEndpoint, credentials: Credentials): Promise<ListedModel[]> {
+    return listModels(endpoint, credentials, this.transport.fetch);
   }
 
   async ask(httpRequest: HttpRequest, watchdog: Watchdog): Promise<ModelReply> {
-    const { endpoint, id, apiKey, request } = httpRequest;
+    const { endpoint, id, credentials, request } = httpRequest;
     const fromOllama =
       endpoint.api === 'ollama'
-        ? await new Ollama(httpRequest, this.connection(endpoint, apiKey), watchdog).ask()
+        ? await new Ollama(httpRequest, this.connection(endpoint, credentials), watchdog).ask()
         : undefined;
+    const listing = fromOllama ? undefined : this.listings.prefetch(endpoint, credentials, id);
     const collected = fromOllama ?? (await this.askThroughSdk(httpRequest, watchdog));
-    const { parts } = collected;
-    const tokens = countedTokens(collected.usage);
-    // Some servers count nothing, and the harness needs to know how full the context is.
-    if (tokens.input === 0)
-      Object.assign(tokens, { input: Math.ceil(requestTokens(request)), output: Math.ceil(partsTokens(parts)) });
-    const { usage, contextWindow: listed } = await priced(endpoint, id, tokens, collected.usage.raw);
-    const stated = fromOllama?.contextWindow ?? httpRequest.workarounds.contextWindow;
-    const contextWindow = stated ?? endpoint.contextWindow ?? listed ?? ADAPTERS[endpoint.api].contextWindow?.(id);
-    return { type: 'reply', parts, finish: collected.finish, usage, contextWindow };
+    const tokens = tokensUsed(collected.usage, request, collected.parts);
+    const [listed, catalogued] = await Promise.all([listing?.(), lookUp(endpoint, id, tokens)]);
+
+    const at = (price: Price | undefined): number | undefined => price && costAt(price, tokens);
+    const cost =
+      at(endpoint.prices?.[id]) ?? reportedCost(collected.usage) ?? at(listed?.price) ?? catalogued?.total_price;
+    const stated = fromOllama?.contextWindow ?? listed?.contextWindow;
+    const known = catalogued?.model.context_window ?? ADAPTERS[endpoint.api].contextWindow?.(id);
+    // A size that this very request exceeded is wrong.
+    const contextWindow = [stated, endpoint.contextWindow, known].find((size) => size && size >= tokens.input);
+    const finish =
+      collected.finish === 'stop' && endedAtLimit(httpRequest, tokens, stated) ? 'length' : collected.finish;
+    return { type: 'reply', parts: collected.parts, finish, usage: toUsage(tokens, cost, endpoint), contextWindow };
   }
 
   private async askThroughSdk(httpRequest: HttpRequest, watchdog: Watchdog): Promise<Collected> {
-    const { endpoint, id, apiKey, tools } = httpRequest;
+    const { endpoint, id, credentials, tools, maxOutputTokens } = httpRequest;
     const adapter = ADAPTERS[endpoint.api];
     const reader = adapter.chunkReader?.();
-    const model = await this.model(endpoint, id, apiKey);
+    const model = await this.model(endpoint, id, credentials);
     const options = {
-      maxOutputTokens: endpoint.maxOutputTokens,
+      maxOutputTokens,
       tools,
       abortSignal: watchdog.signal,
       includeRawChunks: reader !== undefined,
@@ -77,16 +92,21 @@ export class HttpModels {
     };
   }
 
-  private connection({ baseUrl }: ResolvedEndpoint, apiKey: string | undefined): Connection {
-    return { baseURL: baseUrl, apiKey, fetch: this.transport.fetch };
+  private connection({ baseUrl }: ResolvedEndpoint, { apiKey, headers }: Credentials): Connection {
+    return { baseURL: baseUrl, apiKey, fetch: this.transport.withHeaders(headers) };
   }
 
-  private model(endpoint: ResolvedEndpoint, id: string, apiKey: string | undefined): Promise<LanguageModelV3> {
-    const key = JSON.stringify([endpoint.api, endpoint.baseUrl, id, apiKey]);
-    const model = this.models.get(key) ?? ADAPTERS[endpoint.api].connect(id, this.connection(endpoint, apiKey));
+  private model(endpoint: ResolvedEndpoint, id: string, credentials: Credentials): Promise<LanguageModelV3> {
+    const key = JSON.stringify([endpoint.api, endpoint.baseUrl, id, credentials]);
+    const model = this.models.get(key) ?? ADAPTERS[endpoint.api].connect(id, this.connection(endpoint, credentials));
     this.models.set(key, model);
     return model;
   }
+}
+
+/** Some servers report `tool_calls` whenever a reply has a call, even if it was cut off. The count of tokens shows that. */
+function endedAtLimit({ endpoint, maxOutputTokens }: HttpRequest, { input, output }: Tokens, window?: number): boolean {
+  return endpoint.api === 'openai-compatible' && (output === maxOutputTokens || input + output === window);
 }
 
 /** An AI SDK provider that cannot convert a schema does not say whose it is, so each is tried alone, in a request that is never sent. */

@@ -1,9 +1,10 @@
 /** Keys by the name of their variable. They are held in memory only: here, and as a backup by the supervisor. */
 
-import { messageOf } from '../../router/base/errors';
+import { LogosError, messageOf } from '../../router/base/errors';
 import { Signal, within } from '../../router/base/signal';
 import type { Call } from '../../router/peer/call';
 import type { Peer } from '../../router/peer/peer';
+import { type Credentials, credentialsOf, isLoopback, type ResolvedEndpoint, secretsIn } from '../lib/config/endpoints';
 import { canonicalEnvName } from '../lib/config/environment';
 import { EDITOR_PROXY } from '../lib/contracts/model';
 import { keepSecrets, recallSecrets, SUPERVISOR } from '../lib/contracts/supervisor';
@@ -43,28 +44,32 @@ export class Keys {
     await within(this.backUp(), BACKUP_TIMEOUT);
   }
 
-  /** The key in the first of these variables that has one. It waits for one, and throws if the call is cancelled. */
-  async require(names: string[], endpoint: string, call: Call): Promise<string | undefined> {
-    const find = (): string | undefined => names.map((name) => this.get(name)).find(Boolean);
-    if (names.length === 0 || find()) return find();
-    const abort = call.signal;
-    if (!(await this.changed.until(find, { abort, timeoutMs: KEY_GRACE_MS }))) {
-      const advice = `Run "Logos: Choose Model" in the editor, or set ${names[0]} and run "logos up".`;
-      call.waiting(`There is no key for ${endpoint}. ${advice}`, true);
-      await this.changed.until(find, { abort });
+  /** With a call, it waits for what is missing and throws if the call is cancelled. With none, it throws `NoKey`. */
+  async credentials(endpoint: ResolvedEndpoint, call?: Call): Promise<Credentials> {
+    const { name, baseUrl, keyNames, headerVariables } = endpoint;
+    // The editor's proxy settings are restored with the keys, so a remote endpoint waits for them too.
+    if (keyNames.length + headerVariables.length > 0 || !isLoopback(baseUrl)) await this.recalled;
+    const missing = (): string | undefined =>
+      (keyNames.some((variable) => this.get(variable)) ? undefined : keyNames[0]) ??
+      headerVariables.find((variable) => !this.get(variable));
+    if (missing() && call) await this.changed.until(() => !missing(), { abort: call.signal, timeoutMs: KEY_GRACE_MS });
+    for (let variable = missing(); variable; variable = missing()) {
+      const what = keyNames.includes(variable) ? 'no key for' : 'no value for a header of';
+      const problem = `There is ${what} ${name}. Run "Logos: Choose Model" in the editor, or set ${variable} and run "logos up".`;
+      if (!call) throw new LogosError('NoKey', problem);
+      call.waiting(problem, true);
+      await this.changed.until(() => missing() !== variable, { abort: call.signal });
       call.waiting('');
+      call.signal.throwIfAborted();
     }
-    abort.throwIfAborted();
-    return find();
+    return credentialsOf(endpoint, (variable) => this.get(variable));
   }
 
-  /** Masks keys in a provider's message, since some servers quote the key that they refuse. */
-  readonly redact = (text: string): string => {
-    const secrets = [...this.held].flatMap(([name, key]) =>
-      key && name !== canonicalEnvName(EDITOR_PROXY.bypass) ? key : [],
-    );
-    return maskValues(text, secrets, '[key]');
-  };
+  /** Masks secrets in a provider's message, since some servers quote the key that they refuse. */
+  redact(text: string, credentials?: Credentials): string {
+    const held = [...this.held].flatMap(([name, key]) => (name === canonicalEnvName(EDITOR_PROXY.bypass) ? [] : key));
+    return maskValues(text, [...held, ...(credentials ? secretsIn(credentials) : [])], '[key]');
+  }
 
   private backUp(): Promise<void> {
     this.backedUp = this.backedUp.then(() => this.syncWithSupervisor());

@@ -6,7 +6,7 @@ import { implement } from '../../router/peer/tool';
 import { runProgram } from '../../router/supervisor/program';
 import { joinBus } from '../lib/client/program';
 import { withWholeRequests } from '../lib/contracts/continuation';
-import { askModel, editorProxy, giveKeys } from '../lib/contracts/model';
+import { askModel, editorProxy, giveKeys, listEndpointModels } from '../lib/contracts/model';
 import { workspaceOf } from '../lib/workspace/workspace';
 import { ModelClient } from './client';
 import { Keys } from './keys';
@@ -22,6 +22,7 @@ runProgram('model', async (start) => {
         askModel,
         withWholeRequests((request, call) => client.ask(request, call)),
       ),
+      implement(listEndpointModels, ({ endpoint }) => client.list(endpoint)),
       implement(giveKeys, (given) => keys.give(given)),
       implement(editorProxy, async (_, { caller }) => {
         if (caller.id !== 'shell') throw new LogosError('Forbidden', "A proxy's address may hold a password.");

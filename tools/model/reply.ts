@@ -22,7 +22,7 @@ export interface Collected {
 
 export async function collect(
   stream: AsyncIterable<LanguageModelV3StreamPart>,
-  watchdog: Pick<Watchdog, 'heartbeat' | 'progress'>,
+  watchdog: Pick<Watchdog, 'heartbeat' | 'progress' | 'thinking'>,
   onRaw?: (chunk: unknown) => void,
 ): Promise<Collected> {
   const parts: ModelPart[] = [];
@@ -53,9 +53,15 @@ export async function collect(
         extend('text', event);
         break;
       case 'reasoning-start':
+        watchdog.thinking();
+        extend('reasoning', event);
+        break;
       case 'reasoning-delta':
       case 'reasoning-end':
         extend('reasoning', event);
+        break;
+      case 'tool-input-start':
+        watchdog.heartbeat();
         break;
       case 'tool-input-delta':
         if (event.delta) watchdog.heartbeat();

@@ -27,6 +27,12 @@ export class Transport {
     return new Response(streamOf(response.body, isEvents), { status: response.statusCode, headers: fields });
   };
 
+  /** The endpoint's own headers replace those of the same name. */
+  withHeaders(own: Record<string, string>): typeof fetch {
+    return (input, init) =>
+      this.fetch(input, { ...init, headers: { ...Object.fromEntries(new Headers(init?.headers)), ...own } });
+  }
+
   dispatcherFor(url: string): Promise<Dispatcher> {
     return dispatcherFor(url, editorProxyIn(this.keys), process.env);
   }

@@ -1,11 +1,13 @@
-/** What a reply used, and what that cost where the price is known. */
+/** What a reply used, and what that cost. */
 import type { LanguageModelV3Usage } from '@ai-sdk/provider';
 import type { PriceCalculation } from '@pydantic/genai-prices';
 import * as z from 'zod';
-import { isLoopback, type Price, type ResolvedEndpoint } from '../lib/config/endpoints';
-import type { Usage } from '../lib/transcript/messages';
+import { isLocal, type Price, type ResolvedEndpoint } from '../lib/config/endpoints';
+import type { ModelRequest } from '../lib/contracts/model';
+import type { ModelPart, Usage } from '../lib/transcript/messages';
+import { partsTokens, requestTokens } from '../lib/transcript/tokens';
 
-interface Tokens {
+export interface Tokens {
   /** It includes the tokens that were read from a cache or written to one. */
   input: number;
   output: number;
@@ -13,55 +15,52 @@ interface Tokens {
   cacheWrite: number;
 }
 
+/** About the price of the leading hosted models. The spending limit counts a model with no known price at this. */
+export const ASSUMED_PRICE: Price = { input: 5, output: 25, cacheRead: 0.5 };
+
 const count = z.number().nonnegative().optional().catch(undefined);
 /** OpenRouter reports a cost in dollars, and xAI in ten-billionths of one. */
 const Reported = z.object({ total_tokens: count, cost: count, cost_in_usd_ticks: count }).catch({});
 
-export function countedTokens({ inputTokens, outputTokens, raw }: LanguageModelV3Usage): Tokens {
-  const { total: input = 0, cacheRead = 0, cacheWrite = 0 } = inputTokens;
+/** Some servers count nothing, and the harness needs to know how full the context is, so those are estimated. */
+export function tokensUsed(usage: LanguageModelV3Usage, request: ModelRequest, parts: ModelPart[]): Tokens {
+  const { total: input = 0, cacheRead = 0, cacheWrite = 0 } = usage.inputTokens;
+  if (input === 0) {
+    return { input: Math.ceil(requestTokens(request)), output: Math.ceil(partsTokens(parts)), cacheRead, cacheWrite };
+  }
   // xAI counts reasoning in the total only.
-  const output = Math.max(outputTokens.total ?? 0, (Reported.parse(raw).total_tokens ?? 0) - input);
+  const output = Math.max(usage.outputTokens.total ?? 0, (Reported.parse(usage.raw).total_tokens ?? 0) - input);
   return { input, output, cacheRead, cacheWrite };
 }
 
-/** The cost comes from the person's price, else from the provider's own report, else from the catalogue. */
-export async function priced(
-  endpoint: ResolvedEndpoint,
-  id: string,
-  tokens: Tokens,
-  raw: unknown,
-): Promise<{ usage: Usage; contextWindow: number | undefined }> {
+export function reportedCost({ raw }: LanguageModelV3Usage): number | undefined {
   const { cost, cost_in_usd_ticks: ticks } = Reported.parse(raw);
-  const price = endpoint.prices?.[id];
-  const listed = await lookUp(endpoint, id, tokens);
-  return {
-    usage: {
-      input: tokens.input,
-      output: tokens.output,
-      cached: tokens.cacheRead,
-      cost: price ? costAt(price, tokens) : (cost ?? (ticks ? ticks / 1e10 : listed?.total_price)),
-    },
-    contextWindow: listed?.model.context_window,
-  };
+  return cost ?? (ticks ? ticks / 1e10 : undefined);
 }
 
-function costAt(price: Price, { input, output, cacheRead, cacheWrite }: Tokens): number {
+export function costAt(price: Price, { input, output, cacheRead, cacheWrite }: Tokens): number {
   const cache = cacheRead * (price.cacheRead ?? price.input) + cacheWrite * (price.cacheWrite ?? price.input);
-  return ((input - cacheRead - cacheWrite) * price.input + cache + output * price.output) / 1e6;
+  return (Math.max(0, input - cacheRead - cacheWrite) * price.input + cache + output * price.output) / 1e6;
 }
 
-/** The catalogue is the one bundled with Logos. Nothing is fetched. */
-async function lookUp(
-  { api, preset, baseUrl }: ResolvedEndpoint,
+/** A server on this machine that wants a key may be a proxy for a paid model. */
+export function toUsage(tokens: Tokens, cost: number | undefined, endpoint: ResolvedEndpoint): Usage {
+  const isFree = isLocal(endpoint) && endpoint.keyNames.length === 0 && endpoint.headerVariables.length === 0;
+  const assumedCost = cost === undefined && !isFree ? costAt(ASSUMED_PRICE, tokens) : undefined;
+  return { input: tokens.input, output: tokens.output, cached: tokens.cacheRead, cost, assumedCost };
+}
+
+/** Looks a model up in the catalogue that is bundled with Logos. Nothing is fetched. */
+export async function lookUp(
+  endpoint: ResolvedEndpoint,
   id: string,
   { input, output, cacheRead, cacheWrite }: Tokens,
 ): Promise<PriceCalculation | null> {
-  const isLocal = api === 'ollama' || (!preset && isLoopback(baseUrl));
-  if (isLocal || cacheRead + cacheWrite > input) return null;
+  if (isLocal(endpoint) || cacheRead + cacheWrite > input) return null;
   const { calcPrice } = await import('@pydantic/genai-prices');
   return calcPrice(
     { input_tokens: input, output_tokens: output, cache_read_tokens: cacheRead, cache_write_tokens: cacheWrite },
     id,
-    preset ? { providerId: preset } : { providerApiUrl: baseUrl },
+    endpoint.preset ? { providerId: endpoint.preset } : { providerApiUrl: endpoint.baseUrl },
   );
 }

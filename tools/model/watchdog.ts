@@ -5,6 +5,8 @@ import type { Endpoint } from '../lib/config/endpoints';
 import { KnownFailure } from './errors';
 
 const DEFAULTS = { firstTokenSeconds: 600, silenceSeconds: 300 };
+/** On a CPU, reading a long prompt takes many minutes, and so does a long call, which Ollama sends only when it is whole. */
+export const LOCAL_LIMITS = { firstTokenSeconds: 3600, silenceSeconds: 3600 };
 const NOTICE_SECONDS = 10;
 
 export class Watchdog {
@@ -12,6 +14,7 @@ export class Watchdog {
   /** Fires when the call is cancelled, or with a `KnownFailure` as its reason when a limit has passed. */
   readonly signal = this.controller.signal;
   private limit: keyof typeof DEFAULTS = 'firstTokenSeconds';
+  private state = 'has not begun to answer';
   private timer: NodeJS.Timeout;
   private waitShown = false;
 
@@ -31,9 +34,12 @@ export class Watchdog {
       this.timer.refresh();
       return;
     }
-    this.disarm();
-    this.limit = 'silenceSeconds';
-    this.timer = this.arm();
+    this.rearm('silenceSeconds', 'has gone silent');
+  }
+
+  /** Says that reasoning has begun. A provider may send nothing of it, so it gets as long as a first token does. */
+  thinking(): void {
+    this.rearm('firstTokenSeconds', 'is thinking');
   }
 
   /** Passes a piece of the reply on to the caller. */
@@ -51,6 +57,13 @@ export class Watchdog {
     this.call.signal.removeEventListener('abort', this.abort);
   }
 
+  private rearm(limit: keyof typeof DEFAULTS, state: string): void {
+    this.disarm();
+    this.limit = limit;
+    this.state = state;
+    this.timer = this.arm();
+  }
+
   private disarm(): void {
     clearTimeout(this.timer);
     if (this.waitShown) this.call.waiting('');
@@ -58,17 +71,17 @@ export class Watchdog {
   }
 
   private arm(): NodeJS.Timeout {
-    const { model, limit } = this;
+    const { model, limit, state } = this;
     const seconds = this.limits[limit] ?? DEFAULTS[limit];
     const notice = Math.min(NOTICE_SECONDS, seconds / 2);
-    const state = limit === 'firstTokenSeconds' ? 'has not begun to answer' : 'has gone silent';
+    const why = this.limits.api === 'ollama' ? ' Ollama sends nothing while it reads the prompt or writes a call.' : '';
     const giveUp = (): void => {
       const advice = `If it needs longer, raise "${limit}" for its endpoint in config.json.`;
       this.abort(new KnownFailure('transient', `${model} sent nothing for ${seconds} s. ${advice}`));
     };
     return setTimeout(() => {
       this.waitShown = true;
-      this.call.waiting(`${model} ${state}. It has ${seconds} s in all before Logos tries again.`);
+      this.call.waiting(`${model} ${state}.${why} It has ${seconds} s in all before Logos tries again.`);
       this.timer = setTimeout(giveUp, (seconds - notice) * 1000);
     }, notice * 1000);
   }

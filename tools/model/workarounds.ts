@@ -3,7 +3,7 @@
  * that avoids one such error. It is kept for the session, so that later requests do not fail the same way.
  */
 import type { ModelRequest } from '../lib/contracts/model';
-import { EAGER_INPUT } from './error-patterns';
+import { AFFORDABLE_OUTPUT, EAGER_INPUT, GREATEST_OUTPUT } from './error-patterns';
 import type { ProviderError } from './errors';
 
 /** Each workaround with the error that calls for it. The first match that is not yet enabled wins. */
@@ -25,6 +25,11 @@ const TRIGGERS = [
   ['replyAfterResults', /role .user. after role .tool.|roles must alternate/i],
 ] as const;
 
+/** Other sessions spend the same credit between the error and the next try. */
+const CREDIT_MARGIN = 0.9;
+/** With credit for less than this, the person is told instead. */
+const USEFUL_OUTPUT_TOKENS = 1000;
+
 type Workaround = (typeof TRIGGERS)[number][0];
 
 /** The workarounds that are enabled for one model in one session. */
@@ -32,8 +37,19 @@ export class Workarounds {
   private readonly enabled = new Set<Workaround>();
   /** Replies up to this seq are sent without their reasoning and signatures. Later ones have valid signatures. */
   unsignedUpTo = 0;
-  /** The size of the context, if the provider has stated it in an error. */
-  contextWindow: number | undefined;
+  /** The longest reply that the model can write, if the provider has stated it in an error. */
+  private greatestOutput: number | undefined;
+  /** What the person's credit covers. It changes with every request, so it is kept for only one. */
+  private affordableOutput: number | undefined;
+
+  /** The limit that errors have put on the length of a reply. */
+  get maxOutputTokens(): number | undefined {
+    return this.affordableOutput ?? this.greatestOutput;
+  }
+
+  beginRequest(): void {
+    this.affordableOutput = undefined;
+  }
 
   has(workaround: Workaround): boolean {
     return this.enabled.has(workaround);
@@ -41,6 +57,7 @@ export class Workarounds {
 
   /** Enables the workaround that an error calls for. False if there is none left to try. */
   enableFor({ status, text }: ProviderError, { messages }: ModelRequest): boolean {
+    if (this.lowerOutputLimit(text)) return true;
     // Local servers answer 500 when their chat template rejects the messages.
     const isBadRequest = status === 400 || status === 422 || (status === 500 && /template|jinja|alternate/i.test(text));
     if (!isBadRequest) return false;
@@ -51,5 +68,18 @@ export class Workarounds {
     if (workaround === 'unsigned') this.unsignedUpTo = latest;
     else if (workaround) this.enabled.add(workaround);
     return workaround !== undefined;
+  }
+
+  private lowerOutputLimit(text: string): boolean {
+    const statedBy = (pattern: RegExp): number => Number(pattern.exec(text)?.groups?.tokens);
+    const greatest = statedBy(GREATEST_OUTPUT);
+    if (greatest && this.greatestOutput === undefined) {
+      this.greatestOutput = greatest;
+      return true;
+    }
+    const affordable = Math.floor(statedBy(AFFORDABLE_OUTPUT) * CREDIT_MARGIN);
+    const mayRetry = affordable >= USEFUL_OUTPUT_TOKENS && this.affordableOutput === undefined;
+    if (mayRetry) this.affordableOutput = affordable;
+    return mayRetry;
   }
 }

@@ -19,10 +19,18 @@ export const BaseUrl = z.url({ protocol: /^https?$/ });
 
 const seconds = z.number().positive().max(86_400).optional();
 
+export const HeaderName = z.string().regex(/^[\w!#$%&'*+.^`|~-]+$/, 'a header has no spaces or colons in its name');
+export const HeaderValue = z.string().regex(/^[ -~]+$/, 'write the value on one line, in ASCII');
+
 export const Endpoint = z.strictObject({
   api: Api.optional().describe('The wire format. Leave it out to amend the built-in endpoint of the same name.'),
   baseUrl: BaseUrl.optional().describe('The URL that the paths of the API are added to.'),
   apiKeyEnv: z.string().optional().describe('The environment variable that holds the key.'),
+  headers: z
+    .record(HeaderName, HeaderValue)
+    .optional()
+    // biome-ignore lint/suspicious/noTemplateCurlyInString: the syntax of the config
+    .describe('HTTP headers for every request. ${NAME} stands for a secret, which is kept as a key is.'),
   contextWindow: z.int().positive().optional().describe('The size of the context in tokens.'),
   maxOutputTokens: z.int().positive().optional().describe('The greatest length of one reply.'),
   firstTokenSeconds: seconds.describe('How long to wait for a reply to begin.'),
@@ -76,7 +84,43 @@ export interface ResolvedEndpoint extends Endpoint {
   preset: string | undefined;
   /** The variables that may hold its key, the preferred one first. None if it needs no key. */
   keyNames: string[];
+  /** The variables that its headers name. All are needed. */
+  headerVariables: string[];
 }
+
+/** What a request to an endpoint carries to say who sends it. */
+export interface Credentials {
+  apiKey: string | undefined;
+  /** By lower-case name, so that each replaces a header that Logos would send. */
+  headers: Record<string, string>;
+}
+
+const VARIABLE = /\$\{(?:env:)?(\w+)\}/g;
+
+export const variablesIn = (value: string): string[] => Array.from(value.matchAll(VARIABLE), ([, name = '']) => name);
+
+const headerVariablesOf = ({ headers = {} }: Endpoint): string[] => Object.values(headers).flatMap(variablesIn);
+
+/** Throws `BadKey` for a secret that HTTP cannot carry, since the error of an HTTP library would quote it. */
+export function credentialsOf(
+  endpoint: ResolvedEndpoint,
+  lookUp: (variable: string) => string | undefined,
+): Credentials {
+  const secretIn = (variable: string): string | undefined => {
+    const secret = lookUp(variable);
+    if (!secret || HeaderValue.safeParse(secret).success) return secret;
+    throw new LogosError('BadKey', `${variable} has characters that no key has. Enter it again.`);
+  };
+  const headers = Object.entries(endpoint.headers ?? {}).map(([name, value]) => [
+    name.toLowerCase(),
+    value.replace(VARIABLE, (_, variable: string) => secretIn(variable) ?? ''),
+  ]);
+  return { apiKey: endpoint.keyNames.map(secretIn).find(Boolean), headers: Object.fromEntries(headers) };
+}
+
+/** Any header may hold a secret. A server that quotes one may leave out its scheme, such as "Bearer". */
+export const secretsIn = ({ apiKey = '', headers }: Credentials): string[] =>
+  [apiKey, ...Object.values(headers)].map((value) => value.replace(/^\w+ /, ''));
 
 const keyNamesOf = ({ apiKeyEnv }: Endpoint): string[] =>
   apiKeyEnv ? [apiKeyEnv, ...(KEY_ALIASES.get(apiKeyEnv) ?? [])] : [];
@@ -105,6 +149,7 @@ export function resolveEndpoint(name: string, endpoints: Record<string, Endpoint
     baseUrl: baseUrl.replace(/\/+$/, ''),
     preset: preset && name,
     keyNames: keyNamesOf(endpoint),
+    headerVariables: headerVariablesOf(endpoint),
   };
 }
 
@@ -118,7 +163,14 @@ export function isLoopback(url: string): boolean {
   return /^(127(\.\d+){3}|0\.0\.0\.0|\[::1\]|(.+\.)?localhost)$/.test(new URL(url).hostname);
 }
 
-/** Every variable that may hold a provider's key. */
+/** Whether the model probably runs on the person's own hardware. */
+export const isLocal = ({ api, preset, baseUrl }: ResolvedEndpoint): boolean =>
+  api === 'ollama' || (!preset && isLoopback(baseUrl));
+
+/** Every variable that may hold a provider's key, or a secret for its headers. */
 export function keyVariables(endpoints: Record<string, Endpoint>): string[] {
-  return [...PRESETS.values(), ...Object.values(endpoints)].flatMap(keyNamesOf);
+  return [...PRESETS.values(), ...Object.values(endpoints)].flatMap((endpoint) => [
+    ...keyNamesOf(endpoint),
+    ...headerVariablesOf(endpoint),
+  ]);
 }

@@ -1,16 +1,26 @@
 /** Splits a client's environment into the keys, which go only to the model client, and the rest, which programs inherit. */
+import { visit } from 'jsonc-parser';
 import { LogosError } from '../../../router/base/errors';
 import { configPath } from './config';
-import { keyVariables } from './endpoints';
+import { keyVariables, variablesIn } from './endpoints';
 import { readText } from './jsonc';
 
 /** Set for each command that a session runs, to the id of that session. */
 export const SESSION_VARIABLE = 'LOGOS_SESSION';
 
-/** The config is searched as text, so that a mistake elsewhere in it cannot let a key through. */
+/** The config is searched without being validated, so that a mistake elsewhere in it cannot let a key through. */
 function keyVariableNames(home: string): Set<string> {
-  const named = (readText(configPath(home)) ?? '').matchAll(/"apiKeyEnv"\s*:\s*"([^"]+)"/gi);
-  return new Set([...keyVariables({}), ...Array.from(named, ([, name = '']) => name)].map(canonicalEnvName));
+  const text = readText(configPath(home)) ?? '';
+  const named = Array.from(text.matchAll(/"apiKeyEnv"\s*:\s*"([^"]+)"/gi), ([, name = '']) => name);
+  visit(text, {
+    onLiteralValue(value: unknown, _offset, _length, _line, _column, getPath) {
+      const path = getPath();
+      // The variables of an MCP server's headers stay in the environment, where that server's mount reads them.
+      const isEndpoint = path.lastIndexOf('endpoints') >= path.lastIndexOf('mcpServers');
+      if (isEndpoint && path.includes('headers') && typeof value === 'string') named.push(...variablesIn(value));
+    },
+  });
+  return new Set([...keyVariables({}), ...named].map(canonicalEnvName));
 }
 
 /** Windows ignores case in the names of environment variables. */

@@ -20,7 +20,7 @@ declare module '../../../router/base/errors' {
       | 'TooLarge'
       | 'Unreadable'
       | 'Unsaved';
-    models: 'BadKey' | 'ContextFull' | 'NoListing' | 'NoVision' | 'Refused' | 'Unreachable';
+    models: 'BadKey' | 'NoKey' | 'NoListing' | 'NoVision' | 'Refused' | 'Unreachable';
     shards: 'StoreUnavailable';
     mcp: 'Unanswered';
   }

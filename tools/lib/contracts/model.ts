@@ -1,6 +1,7 @@
 /** What the model client offers on the bus. */
 import * as z from 'zod';
 import { service } from '../../../router/peer/tool';
+import { Price } from '../config/endpoints';
 import { Effort, FailureKind, Finish, Message, ModelPart, ToolSchema, Usage } from '../transcript/messages';
 
 export const ModelRequest = z.object({
@@ -40,6 +41,23 @@ export const askModel = service({
   costly: true,
   input: ModelRequest,
   output: ModelAnswer,
+});
+
+export const ListedModel = z.object({
+  id: z.string(),
+  title: z.string().optional(),
+  contextWindow,
+  price: Price.optional(),
+});
+export type ListedModel = z.infer<typeof ListedModel>;
+
+/** Fails with `NoKey` if a key or a header's secret is missing, and otherwise as `listModels` does. */
+export const listEndpointModels = service({
+  name: 'model.list',
+  description: 'Lists the models that an endpoint serves.',
+  callers: ['observer'],
+  input: z.object({ endpoint: z.string() }),
+  output: z.array(ListedModel),
 });
 
 export const giveKeys = service({
@@ -96,5 +114,5 @@ export const askEditorModel = service({
   description: "Asks one of the editor's own models for its next reply.",
   callers: ['tool'],
   input: EditorRequest,
-  output: z.object({ parts: z.array(ModelPart), usage: Usage, contextWindow }),
+  output: z.object({ parts: z.array(ModelPart), finish: Finish.default('stop'), usage: Usage, contextWindow }),
 });

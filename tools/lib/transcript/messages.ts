@@ -88,6 +88,8 @@ export const Usage = z.object({
   output: z.number(),
   cached: z.number().default(0),
   cost: z.number().optional(),
+  /** In place of `cost` for a paid model whose price is not known: what the spending limit counts. It is not shown as a cost. */
+  assumedCost: z.number().optional(),
 });
 export type Usage = z.infer<typeof Usage>;
 

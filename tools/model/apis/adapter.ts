@@ -23,6 +23,8 @@ export interface ApiRequest {
   tools: LanguageModelV3FunctionTool[];
   /** Undefined leaves it to the provider. */
   effort: Exclude<Effort, 'default'> | undefined;
+  /** Undefined leaves it to the provider. */
+  maxOutputTokens: number | undefined;
   session: string | undefined;
   workarounds: Workarounds;
 }

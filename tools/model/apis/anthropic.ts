@@ -3,29 +3,32 @@ import type { AnthropicLanguageModelOptions } from '@ai-sdk/anthropic';
 import type { LanguageModelV3Prompt } from '@ai-sdk/provider';
 import { type Adapter, type ApiRequest, THINKING_BUDGETS, withPlaceholderKey } from './adapter';
 
-/** The API demands a limit, and counts it against the context. */
-const MAX_OUTPUT_TOKENS = 32_000;
+/** The API demands a limit. Claude's thinking counts towards it, and other makers' models often take less. */
+const MAX_OUTPUT_TOKENS = { claude: 64_000, other: 32_000 };
 /** Claude up to 4.5, and other makers' models behind this API, know no adaptive thinking. */
 const USES_THINKING_BUDGET = /^(?!.*claude)|claude-3|claude-[a-z]+-4(?![-.][6-9](?!\d))/;
+/** Claude from version 5 thinks unasked, and streams nothing of it unless `display` is set. */
+const THINKS_UNASKED = /claude-(?!3|[a-z]+-4(?!\d))/;
 
 export const anthropic: Adapter = {
   connect: async (id, connection) =>
     (await import('@ai-sdk/anthropic')).createAnthropic(withPlaceholderKey(connection))(id),
   options: (apiRequest) => ({
     prompt: withCacheMarks(apiRequest.prompt),
-    maxOutputTokens: apiRequest.endpoint.maxOutputTokens ?? MAX_OUTPUT_TOKENS,
+    maxOutputTokens:
+      apiRequest.maxOutputTokens ?? MAX_OUTPUT_TOKENS[apiRequest.id.includes('claude') ? 'claude' : 'other'],
     providerOptions: {
       anthropic: { ...thinking(apiRequest), toolStreaming: !apiRequest.workarounds.has('noEagerInput') },
     },
   }),
 };
 
-function thinking({ id, effort }: ApiRequest) {
-  if (!effort) return {};
+function thinking({ id, effort, workarounds }: ApiRequest) {
+  if (workarounds.has('noEffort') || (!effort && !THINKS_UNASKED.test(id))) return {};
   return (
-    USES_THINKING_BUDGET.test(id)
+    effort && USES_THINKING_BUDGET.test(id)
       ? { thinking: { type: 'enabled', budgetTokens: THINKING_BUDGETS[effort] } }
-      : { thinking: { type: 'adaptive', display: 'summarized' }, effort }
+      : { thinking: { type: 'adaptive', display: 'summarized' }, ...(effort && { effort }) }
   ) satisfies AnthropicLanguageModelOptions;
 }
 

@@ -19,8 +19,8 @@ export const chat: Adapter = {
     })(id);
   },
   options(apiRequest) {
-    const { prompt, workarounds, endpoint } = apiRequest;
-    const limit = workarounds.has('maxCompletionTokens') && { max_completion_tokens: endpoint.maxOutputTokens };
+    const { prompt, workarounds, maxOutputTokens } = apiRequest;
+    const limit = workarounds.has('maxCompletionTokens') && { max_completion_tokens: maxOutputTokens };
     return {
       ...(limit && { maxOutputTokens: undefined }),
       prompt: prompt.map((message) =>

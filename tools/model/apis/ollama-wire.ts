@@ -20,7 +20,12 @@ const Chunk = z.object({
 const StreamError = z.object({ error: z.string(), status: z.number().optional() });
 
 /** With `truncate` and `shift` off, Ollama reports a full context instead of dropping the oldest messages. */
-export function chatRequest({ id, prompt, tools, effort, endpoint }: ApiRequest, context: number | undefined): object {
+const NO_FORGETTING = { truncate: false, shift: false };
+
+export function chatRequest(
+  { id, prompt, tools, effort, maxOutputTokens }: ApiRequest,
+  context: number | undefined,
+): object {
   return {
     model: id,
     messages: prompt.flatMap(messagesOf),
@@ -29,11 +34,13 @@ export function chatRequest({ id, prompt, tools, effort, endpoint }: ApiRequest,
       function: { name, description, parameters },
     })),
     think: effort,
-    options: { num_ctx: context, num_predict: endpoint.maxOutputTokens },
-    truncate: false,
-    shift: false,
+    options: { num_ctx: context, num_predict: maxOutputTokens },
+    ...NO_FORGETTING,
   };
 }
+
+/** Loads a model and asks nothing. Ollama would load it again for a request whose `shift` differs from this one's. */
+export const loadRequest = (id: string): object => ({ model: id, messages: [], ...NO_FORGETTING });
 
 function messagesOf({ role, content }: LanguageModelV3Message): object[] {
   if (typeof content === 'string') return [{ role, content }];

@@ -3,22 +3,26 @@
  * same. Only its own API, not its chat completions, can set the size of the context and have it refuse instead.
  */
 import { APICallError } from '@ai-sdk/provider';
+import QuickLRU from 'quick-lru';
 import * as z from 'zod';
 import { parseJson } from '../../../router/journal/lines';
 import type { ModelRequest } from '../../lib/contracts/model';
-import { promptTokens, requestTokens } from '../../lib/transcript/tokens';
+import { requestTokens } from '../../lib/transcript/tokens';
 import { CONTEXT_FULL } from '../error-patterns';
 import { KnownFailure, parseError } from '../errors';
 import { type Collected, collect } from '../reply';
 import type { Watchdog } from '../watchdog';
 import type { ApiRequest, Connection } from './adapter';
-import { chatRequest, replyParts } from './ollama-wire';
+import { chatRequest, loadRequest, replyParts } from './ollama-wire';
 
 /** On most laptops Ollama defaults to a context that the prompt alone nearly fills. Logos then asks for a larger one. */
 const CONTEXT = { tooSmall: 4096, workable: 32_768 };
 
 /** The estimate runs high on prose, and must not reject a request that did fit. */
 const ESTIMATE_MARGIN = 0.85;
+
+/** It expires, because the person can raise Ollama's default. */
+const tooSmallByDefault = new QuickLRU<string, true>({ maxSize: 100, maxAge: 3600_000 });
 
 const Running = z.object({ models: z.array(z.object({ name: z.string(), context_length: z.number().optional() })) });
 const Shown = z.object({ capabilities: z.array(z.string()).optional() });
@@ -62,12 +66,20 @@ export class Ollama {
       throw new KnownFailure('image', `${request.model} cannot see images.`);
   }
 
-  /** Ollama picks a size as it loads a model, and loads it again for a request that does not name the size that it has. */
+  /**
+   * Ollama loads a model again for a request that names another size than it has. It tells which size it picks by itself
+   * only once it has loaded the model, so a default that is too small costs a second load, and is remembered.
+   */
   private async contextToAskFor(loaded: number | undefined): Promise<number | undefined> {
     const { id, endpoint } = this.apiRequest;
-    if (!loaded) await (await this.request('chat', { model: id, messages: [] })).text();
+    if (endpoint.contextWindow) return endpoint.contextWindow;
+    const key = `${endpoint.baseUrl} ${id}`;
+    if (!loaded && tooSmallByDefault.has(key)) return CONTEXT.workable;
+    if (!loaded) await (await this.request('chat', loadRequest(id))).text();
     const own = loaded ?? (await this.running())?.context;
-    return own && own <= CONTEXT.tooSmall ? (endpoint.contextWindow ?? CONTEXT.workable) : own;
+    if (!own || own > CONTEXT.tooSmall) return own;
+    tooSmallByDefault.set(key, true);
+    return CONTEXT.workable;
   }
 
   /** A model that is not loaded has no context, nor has one that runs in Ollama's cloud. */
@@ -81,13 +93,8 @@ export class Ollama {
   }
 
   private overflow(context: number): KnownFailure {
-    const { model, system, tools } = this.apiRequest.request;
-    const problem = `Ollama runs ${model} with a context of ${context} tokens, which this session does not fit.`;
-    if (promptTokens({ system, tools }) < context / 2)
-      return new KnownFailure('context', problem, { contextWindow: context });
-    const advice =
-      "Raise the context length to 64000 in Ollama's settings, or with OLLAMA_CONTEXT_LENGTH, or choose a model that takes more. Then resume.";
-    return new KnownFailure('fatal', `${problem} ${advice}`, { contextWindow: context });
+    const problem = `Ollama runs ${this.apiRequest.request.model} with a context of ${context} tokens, which this session does not fit.`;
+    return new KnownFailure('context', problem, { contextWindow: context });
   }
 
   private async send(path: string, body: object): Promise<Response> {
