@@ -1,4 +1,4 @@
-/** Tells the bus which files have unsaved changes in this window, and what they say. */
+/** Tells the bus which files have unsaved changes in this window, what they say, and the person's encoding. */
 import { randomBytes } from 'node:crypto';
 import * as vscode from 'vscode';
 import { Peer } from '../../router/peer/peer';
@@ -31,6 +31,11 @@ function textsOf(paths: string[]): Record<string, string> {
   );
 }
 
+const stateWith = (unsaved: vscode.Uri[]): { unsaved: string[]; encoding?: string } => ({
+  unsaved: unsaved.map(pathOf),
+  encoding: vscode.workspace.getConfiguration('files').get<string>('encoding'),
+});
+
 export async function shareBuffers(host: Host, { workspace, runtime }: Bus): Promise<void> {
   const id = `${BUFFERS_PREFIX}${randomBytes(3).toString('hex')}`;
   let told = unsavedFiles();
@@ -41,11 +46,11 @@ export async function shareBuffers(host: Host, { workspace, runtime }: Bus): Pro
     ports: WINDOW_PORTS,
     version: versionOf(runtime),
     provides: [implement(unsavedText(id), ({ paths }) => textsOf(paths))],
-    state: { unsaved: told.map(pathOf) },
+    state: stateWith(told),
   });
   const tell = (): void => {
     const unsaved = unsavedFiles();
-    if (unsaved.join() !== told.join()) peer.publish({ unsaved: unsaved.map(pathOf) });
+    if (unsaved.join() !== told.join()) peer.publish(stateWith(unsaved));
     told = unsaved;
   };
   host.addDisposables(
@@ -55,6 +60,9 @@ export async function shareBuffers(host: Host, { workspace, runtime }: Bus): Pro
     vscode.workspace.onDidSaveTextDocument(tell),
     vscode.workspace.onDidCloseTextDocument(tell),
     vscode.window.tabGroups.onDidChangeTabs(tell),
+    vscode.workspace.onDidChangeConfiguration(
+      (event) => event.affectsConfiguration('files.encoding') && peer.publish(stateWith(told)),
+    ),
   );
   tell();
 }

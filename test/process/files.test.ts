@@ -132,7 +132,7 @@ describe('a write', () => {
     expect(box.read('dos.txt')).toBe('\uFEFFa\nb\r\n');
   });
 
-  onPosix('keeps permissions, symbolic links and hard links, and leaves nothing behind', async () => {
+  onPosix('keeps permissions and symbolic links, spares other hard links, and leaves nothing behind', async () => {
     box.write('links/real.sh', 'one two three');
     chmodSync(at('links/real.sh'), 0o750);
     symlinkSync('real.sh', at('links/soft'));
@@ -143,7 +143,11 @@ describe('a write', () => {
     await use('edit_file', { path: 'links/hard', old_text: 'three', new_text: 'three, four' });
     await use('write_file', { path: 'links/dangling', content: 'new' });
 
-    expect([box.read('links/real.sh'), box.read('links/later.txt')]).toEqual(['1 2 three, four', 'new']);
+    expect(['real.sh', 'hard', 'later.txt'].map((name) => box.read(`links/${name}`))).toEqual([
+      '1 two three',
+      '1 2 three, four',
+      'new',
+    ]);
     expect(statSync(at('links/real.sh')).mode & 0o777).toBe(0o750);
     expect(['soft', 'dangling'].map((name) => lstatSync(at(`links/${name}`)).isSymbolicLink())).toEqual([true, true]);
     expect(readdirSync(at('links')).sort()).toEqual(['dangling', 'hard', 'later.txt', 'real.sh', 'soft']);

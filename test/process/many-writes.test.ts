@@ -178,11 +178,11 @@ test('a write that needs approval holds up those after it', async () => {
   expect([contents(), existsSync(join(box.root, '.vscode'))]).toEqual([['1 END', '1 END', 'END'], false]);
 });
 
-test('two names of one file are not written side by side', async () => {
+test('an edit through one hard link does not reach the other', async () => {
   box.write('first', 'one two');
   linkSync(join(box.root, 'first'), join(box.root, 'second'));
   const edit = (path, word) => ['edit_file', { path, old_text: word, new_text: word.toUpperCase() }];
   box.model.script = [{ calls: [edit('first', 'one'), edit('second', 'two')] }];
   await box.run();
-  expect(box.read('first')).toBe('ONE TWO');
+  expect([box.read('first'), box.read('second')]).toEqual(['ONE two', 'one TWO']);
 });

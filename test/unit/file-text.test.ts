@@ -1,9 +1,10 @@
 import { applyPatch, createPatch } from 'diff';
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
-import { replacementsFor } from '../../tools/files/match';
+import { encode } from '../../tools/files/encoding';
+import { matchEdit } from '../../tools/files/match';
 import { takeBack } from '../../tools/files/merge';
-import { applyReplacements, decode, encode } from '../../tools/files/text';
+import { applyReplacements, decode } from '../../tools/files/text';
 import { covers, locate, viewsAfterChange, viewsAfterEdit } from '../../tools/files/views';
 import { diffBody, diffHead, linesOf } from '../../tools/lib/text/lines';
 
@@ -13,7 +14,7 @@ const text = fc.array(word, { maxLength: 14 }).map((lines) => lines.join('\n'));
 
 function edit(bytes: Buffer, old_text: string, new_text: string, replace_all = false) {
   const file = decode(bytes);
-  return applyReplacements('f', file, replacementsFor('f', file.text, { old_text, new_text, replace_all }));
+  return applyReplacements('f', file, matchEdit('f', file.text, { old_text, new_text, replace_all }).replacements);
 }
 
 describe('an edit', () => {
@@ -64,13 +65,6 @@ describe('an edit', () => {
   test('is refused if it matches twice, even where the matches overlap', () => {
     expect(() => edit(Buffer.from('x\ny\nx\n'), 'x', 'z')).toThrow('more than once in f (line 1, 3)');
     expect(() => edit(Buffer.from('aaa'), 'aa', 'b')).toThrow('more than once');
-  });
-
-  test('that misses says what is near', () => {
-    const file = Buffer.from('start\n\tif (a) {\n\t\tb();\n');
-    expect(() => edit(file, '  if (a) {\n    b();', '')).toThrow('line 2 differs from it only in white space');
-    expect(() => edit(file, '\tif (a) {\n\t\tc();', '')).toThrow('line 3 differs');
-    expect(() => edit(file, '1\tstart', '')).toThrow('Leave out the line numbers');
   });
 
   test('is refused if it needs a character that a legacy file does not have', () => {
@@ -162,7 +156,7 @@ describe('a view', () => {
     fc.assert(
       fc.property(text, picks, word.filter(Boolean), text, (before, picked, old_text, new_text) => {
         fc.pre(before.includes(old_text));
-        const replacements = replacementsFor('f', before, { old_text, new_text, replace_all: true });
+        const { replacements } = matchEdit('f', before, { old_text, new_text, replace_all: true });
         const after = before.split(old_text).join(new_text);
         expect(hold(viewsAfterEdit(parts(before, picked), before, after, replacements), after)).toBe(true);
       }),

@@ -38,6 +38,7 @@ const lazyLibraries = [
   '@secretlint/secretlint-rule-preset-recommend',
   'undici',
   'html-to-text',
+  'iconv-lite',
   'unbash',
   'yaml',
 ];

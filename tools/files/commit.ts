@@ -20,8 +20,9 @@ import { isStale } from '../lib/transcript/refusals';
 import { keyOf } from '../lib/workspace/paths';
 import { noteAuthor } from './authors';
 import { load } from './disk';
-import { requireUnowned } from './ownership';
-import { type FilePlan, type Proposal, type Proposer, planWrite, type Target } from './plan';
+import type { Draft } from './draft';
+import { requireWritable } from './ownership';
+import { type FilePlan, type Proposer, planWrite } from './plan';
 import {
   prepareReadCheck,
   type ReadCheck,
@@ -34,7 +35,7 @@ import type { Services } from './services';
 
 interface WriteToolSpec<Input> extends ToolSpec<Input> {
   targets(input: Input): string[];
-  propose(input: Input, target: (path: string) => Target): Proposal;
+  propose(input: Input, draft: Draft): string;
 }
 
 export function writeTool<Input>(services: Services, spec: WriteToolSpec<Input>): Tool {
@@ -49,7 +50,7 @@ export function writeTool<Input>(services: Services, spec: WriteToolSpec<Input>)
           call,
           intend,
           targets: () => spec.targets(parseInput(spec, args)),
-          propose: (target) => spec.propose(parseInput(spec, args), target),
+          propose: (draft) => spec.propose(parseInput(spec, args), draft),
           resolve,
           reject,
         }),
@@ -112,21 +113,18 @@ interface Footprint {
   /** With a final separator. It is lower-cased and normalized, since the disk may ignore those differences. */
   path: string;
   size: number;
-  /** For a file that has other names too. */
-  inode?: number;
 }
 
-/** One write may clear the place where another makes a folder, and two paths may name one file. */
-const overlap = (a: Footprint, b: Footprint): boolean =>
-  a.path.startsWith(b.path) || b.path.startsWith(a.path) || (a.inode !== undefined && a.inode === b.inode);
+/** One write may clear the place where another makes a folder. */
+const overlap = (a: Footprint, b: Footprint): boolean => a.path.startsWith(b.path) || b.path.startsWith(a.path);
 
 /** Undefined if its arguments are bad. That write then forms a group by itself, and reports what is wrong. */
 function footprintsOf({ workspace, store }: Services, write: Write): Footprint[] | undefined {
   try {
     return write.targets().map((given) => {
       const path = store.pathOf(keyOf(workspace.root, given));
-      const { size = 0, nlink = 1, ino } = statSync(path, { throwIfNoEntry: false }) ?? {};
-      return { path: path.normalize().toLowerCase() + sep, size, inode: nlink > 1 ? ino : undefined };
+      const { size = 0 } = statSync(path, { throwIfNoEntry: false }) ?? {};
+      return { path: path.normalize().toLowerCase() + sep, size };
     });
   } catch {
     return undefined;
@@ -155,10 +153,10 @@ interface AttemptedWrite extends CheckedWrite {
 
 /** Settles every one of the writes. All that may take long happens here, before and after the lock. */
 async function writeGroup(services: Services, readSet: ReadSet | undefined, writes: Write[]): Promise<void> {
-  const { workspace, store, joined, reservations: turns } = services;
+  const { workspace, store, joined, reservations } = services;
   const admitted = await mapWrites(writes, async (write) => {
     const keys = keysOf(services, write);
-    if (readSet) await requireUnowned(workspace, readSet.session, readSet.author, keys);
+    if (readSet) await requireWritable(workspace, readSet.session, readSet.author, keys);
     return { ...write, keys };
   });
   const [first] = admitted;
@@ -167,7 +165,7 @@ async function writeGroup(services: Services, readSet: ReadSet | undefined, writ
   let done: AttemptedWrite[] = [];
   try {
     const peer = await joined;
-    if (readSet) await turns.wait(readSet.session, keys, first.call);
+    if (readSet) await reservations.wait(readSet, keys, first.call);
     const paths = keys.map((key) => store.pathOf(key));
     const newErrors = await within(watchForErrors(peer, paths), { abort: first.call.signal });
     const due = await mapWrites(admitted, async (write) => {
@@ -190,7 +188,7 @@ async function writeGroup(services: Services, readSet: ReadSet | undefined, writ
   } catch (error) {
     for (const { reject } of admitted) reject(error);
   }
-  if (readSet && !done.some(({ result }) => isStale(result.code))) turns.release(readSet.session, keys);
+  if (readSet && !done.some(({ result }) => isStale(result.code))) reservations.release(readSet, keys);
 }
 
 async function commitWithRetries(

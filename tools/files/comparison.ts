@@ -8,20 +8,21 @@ import { unsavedBuffers, unsavedPaths } from '../lib/contracts/editor';
 import { looksSecret } from '../lib/secrets/names';
 import { textOf, viewOf } from '../lib/sessions/deliveries';
 import { diffHead } from '../lib/text/lines';
-import { contentKey, type FileRead, plainText, type View, wasReadAt } from '../lib/transcript/read-set';
+import { contentKey, type FileRead, type View, wasReadAt } from '../lib/transcript/read-set';
 import { keyOf } from '../lib/workspace/paths';
 import { settledStamp } from '../lib/workspace/stamp';
 import type { Workspace } from '../lib/workspace/workspace';
 import { lastAuthor } from './authors';
 import { load } from './disk';
-import { shownText } from './text';
+import { formatOf } from './format';
+import { bufferText, shownText } from './text';
 import { locate, type TextView, viewsAfterChange } from './views';
 
 export interface FileChange {
   path: string;
   by: string;
   /** Absent if the file is gone, or if its text cannot or may not be shown. */
-  update?: { diff: string; views(): View[] };
+  update?: { diff: string; excerpts: string; views(): View[] };
   gone: boolean;
 }
 
@@ -34,6 +35,7 @@ const verified = new Map<string, string>();
 export class Comparison {
   private constructor(
     private readonly workspace: Workspace,
+    private readonly peer: Peer,
     private readonly blobs: string,
     private readonly buffers: Map<string, string>,
   ) {}
@@ -41,7 +43,7 @@ export class Comparison {
   /** It may wait for an editor, so it is never made under the lock. */
   static async of(workspace: Workspace, peer: Peer, blobs: string, files: FileRead[]): Promise<Comparison> {
     const paths = unsavedPaths(peer).size > 0 ? files.map(({ path }) => resolve(workspace.root, path)) : [];
-    return new Comparison(workspace, blobs, await unsavedBuffers(peer, paths));
+    return new Comparison(workspace, peer, blobs, await unsavedBuffers(peer, paths));
   }
 
   /** Leaves out a view whose text was lost. */
@@ -83,7 +85,14 @@ export class Comparison {
     if (seen.length < views.length) return change;
 
     const updated = viewsAfterChange(seen, text);
-    return { ...change, update: { diff: diffHead(key, key) + updated.diff, views: () => this.keep(updated.views) } };
+    return {
+      ...change,
+      update: {
+        diff: updated.diff && diffHead(key, key) + updated.diff,
+        excerpts: updated.excerpts,
+        views: () => this.keep(updated.views),
+      },
+    };
   }
 
   private areIn(views: View[], text: string): boolean {
@@ -95,10 +104,11 @@ export class Comparison {
   /** Undefined if there is no file to read. */
   private textAt(path: string): string | undefined {
     const buffer = this.buffers.get(path);
-    if (buffer !== undefined) return plainText(buffer);
+    const format = formatOf(this.workspace, this.peer, path);
+    if (buffer !== undefined) return bufferText(buffer, format);
     try {
       const file = load(path);
-      return file && shownText(file.bytes);
+      return file && shownText(file.bytes, format);
     } catch (error) {
       if (hasCode(error, 'TooLarge')) return '(too large to compare)\n';
       if (hasCode(error, ...UNREADABLE)) return undefined;

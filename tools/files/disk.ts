@@ -1,4 +1,4 @@
-/** Reads and replaces the files of a workspace. A replacement is atomic and durable, and keeps mode, owner and links. */
+/** Reads and replaces the files of a workspace. A replacement is atomic and durable, and keeps mode and owner. */
 import {
   appendFileSync,
   existsSync,
@@ -57,18 +57,21 @@ export function load(path: string): DiskFile | undefined {
 
 /** `old` is the file as it was last seen. If another program has written since, this throws `Changed`. */
 export async function save(path: string, old: Stats | undefined, bytes: Buffer, mode: number): Promise<void> {
-  // A new file cannot take the place of one that has other names, is mounted, or whose owner it cannot be given.
-  if (old && old.nlink > 1) await overwriteInPlace(path, old, bytes);
-  else {
-    try {
-      await replaceByRename(path, old, bytes, mode);
-    } catch (error) {
-      // The system's own message would name the temporary file, which means nothing to the reader.
-      if (hasCode(error, 'EROFS') || (!old && hasCode(error, 'EACCES')))
-        throw new LogosError('ReadOnly', `${path} cannot be written, since its folder is read-only.`);
-      if (!old || !hasCode(error, 'EPERM', 'EACCES', 'EBUSY')) throw error;
-      await overwriteInPlace(path, old, bytes);
-    }
+  try {
+    await replaceByRename(path, old, bytes, mode);
+  } catch (error) {
+    // The system's own message would name the temporary file, which means nothing to the reader.
+    if (hasCode(error, 'EROFS') || (!old && hasCode(error, 'EACCES')))
+      throw new LogosError('ReadOnly', `${path} cannot be written, since its folder is read-only.`);
+    if (!old || !hasCode(error, 'EPERM', 'EACCES', 'EBUSY')) throw error;
+    // A new file cannot take the place of one that is mounted, or whose owner it cannot be given. That one is written in
+    // place, unless it has hard links, as pnpm makes: they may belong to other projects.
+    if (old.nlink > 1)
+      throw new LogosError(
+        'ReadOnly',
+        `${path} cannot be replaced, and writing into it would change its other hard links too.`,
+      );
+    await overwriteInPlace(path, old, bytes);
   }
 }
 

@@ -1,6 +1,7 @@
 /** Takes one change back from a file that has changed again since: a three-way merge, with the change's result as its base. */
 import { type Hunk, hunksBetween, linesOf } from '../lib/text/lines';
-import { decode, encode, type TextFile } from './text';
+import { type Decoded, encode } from './encoding';
+import { decode } from './text';
 
 const same = (a: Hunk, b: Hunk): boolean =>
   a.start === b.start && a.end === b.end && a.lines.join('') === b.lines.join('');
@@ -10,7 +11,7 @@ const overlap = (a: Hunk, b: Hunk): boolean =>
   (a.start < b.end && b.start < a.end) || (a.start === b.start && a.end === b.end);
 
 /** Text is merged byte for byte, whatever its encoding, unless a character takes two bytes. */
-function unitsOf(bytes: Buffer): Omit<TextFile, 'text'> | undefined {
+function unitsOf(bytes: Buffer): Decoded | undefined {
   const file = decode(bytes);
   return file?.encoding === 'utf8' ? { encoding: 'latin1', raw: bytes.toString('latin1') } : file;
 }

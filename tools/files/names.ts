@@ -5,12 +5,21 @@ import { basename, dirname, resolve, sep } from 'node:path';
 import { ignoring, LogosError } from '../../router/base/errors';
 import { isUnicode, shownName } from '../lib/workspace/file-names';
 import { realPath } from '../lib/workspace/paths';
+import { similarPaths } from '../lib/workspace/spelling';
 
 /** What is left of a name that a listing has escaped, or that a command's output has garbled. */
 const GARBLED = /\uFFFD|\\(x[89a-f][0-9a-f]|[bfnrt"]|u00)/i;
 
 const ADVICE =
   'Give a name that is listed in quotes as the JSON string that it is. One with \\xNN is not UTF-8, so only a command can open or rename it.';
+
+export function noSuchFile(root: string, key: string, otherwise = ''): LogosError {
+  const similar = similarPaths(root, key).map(shownName).join(' or ');
+  return new LogosError(
+    'NotFound',
+    `There is no file ${key}. ${similar ? `Did you mean ${similar}?` : otherwise}`.trimEnd(),
+  );
+}
 
 /** For the end of a listing. */
 export const quotedNamesNote = (keys: string[]): string | false =>

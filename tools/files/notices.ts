@@ -4,7 +4,7 @@ import { implement, type Tool } from '../../router/peer/tool';
 import { changesIn, type ReadSetEntry, readSetOf } from '../lib/contracts/files';
 import { sessionPaths } from '../lib/sessions/folder';
 import { loadSession } from '../lib/sessions/load';
-import { linesOf } from '../lib/text/lines';
+import { clipDiff, linesOf } from '../lib/text/lines';
 import { type Delivery, type FileRead, latestReads } from '../lib/transcript/read-set';
 import { Comparison, type FileChange } from './comparison';
 import type { Services } from './services';
@@ -28,12 +28,15 @@ export function reportChanges(comparison: Comparison, stale: FileRead[], budget:
     const { path } = file;
     const change = report.text.length + 2 * path.length + 200 < room ? comparison.changeIn(file) : undefined;
     const diffRoom = Math.min(MAX_DIFF_CHARACTERS, room * (1 - NAMES_SHARE) - report.text.length);
-    const update = change?.update && change.update.diff.length <= diffRoom ? change.update : undefined;
+    const update =
+      change?.update && change.update.diff.length + change.update.excerpts.length <= diffRoom
+        ? change.update
+        : undefined;
     report.delivered.push({ path, views: update?.views() ?? [], after: 'change' });
     if (!change) continue;
     report.changes.push(change);
     report.diff += update?.diff ?? '';
-    if (update) report.text += `${path} was changed by ${change.by}:\n${update.diff}`;
+    if (update) report.text += `${path} was changed by ${change.by}:\n${update.diff}${update.excerpts}`;
     else if (change.gone) report.text += `${path} was moved or deleted by ${change.by}.\n`;
     else report.text += `${path} was changed by ${change.by}. Read it again before you rely on it.\n`;
   }
@@ -64,7 +67,7 @@ export function noticeServices({ workspace, joined, store }: Services): Tool[] {
             .sort(([a], [b]) => a - b),
           stale: change !== undefined,
           by: change?.by,
-          diff: change?.update?.diff.slice(0, MAX_CHARACTERS),
+          diff: change?.update && clipDiff(change.update.diff + change.update.excerpts, MAX_CHARACTERS),
         };
       };
       return { files: files.map(entryFor).sort((a, b) => (a.path < b.path ? -1 : 1)) };

@@ -1,4 +1,4 @@
-/** Keeps a session from writing the paths that another owns. */
+/** Keeps a session from writing the paths that another owns, and a sub-session within those that it was given. */
 import { isAbsolute, normalize, sep } from 'node:path';
 import { LogosError } from '../../router/base/errors';
 import { isRunning } from '../../router/supervisor/processes';
@@ -9,15 +9,16 @@ import { ownedBy, type PathClaim, postedClaims } from '../lib/sessions/owners';
 import { keyOf } from '../lib/workspace/paths';
 import type { Workspace } from '../lib/workspace/workspace';
 
-/** A session may write what it owns itself, and what the session that gave it its task owns. */
-export async function requireUnowned(
+/** A parent's claim does not hold up its children. */
+export async function requireWritable(
   workspace: Workspace,
   session: string,
   { owns, parent }: Pick<Author, 'owns' | 'parent'>,
   keys: string[],
 ): Promise<void> {
   const claims = postedClaims(workspace).filter((claim) => claim.session !== session && claim.session !== parent);
-  if (claims.length === 0) return;
+  const isFenced = parent !== undefined && owns.length > 0;
+  if (claims.length === 0 && !isFenced) return;
   const { default: picomatch } = await import('picomatch');
   // A folder's name stands for all that is in it, and a name such as "app/[id]" for itself.
   const includes = (globs: string[], key: string): boolean =>
@@ -27,9 +28,18 @@ export async function requireUnowned(
       )
       .some(
         (glob) =>
-          glob === '.' || `${key}/`.startsWith(`${glob}/`) || picomatch([glob, `${glob}/**`], { dot: true })(key),
+          (glob === '.' && !isAbsolute(key)) ||
+          `${key}/`.startsWith(`${glob}/`) ||
+          picomatch([glob, `${glob}/**`], { dot: true })(key),
       );
 
+  const outside = isFenced && keys.find((key) => !includes(owns, key));
+  if (outside) {
+    throw new LogosError(
+      'Owned',
+      `Nothing was written: ${outside} is outside the paths of your task (${owns.join(', ')}). Say in your report what it needs.`,
+    );
+  }
   for (const claim of claims) {
     const key = keys.find((target) => includes(claim.owns, target) && !includes(owns, target));
     if (!key || !(await isCurrent(workspace, claim))) continue;

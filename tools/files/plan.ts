@@ -5,42 +5,24 @@ import { hashOf, putBlobs } from '../../router/journal/blobs';
 import type { Call } from '../../router/peer/call';
 import type { KeyChange } from '../../router/protocol/anchor';
 import { type FileState, fileState } from '../lib/contracts/files';
+import { unmask } from '../lib/secrets/mask';
+import { cutLine } from '../lib/text/lines';
 import type { ToolOutput } from '../lib/transcript/output';
 import type { Delivery } from '../lib/transcript/read-set';
 import { keyOf } from '../lib/workspace/paths';
 import { type DiskFile, requireFits } from './disk';
+import { Draft, type DraftFile, type Target, textInDraft, textOnDisk } from './draft';
+import { formatOf } from './format';
+import { findPlaceholder } from './placeholders';
 import type { ReadCheck } from './read-check';
 import type { Services } from './services';
 import { shownText } from './text';
-import { covers, type TextView } from './views';
-
-export interface Target {
-  key: string;
-  file: DiskFile | undefined;
-}
-
-/** What becomes of one file. */
-interface ProposedFile {
-  target: Target;
-  /** Undefined removes it. */
-  bytes: Buffer | undefined;
-  /** Where it takes its permissions and its views from, if not from itself. */
-  source?: Target;
-  /** It replaces whatever its target holds, all of which its author must have seen. */
-  overwrites?: boolean;
-  /** What the model knows of it afterwards, given what it knew before. */
-  views(before: TextView[]): TextView[];
-}
-
-export interface Proposal {
-  outcomes: ProposedFile[];
-  text: string;
-  diff: string;
-}
+import { covers } from './views';
 
 export interface Proposer {
   call: Call;
-  propose(target: (path: string) => Target): Proposal;
+  /** Makes its changes on the draft, and returns what to tell the model. */
+  propose(draft: Draft): string;
 }
 
 export interface FilePlan {
@@ -52,15 +34,20 @@ export interface FilePlan {
 
 /** `files` holds the targets by key. It resolves when the contents that the anchor names are durable. */
 export async function planWrite(
-  { workspace, store }: Services,
+  { workspace, store, joined }: Services,
   check: ReadCheck | undefined,
   { call, propose }: Proposer,
   files: Map<string, DiskFile | undefined>,
 ): Promise<FilePlan> {
-  const { outcomes, text, diff } = propose((path) => {
+  const peer = await joined;
+  const targetAt = (path: string): Target => {
     const key = keyOf(workspace.root, path);
-    return { key, file: files.get(key) };
-  });
+    if (!files.has(key)) throw new LogosError('Changed', `Nothing was written: ${path} has just become another file.`);
+    return { key, file: files.get(key), format: formatOf(workspace, peer, key) };
+  };
+  const draft = new Draft(workspace.root, targetAt, (...texts) => unmask(workspace, ...texts));
+  const text = propose(draft);
+  const outcomes = draft.files;
   const contents = new Map<string, Buffer>();
   const keep = (bytes: Buffer): string => {
     const hash = hashOf(bytes);
@@ -70,35 +57,53 @@ export async function planWrite(
   const stateOf = ({ file }: Target): FileState => (file ? fileState(keep(file.bytes), file.stats.mode) : null);
 
   const made = outcomes.filter(({ target, bytes }) => !bytes || !target.file?.bytes.equals(bytes));
-  const changes = made.map(({ target, bytes, source, overwrites }): KeyChange<FileState> => {
+  if (check) for (const { overwrites, source } of made) if (overwrites) requireSeen(check, source);
+  const refusal = check && !check.readSet.author.verbatim && placeholderRefusal(made);
+  if (refusal) return { changes: [], texts: [], result: refusal };
+  const changes = made.map(({ target, bytes, source }): KeyChange<FileState> => {
     const { key, file } = target;
     if (file && bytes && (file.stats.mode & 0o222) === 0) {
       throw new LogosError('ReadOnly', `${key} is marked read-only. Ask the person before you change that.`);
     }
     // A larger file could not be loaded again, to finish this write after a crash or to undo it.
     requireFits(`${key} would have`, bytes?.length ?? 0);
-    if (check && overwrites) requireSeen(check, target);
     const before = stateOf(target);
-    const origin = source ? stateOf(source) : before;
+    const origin = source.key === key ? before : stateOf(source);
     return { key, before, after: bytes ? { executable: false, ...origin, hash: keep(bytes) } : null };
   });
   await putBlobs(store.blobsOf(call), contents);
-  const result: ToolOutput = { text, details: { diff } };
-  const texts = made.map(({ target, bytes }) => ({ key: target.key, text: bytes && shownText(bytes) }));
+  const result: ToolOutput = { text, details: { diff: draft.diff() } };
+  const texts = made.map((file) => ({ key: file.target.key, text: textInDraft(file) }));
   return { changes, texts, result: check ? withDeliveries(result, check, outcomes) : result };
 }
 
-function requireSeen({ readSet, comparison }: ReadCheck, { key, file }: Target): void {
+function requireSeen({ readSet, comparison }: ReadCheck, { key, file, format }: Target): void {
   const views = readSet.seen.get(key)?.views ?? [];
-  if (!file || readSet.author.anyway || covers(comparison.open(views), shownText(file.bytes))) return;
+  if (!file || readSet.author.anyway || covers(comparison.open(views), shownText(file.bytes, format))) return;
   throw new LogosError(
     'NotRead',
-    `Nothing was written: ${key} exists, and you have not read ${views.length > 0 ? 'all of ' : ''}it as it is now. Read it first, or change a part with edit_file.`,
+    `Nothing was written: ${key} exists, and you have not read ${views.length > 0 ? 'all of ' : ''}it as it is now. Read it first, or change only a part of it.`,
   );
 }
 
-function withDeliveries(result: ToolOutput, { readSet, comparison }: ReadCheck, outcomes: ProposedFile[]): ToolOutput {
-  const delivered = outcomes.map(({ target, source = target, views }): Delivery => {
+function placeholderRefusal(files: DraftFile[]): ToolOutput | undefined {
+  for (const file of files) {
+    const { key } = file.target;
+    const found = findPlaceholder(key, textOnDisk(file.source) ?? '', textInDraft(file) ?? '');
+    if (!found) continue;
+    const lost = found.lost === 1 ? 'one line' : `${found.lost} lines`;
+    return {
+      text: `Nothing was written: this line is a placeholder or a tool's decoration, and would replace ${lost} of ${key}:\n${cutLine(found.line, 200)}\nText is stored exactly as you give it. Write it out in full, or edit only the part that changes.\n`,
+      isError: true,
+      code: 'Placeholder',
+      details: { targets: files.map(({ target }) => target.key) },
+    };
+  }
+  return undefined;
+}
+
+function withDeliveries(result: ToolOutput, { readSet, comparison }: ReadCheck, outcomes: DraftFile[]): ToolOutput {
+  const delivered = outcomes.map(({ target, source, views }): Delivery => {
     const [seen, next] = [readSet.seen, readSet.next].map((files) => files.get(source.key)?.views);
     const carried = (before: Delivery['views'] = []): Delivery['views'] =>
       comparison.keep(views(comparison.open(before)));

@@ -38,9 +38,9 @@ export class ReadSet {
     return call.session && author && new ReadSet(call.session.id, author);
   }
 
-  /** Whether the model or the person has said that some change does not matter. */
+  /** Whether the model or the person has waived a check. */
   get hasOverride(): boolean {
-    return this.author.anyway || this.author.waived.length > 0;
+    return this.author.anyway || this.author.verbatim === true || this.author.waived.length > 0;
   }
 
   note(delivered: Delivery[] = []): void {
@@ -94,7 +94,7 @@ export const staleReads = ({ readSet, comparison }: ReadCheck): FileRead[] =>
   readSet.author.anyway ? [] : [...readSet.seen.values()].filter((file) => !comparison.holds(file));
 
 export function staleFileRefusal(
-  { reservations: turns, contention }: Services,
+  { reservations, contention }: Services,
   { readSet, comparison }: ReadCheck,
   stale: FileRead[],
   targets: string[],
@@ -117,7 +117,7 @@ export function staleFileRefusal(
   const authors = new Map(changes.map(({ path, by }) => [path, by]));
 
   readSet.note(delivered);
-  turns.hold(session, targets);
+  reservations.hold(session, targets);
   if (unreported.length > 0) contention.note(session, [...authors.keys()]);
   return {
     text: head + (text || 'An earlier result above shows how.\n'),

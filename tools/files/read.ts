@@ -6,16 +6,18 @@ import { type Tool, tool } from '../../router/peer/tool';
 import { needs } from '../lib/calls/context';
 import { unsavedBuffers } from '../lib/contracts/editor';
 import { viewOf } from '../lib/sessions/deliveries';
-import { afterLines, countLines, linesOf } from '../lib/text/lines';
+import { afterLines, countLines, cutLine, linesOf } from '../lib/text/lines';
+import { NOTEBOOK_NOTE } from '../lib/text/notebook';
 import type { ToolOutput } from '../lib/transcript/output';
-import { plainText } from '../lib/transcript/read-set';
 import { keyOf } from '../lib/workspace/paths';
 import { settledStamp } from '../lib/workspace/stamp';
 import { load, sizeText } from './disk';
-import { requireValidName } from './names';
+import { NAME_THE_ENCODING, UNKNOWN } from './encoding';
+import { type Format, formatOf } from './format';
+import { noSuchFile, requireValidName } from './names';
 import type { Services } from './services';
 import { budgetOf } from './services';
-import { decode, shownText } from './text';
+import { bufferText, decode, shownText } from './text';
 import { type TextView, withFinalNewline } from './views';
 
 /** In base64 this is 5 MB, the most that Anthropic's API takes. */
@@ -31,8 +33,8 @@ const IMAGES: [string, RegExp][] = [
 
 const Input = z.object({
   path: z.string().min(1),
-  offset: z.int().min(0).optional().describe('The first line to show, counted from 1.'),
-  limit: z.int().min(1).optional().describe('How many lines. By default, as many as fit.'),
+  offset: z.int().min(0).optional().describe('First line, from 1'),
+  limit: z.int().min(1).optional().describe('Lines'),
 });
 type Input = z.infer<typeof Input>;
 
@@ -43,20 +45,24 @@ export function readFile({ workspace, joined, store }: Services): Tool {
     name: 'read_file',
     category: 'read',
     paths: ['path'],
-    description:
-      'Read a text file, or look at an image. Each line comes after its number and a tab, which are not part of the file.',
+    description: 'Read a text file, notebook or image. The number and tab before each line are not part of it.',
     effect: 'read',
     context: needs('budget'),
     input: Input,
     async run(input, call): Promise<ToolOutput> {
       const key = keyOf(workspace.root, requireValidName(workspace.root, input.path));
       const path = store.pathOf(key);
-      const buffer = (await unsavedBuffers(await joined, [path])).get(path);
+      const peer = await joined;
+      const format = formatOf(workspace, peer, key);
+      const buffer = (await unsavedBuffers(peer, [path])).get(path);
       const stamp = buffer === undefined ? settledStamp(path) : undefined;
-      const { seen, ...output } =
-        buffer === undefined
-          ? fromDisk(key, path, input, budgetOf(call))
-          : excerpt(plainText(buffer), input, budgetOf(call), ['This text has unsaved changes in the editor.']);
+      const file = buffer === undefined ? load(path) : undefined;
+      if (buffer === undefined && !file) throw noSuchFile(workspace.root, key, 'list_files shows what there is.');
+      const { seen, ...output } = file
+        ? fromDisk(key, file.bytes, format, input, budgetOf(call))
+        : excerpt(bufferText(buffer ?? '', format), input, budgetOf(call), [
+            'This text has unsaved changes in the editor.',
+          ]);
       const { session } = call;
       return {
         ...output,
@@ -66,17 +72,20 @@ export function readFile({ workspace, joined, store }: Services): Tool {
   });
 }
 
-function fromDisk(key: string, path: string, input: Input, room: number): Shown {
-  const { bytes } = load(path) ?? {};
-  if (!bytes) throw new LogosError('NotFound', `There is no file ${key}. list_files shows what there is.`);
+function fromDisk(key: string, bytes: Buffer, format: Format, input: Input, room: number): Shown {
   const [mediaType] = IMAGES.find(([, magic]) => magic.test(bytes.toString('hex', 0, 12))) ?? [];
-  const file = mediaType ? undefined : decode(bytes);
+  const file = mediaType ? undefined : decode(bytes, format);
   if (file) {
-    const legacy = 'This file is not UTF-8. It is shown as Latin-1, so characters outside ASCII may look wrong.';
-    return excerpt(file.text, input, room, file.encoding === 'latin1' ? [legacy] : []);
+    const unknown = `This file is not UTF-8, and its encoding is not known. It is shown as Latin-1, so characters outside ASCII may be wrong. ${NAME_THE_ENCODING}`;
+    return excerpt(
+      file.text,
+      input,
+      room,
+      file.json !== undefined ? [NOTEBOOK_NOTE] : file.encoding === UNKNOWN ? [unknown] : [],
+    );
   }
 
-  const seen = { text: shownText(bytes) };
+  const seen = { text: shownText(bytes, format) };
   const about = `${key} is ${mediaType ? 'an image' : 'a binary file'} of ${sizeText(bytes.length)}`;
   if (!mediaType) return { seen, text: `${about}, which cannot be shown as text.` };
   if (bytes.length > MAX_IMAGE_BYTES)
@@ -99,7 +108,7 @@ function excerpt(text: string, { offset, limit }: Input, room: number, notes: st
     const left = room - body.length - label.length;
     if (line.length > left && lines.length > 0) break;
     cut = line.length > left;
-    lines.push(cut ? line.slice(0, left).replace(/[\ud800-\udbff]$/, '') : withFinalNewline(line));
+    lines.push(cut ? cutLine(line, left) : withFinalNewline(line));
     body += label + lines.at(-1);
     if (cut) break;
   }

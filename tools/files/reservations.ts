@@ -19,6 +19,11 @@ interface Reservation {
   until: number;
 }
 
+interface Writer {
+  session: string;
+  author: { parent?: string };
+}
+
 export class Reservations {
   /** By session, oldest first. */
   private readonly queue = new Map<string, Reservation>();
@@ -28,25 +33,26 @@ export class Reservations {
     void joined.then((peer) => peer.changed.on(() => this.changed.emit()));
   }
 
-  async wait(session: string, keys: string[], call: Call): Promise<void> {
+  async wait(writer: Writer, keys: string[], call: Call): Promise<void> {
     const peer = await this.joined;
-    let ahead = this.ahead(peer, session, keys);
+    const { session } = writer;
+    let ahead = this.ahead(peer, writer, keys);
     if (!ahead) return;
     this.hold(session, keys, Number.POSITIVE_INFINITY);
     while (ahead && !call.signal.aborted) {
       const { other, key, until } = ahead;
       call.waiting(`Session ${other} has the next turn to write ${key}`);
       const hasMoved = (): boolean => {
-        const now = this.ahead(peer, session, keys);
+        const now = this.ahead(peer, writer, keys);
         return now?.other !== other || now.until !== until;
       };
       await this.changed.until(hasMoved, { abort: call.signal, timeoutMs: until - performance.now() + 1 });
-      ahead = this.ahead(peer, session, keys);
+      ahead = this.ahead(peer, writer, keys);
     }
     call.waiting('');
     this.hold(session, keys);
     if (!call.signal.aborted) return;
-    this.release(session, keys);
+    this.release(writer, keys);
     throw new LogosError('Cancelled', 'Nothing was written: the call was stopped while it waited for its turn.');
   }
 
@@ -57,17 +63,18 @@ export class Reservations {
   }
 
   /** A session that writes other files than those it was refused has moved on. */
-  release(session: string, keys: string[]): void {
+  release({ session, author }: Writer, keys: string[]): void {
+    // What a child writes, its parent need not write again.
+    for (const key of keys) this.queue.get(author.parent ?? '')?.keys.delete(key);
     const reservation = this.queue.get(session);
-    if (!reservation) return;
-    const served = keys.filter((key) => reservation.keys.delete(key));
-    if (served.length === 0 || reservation.keys.size === 0) this.queue.delete(session);
+    const served = keys.filter((key) => reservation?.keys.delete(key));
+    if (served.length === 0 || reservation?.keys.size === 0) this.queue.delete(session);
     this.changed.emit();
   }
 
   private ahead(
     peer: Peer,
-    session: string,
+    { session, author }: Writer,
     keys: string[],
   ): { other: string; key: string; until: number } | undefined {
     for (const [other, { until }] of this.queue) {
@@ -76,6 +83,8 @@ export class Reservations {
     for (const [other, reservation] of this.queue) {
       if (other === session) break;
       const key = keys.find((wanted) => reservation.keys.has(wanted));
+      // A parent waits for its child, so the child writes in its parent's turn.
+      if (key && other === author.parent) break;
       if (key) return { other, key, until: reservation.until };
     }
     return undefined;

@@ -11,7 +11,8 @@ import type { Store } from '../../router/peer/reversible';
 import type { KeyChange } from '../../router/protocol/anchor';
 import { unsavedPaths } from '../lib/contracts/editor';
 import { FILES_STORE, FileState, fileState, usualMode } from '../lib/contracts/files';
-import type { Workspace } from '../lib/workspace/workspace';
+import { isInside } from '../lib/workspace/paths';
+import { rootsOf, type Workspace } from '../lib/workspace/workspace';
 import { load, remove, removeTempFile, save, statsOf } from './disk';
 import { takeBack } from './merge';
 
@@ -74,12 +75,20 @@ export class FileStore implements Store<FileState> {
     this.found.delete(key);
     const { stateDir } = this.workspace;
     if (state) {
+      if (!old) this.requireRootOf(path);
       if (!old) makeFolders(stateDir, dirname(path));
       await save(path, old, await getBlob(this.blobsOf(call), state.hash), state.mode ?? usualMode(state.executable));
     } else if (old) {
       await remove(path, old);
       dropFolders(stateDir, dirname(path));
     }
+  }
+
+  /** Making a file's folders must not bring back a workspace that was renamed or deleted. */
+  private requireRootOf(path: string): void {
+    const gone = rootsOf(this.workspace).find((root) => isInside(root, path) && !existsSync(root));
+    if (gone)
+      throw new LogosError('NotFound', `Nothing was written: the workspace folder ${gone} was renamed or deleted.`);
   }
 
   /** Removals never run beside writes, so a file that moves has its new name before it loses the old. */

@@ -1,52 +1,84 @@
 /** A file as text. The model sees it with no BOM and with "\n" line ends, and an edit keeps every other byte. */
-import { isUtf8 } from 'node:buffer';
 import { LogosError } from '../../router/base/errors';
 import { hashOf } from '../../router/journal/blobs';
 import { hunksBetween, linesOf } from '../lib/text/lines';
+import { beginsWithCell, cellsText, EMPTY_NOTEBOOK, withCells } from '../lib/text/notebook';
 import { plainText } from '../lib/transcript/read-set';
+import { type Decoded, decodeBytes, encodeAs, requireSafeInUnknown, UNKNOWN } from './encoding';
+import type { Format } from './format';
 
-export interface TextFile {
-  /** `latin1` stands for any legacy encoding: it maps each byte to a character and back. */
-  encoding: 'utf8' | 'utf16le' | 'utf16be' | 'latin1';
-  /** With its BOM and its own line ends. */
-  raw: string;
+export interface TextFile extends Decoded {
+  bytes: Buffer;
+  /** What the model is shown. */
   text: string;
+  /** Of a notebook, whose `text` is its cells. */
+  json?: string;
 }
 
-/** `text` takes the place of the characters from `start` up to `end` of a file's text. */
-export interface Replacement {
+/** In characters. */
+export interface Span {
   start: number;
   end: number;
+}
+
+/** `text` takes the place of a span of a file's text. */
+export interface Replacement extends Span {
   text: string;
 }
 
 const BOM = '\uFEFF';
-
-function encodingOf(bytes: Buffer): TextFile['encoding'] {
-  const mark = bytes.length % 2 === 0 ? bytes.toString('hex', 0, 2) : '';
-  if (mark === 'fffe') return 'utf16le';
-  if (mark === 'feff') return 'utf16be';
-  return isUtf8(bytes) ? 'utf8' : 'latin1';
-}
+const PLAIN: Format = { isNotebook: false, encoding: () => undefined };
 
 /** Undefined for binary content. */
-export function decode(bytes: Buffer): TextFile | undefined {
-  const encoding = encodingOf(bytes);
-  const raw = encoding === 'utf16be' ? Buffer.from(bytes).swap16().toString('utf16le') : bytes.toString(encoding);
-  return raw.includes('\0') ? undefined : { encoding, raw, text: plainText(raw) };
+export function decode(bytes: Buffer, format: Format = PLAIN): TextFile | undefined {
+  const { encoding, raw } = decodeBytes(bytes, format.encoding);
+  if (raw.includes('\0')) return undefined;
+  const text = plainText(raw);
+  const cells = format.isNotebook ? cellsText(text) : undefined;
+  return cells === undefined ? { encoding, raw, bytes, text } : { encoding, raw, bytes, text: cells, json: text };
 }
 
 /** What a read set holds of a file. Binary content is known by its hash. */
-export const shownText = (bytes: Buffer): string => decode(bytes)?.text ?? `(binary content ${hashOf(bytes)})\n`;
+export const shownText = (bytes: Buffer, format: Format): string =>
+  decode(bytes, format)?.text ?? `(binary content ${hashOf(bytes)})\n`;
 
-export function encode(raw: string, encoding: TextFile['encoding']): Buffer {
-  return encoding === 'utf16be' ? Buffer.from(raw, 'utf16le').swap16() : Buffer.from(raw, encoding);
-}
+/** What the model is shown of a file with unsaved changes. */
+export const bufferText = (buffer: string, { isNotebook }: Format): string =>
+  (isNotebook ? cellsText(buffer) : undefined) ?? plainText(buffer);
 
 /** The file's bytes after replacements, which are in order and do not overlap. */
 export function applyReplacements(key: string, file: TextFile, replacements: Replacement[]): Buffer {
-  const { raw, encoding } = file;
-  if (encoding === 'latin1') requireKnownCharacters(key, file, replacements);
+  if (file.json !== undefined) return replaceCells(key, file, file.json, spliced(file.text, replacements));
+  if (file.encoding === UNKNOWN)
+    for (const { start, end, text } of replacements) requireSafeInUnknown(key, file.text, start, end, text);
+  return encodeAs(key, file, spliced(file.raw, replacements));
+}
+
+/** The file's bytes with new content, in its encoding and with its BOM. Content that has CRLF in it keeps its own endings. */
+export function replaceContent(key: string, file: TextFile, content: string, { isNotebook }: Format): Buffer {
+  if (isNotebook && beginsWithCell(content))
+    return replaceCells(key, file, file.json ?? EMPTY_NOTEBOOK, plainText(content));
+  if (file.json !== undefined && !content.trimStart().startsWith('{'))
+    throw new LogosError(
+      'InvalidArguments',
+      `Nothing was written: ${key} is a notebook. Begin each cell with "# %% [code]".`,
+    );
+  return replaceText(key, file, content);
+}
+
+const replaceCells = (key: string, file: TextFile, json: string, cells: string): Buffer =>
+  cells === file.text ? file.bytes : replaceText(key, file, withCells(key, json, cells));
+
+function replaceText(key: string, file: TextFile, content: string): Buffer {
+  const old = file.json ?? file.text;
+  const text = file.raw.startsWith(BOM) && content.startsWith(BOM) ? content.slice(1) : content;
+  if (file.encoding === UNKNOWN) requireSafeInUnknown(key, old, 0, old.length, text);
+  const raw = text.includes('\r\n') ? file.raw.replaceAll('\r\n', '\n') : file.raw;
+  return encodeAs(key, file, spliced(raw, [{ start: 0, end: old.length, text }]));
+}
+
+/** The offsets of the replacements count in the plain text, without the BOM and with one character for each line end. */
+function spliced(raw: string, replacements: Replacement[]): string {
   const onlyCr = !raw.includes('\n') && raw.includes('\r');
   let [rawAt, textAt] = [raw.startsWith(BOM) ? 1 : 0, 0];
   const advance = (offset: number): number => {
@@ -63,15 +95,7 @@ export function applyReplacements(key: string, file: TextFile, replacements: Rep
     else result += text.includes('\n') ? withEndings(raw.slice(from, to), text, endingAt(from)) : text;
     copied = to;
   }
-  return encode(result + raw.slice(copied), encoding);
-}
-
-/** The file's bytes with new content, in its encoding and with its BOM. Content that has CRLF in it keeps its own endings. */
-export function replaceContent(key: string, file: TextFile, content: string): Buffer {
-  const hasBom = file.raw.startsWith(BOM);
-  const text = hasBom && content.startsWith(BOM) ? content.slice(1) : content;
-  const base = text.includes('\r\n') ? { ...file, raw: file.raw.replaceAll('\r\n', '\n') } : file;
-  return applyReplacements(key, base, [{ start: 0, end: file.text.length, text }]);
+  return result + raw.slice(copied);
 }
 
 /** The ending of the line at an offset, or of the last line that has one. Offsets must not fall. */
@@ -99,15 +123,4 @@ function withEndings(rawBefore: string, after: string, otherwise: string): strin
     at = end;
   }
   return result + old.slice(at).join('');
-}
-
-/** No one can tell which legacy encoding a file has, and so which bytes would spell a character that it lacks. */
-function requireKnownCharacters(key: string, { raw }: TextFile, replacements: Replacement[]): void {
-  const wanted = new Set(replacements.flatMap(({ text }) => text.match(/[^\0-\x7f]/gu) ?? []));
-  const unknown = [...wanted].find((character) => !raw.includes(character));
-  if (!unknown) return;
-  throw new LogosError(
-    'LegacyEncoding',
-    `${key} is in a legacy encoding, not UTF-8, so "${unknown}" cannot be written to it safely. Use an ASCII escape, or convert the file first.`,
-  );
 }

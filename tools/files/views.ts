@@ -1,6 +1,6 @@
 /** Where the text that a model was shown stands in a file now. A part depends only on its text, wherever that has moved. */
-import { afterLines, countLines, diffBody, linesOf } from '../lib/text/lines';
-import type { Replacement } from './text';
+import { afterLines, countLines, cutLine, diffBody, linesOf } from '../lib/text/lines';
+import type { Replacement, Span } from './text';
 
 /** A view with its text at hand. */
 export interface TextView {
@@ -9,14 +9,11 @@ export interface TextView {
   shown?: number[];
 }
 
-/** In characters. */
-interface Span {
-  start: number;
-  end: number;
-}
-
 /** In lines. Text that is further off is not taken for the rest of a changed part. */
 const NEARBY = 200;
+/** Lines on either side of an excerpt. */
+const MARGIN = 5;
+const MAX_EXCERPT_WIDTH = 300;
 /** The places of one edit that can become views of their own. */
 const MAX_WRITTEN = 20;
 
@@ -41,6 +38,7 @@ class LineIndex {
 
   /** The lines from one index up to another. */
   slice(start: number, end: number): string {
+    if (start < 0) return '';
     return this.text.slice(this.startOf(start + 1), this.startOf(Math.max(start, end) + 1));
   }
 
@@ -148,37 +146,69 @@ function distinct(views: TextView[]): TextView[] {
   return [...new Map(views.map((view) => [`${view.line} ${view.text}`, view])).values()];
 }
 
-/** The views as they stand once the model has been shown `diff`, which tells how others have changed their text. */
-export function viewsAfterChange(views: TextView[], text: string): { views: TextView[]; diff: string } {
+interface Update {
+  views: TextView[];
+  diff: string;
+  /** The file's lines around each part of which no one can tell exactly what it has become. */
+  excerpts: string;
+}
+
+/** The views as they stand once the model has been shown how others have changed their text. */
+export function viewsAfterChange(views: TextView[], text: string): Update {
   const spans = locate(views, text);
   const wholeIsStale = views.some(({ line }, index) => !line && !spans[index]);
-  const successor = successorsIn(
-    text,
+  const now = new LineIndex(text);
+  const successorOf = successorsIn(
+    now,
     views.filter(({ line }, index) => line && !spans[index]),
   );
-  const diffs = new Set<string>();
-  const updated = views.flatMap((view, index) => {
+  const [diffs, excerpts] = [new Set<string>(), new Set<string>()];
+  const updated = views.flatMap((view, index): TextView[] => {
     const span = spans[index];
     if (span) return [{ ...view, line: span.line }];
-    if (wholeIsStale && view.line) return [];
-    const next = view.line ? successor(view, view.line) : { ...view, text };
-    diffs.add(diffBody(view.text, next.text, { oldLine: view.line, newLine: next.line }));
-    return next.line && next.text === '' ? [] : [next];
+    if (!view.line) {
+      diffs.add(diffBody(view.text, text));
+      return [{ ...view, text }];
+    }
+    if (wholeIsStale) return [];
+    const { start, end, isExact } = successorOf(view.text, view.line);
+    const next = { ...view, line: start + 1, text: now.slice(start, end) };
+    if (isExact) diffs.add(diffBody(view.text, next.text, { oldLine: view.line, newLine: next.line }));
+    else excerpts.add(excerptOf(now, view.line, start, end));
+    const isShown = isExact || linesOf(next.text).every(({ length }) => length <= MAX_EXCERPT_WIDTH);
+    return next.text && isShown ? [next] : [];
   });
-  return { views: distinct(updated), diff: [...diffs].join('') };
+  return { views: distinct(updated), diff: [...diffs].join(''), excerpts: [...excerpts].join('') };
+}
+
+function excerptOf(now: LineIndex, was: number, start: number, end: number): string {
+  const first = Math.max(0, Math.min(start, now.length) - MARGIN);
+  const lines = linesOf(now.slice(first, end + MARGIN)).map((line, index) => {
+    const shown = line.length > MAX_EXCERPT_WIDTH ? `${cutLine(line, MAX_EXCERPT_WIDTH - 1)}…\n` : line;
+    return `${first + index + 1}\t${shown}`;
+  });
+  const head = `The text that you saw at line ${was} has changed.`;
+  return lines.length > 0
+    ? `${head} That part of the file now reads:\n${lines.join('')}`
+    : `${head} The file is empty.\n`;
+}
+
+/** In line indexes. */
+interface Successor extends Span {
+  /** Both of its ends are known, so a diff with the old part tells the whole change. */
+  isExact: boolean;
 }
 
 /** Finds what stands in the place of a part that no longer holds, and that began at `line`. */
-function successorsIn(text: string, parts: TextView[]): (view: TextView, line: number) => TextView {
-  const now = new LineIndex(text);
+function successorsIn(now: LineIndex, parts: TextView[]): (part: string, line: number) => Successor {
   const wanted = new Set(parts.flatMap((part) => linesOf(part.text)));
   const places = new Map<string, number | undefined>();
   for (let index = 0; index < now.length && wanted.size > 0; index++) {
     const line = now.slice(index, index + 1);
     if (wanted.has(line)) places.set(line, places.has(line) ? undefined : index);
   }
-  return (view, line) => {
-    const old = linesOf(view.text);
+  return (part, line) => {
+    const old = linesOf(part);
     // Each line that is still there, and only once, says how far the part has moved.
     const shifts = old.flatMap((oldLine, index) => {
       const place = places.get(oldLine);
@@ -187,22 +217,34 @@ function successorsIn(text: string, parts: TextView[]): (view: TextView, line: n
     const median = shifts.toSorted((a, b) => a - b)[shifts.length >> 1] ?? mostSimilarLine(old[0] ?? '', now, line - 1);
     const near = shifts.filter((shift) => Math.abs(shift - median) <= Math.max(old.length, NEARBY));
     const start = Math.max(0, near[0] ?? median);
-    return { ...view, line: start + 1, text: now.slice(start, (near.at(-1) ?? median) + old.length) };
+    const end = Math.max(start, (near.at(-1) ?? median) + old.length);
+    const isEdge = (oldLine: string | undefined, index: number, outward: number): boolean =>
+      isSameLine(oldLine ?? '', now.slice(index, index + 1), now.slice(index + outward, index + outward + 1));
+    return { start, end, isExact: isEdge(old[0], start, -1) && isEdge(old.at(-1), end - 1, 1) };
   };
 }
 
-/** The index of the nearby line that shares most of its beginning and end with `line`, if that is over half; else `near`. */
+const wordsOf = (line: string): Set<string> => new Set(line.match(/[\p{L}\p{N}_]+/gu));
+
+const bracketDepth = (line: string): number => line.split(/[([{]/).length - line.split(/[)\]}]/).length;
+
+/** Whether `line` is plainly all that `old` has become: it keeps most of its words, and has lost none to its `neighbour`. */
+function isSameLine(old: string, line: string, neighbour: string): boolean {
+  if (old === line) return true;
+  const [words, kept, beside] = [wordsOf(old), wordsOf(line), wordsOf(neighbour)];
+  const lost = [...words].filter((word) => !kept.has(word) && (word.length < 3 || !line.includes(word)));
+  const isWhole = old.endsWith('\n') && bracketDepth(old) === bracketDepth(line);
+  return isWhole && lost.length < words.size / 2 && !lost.some((word) => beside.has(word));
+}
+
+/** The index of the nearby line that has most of the words of `line`. Of equals, it is the one closest to `near`. */
 function mostSimilarLine(line: string, lines: LineIndex, near: number): number {
-  const wanted = line.trim();
-  let best = { index: near, score: wanted.length / 2 };
+  const wanted = wordsOf(line);
+  let best = { index: near, score: 0 };
   for (let index = Math.max(0, near - NEARBY); index < Math.min(lines.length, near + NEARBY); index++) {
-    const other = lines.slice(index, index + 1).trim();
-    const most = Math.min(wanted.length, other.length);
-    let [head, tail] = [0, 0];
-    while (head < most && wanted[head] === other[head]) head++;
-    while (head + tail < most && wanted.at(-1 - tail) === other.at(-1 - tail)) tail++;
+    const score = [...wordsOf(lines.slice(index, index + 1))].filter((word) => wanted.has(word)).length;
     const closer = Math.abs(index - near) < Math.abs(best.index - near);
-    if (head + tail > best.score || (head + tail === best.score && closer)) best = { index, score: head + tail };
+    if (score > best.score || (score === best.score && closer)) best = { index, score };
   }
   return best.index;
 }

@@ -12,8 +12,8 @@ const Texts = z.record(z.string(), z.string());
 /** Only one window holds the editor's tools, but each has buffers of its own, and a node that answers for them. */
 export const BUFFERS_PREFIX = 'buffers:';
 
-/** What such a node publishes: the absolute, real paths of its files with unsaved changes. */
-const EditorState = z.object({ unsaved: z.array(z.string()) });
+/** What such a node publishes: the absolute, real paths of its files with unsaved changes, and its `files.encoding`. */
+const EditorState = z.object({ unsaved: z.array(z.string()), encoding: z.string().optional() });
 
 export function unsavedText(node: string): Service<typeof Paths, typeof Texts> {
   return service({
@@ -41,11 +41,13 @@ export const newProblems = service({
 /** Longer than the editor itself waits for a language service. */
 const TIMEOUT_MS = 8000;
 
-function windows({ table }: Peer): { id: string; unsaved: string[] }[] {
+function windows({ table }: Peer): ({ id: string } & z.infer<typeof EditorState>)[] {
   return table.nodes
     .filter(({ id }) => id.startsWith(BUFFERS_PREFIX))
-    .map(({ id, state }) => ({ id, unsaved: EditorState.safeParse(state).data?.unsaved ?? [] }));
+    .map(({ id, state }) => ({ id, unsaved: [], ...EditorState.safeParse(state).data }));
 }
+
+export const windowEncoding = (peer: Peer): string | undefined => windows(peer)[0]?.encoding;
 
 /** The files with unsaved changes in any window. It asks no one. */
 export const unsavedPaths = (peer: Peer): Set<string> => new Set(windows(peer).flatMap(({ unsaved }) => unsaved));

@@ -16,6 +16,7 @@ declare module '../../../router/base/errors' {
       | 'NotFound'
       | 'NotRead'
       | 'Owned'
+      | 'Placeholder'
       | 'ReadOnly'
       | 'TooLarge'
       | 'Unreadable'

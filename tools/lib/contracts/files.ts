@@ -37,6 +37,8 @@ export const Author = z.object({
   waived: z.array(z.string()),
   /** The person chose "Write anyway". */
   anyway: z.boolean(),
+  /** The model has confirmed that what looks like a placeholder is meant as it stands. */
+  verbatim: z.boolean().optional(),
   owns: z.array(z.string()),
   parent: z.string().optional(),
 });

@@ -4,6 +4,7 @@ import { diffArrays } from 'diff';
 /** Past this many moved lines, the search for the smallest difference would take too long. */
 const MAX_EDIT_LENGTH = 1000;
 const CONTEXT_LINES = 3;
+const MAX_WORD = 200;
 
 /** Each line keeps its ending. */
 export const linesOf = (text: string): string[] => text.match(/[^\n]*\n|[^\n]+/g) ?? [];
@@ -128,4 +129,20 @@ export function diffBody(oldText: string, newText: string, options: DiffOptions 
 /** The head of a unified diff. An undefined side is a file that does not exist. */
 export function diffHead(from: string | undefined, to: string | undefined): string {
   return `--- ${from ? `a/${from}` : '/dev/null'}\n+++ ${to ? `b/${to}` : '/dev/null'}\n`;
+}
+
+/** The start of a line. It does not end within a word, since half of a key or a token could not be recognized and masked. */
+export function cutLine(line: string, width: number): string {
+  if (line.length <= width) return line;
+  let end = width;
+  while (end > 0 && width - end < MAX_WORD && /[\w+/=.-]/.test(line.charAt(end))) end--;
+  const isWhole = end > 0 && width - end < MAX_WORD;
+  return line.slice(0, isWhole ? end : width).replace(/[\ud800-\udbff]$/, '');
+}
+
+/** A unified diff in at most about `room` characters. If it is cut, its last line says so. */
+export function clipDiff(diff: string, room: number): string {
+  if (diff.length <= room) return diff;
+  const kept = diff.slice(0, diff.lastIndexOf('\n', room) + 1);
+  return `${kept}\\ The diff goes on for ${countLines(diff.slice(kept.length))} more lines\n`;
 }

@@ -10,34 +10,42 @@ const REMEMBERED = 32;
 const RefusableCall = z.object({ id: z.string(), name: z.string(), args: z.record(z.string(), z.unknown()) });
 type RefusableCall = z.infer<typeof RefusableCall>;
 
+const Grounds = z.object({ over: z.array(z.string()), placeholder: z.boolean().optional() });
+
 export const Refusals = z.object({
   /** Earlier rounds with a refusal, since a write last went through or the person was asked. */
   rounds: z.int(),
   inThisRound: z.boolean(),
-  /** Writes that were refused only `over` files or shards other than their targets. */
-  confirmable: z.array(RefusableCall.extend({ targets: z.array(z.string()), over: z.array(z.string()) })),
+  /** Writes that were refused only `over` files or shards other than their targets, or over a placeholder in their text. */
+  confirmable: z.array(RefusableCall.extend({ targets: z.array(z.string()), ...Grounds.shape })),
 });
 export type Refusals = z.infer<typeof Refusals>;
 
 /** Marks a call that confirms a refused write. `calledAs` is the name that the model used. */
-export const Confirmation = z.object({ calledAs: z.string(), over: z.array(z.string()) });
+export const Confirmation = Grounds.extend({ calledAs: z.string() });
 type Confirmation = z.infer<typeof Confirmation>;
 
 export const noRefusals = (): Refusals => ({ rounds: 0, inThisRound: false, confirmable: [] });
 
 export const isStale = (code: string | undefined): boolean => code === 'VersionMismatch' || code === 'CrossShardStale';
 
-/** A call of confirm_write becomes the write that it names. Making the very same call again confirms it too. */
+/**
+ * A call of confirm_write becomes the write that it names. Making the very same call again confirms it too, unless it
+ * held a placeholder: a model that only repeats itself has not said that it means to lose those lines.
+ */
 export function resolveConfirmation(
   refusals: Refusals,
   call: RefusableCall,
 ): RefusableCall & { confirms?: Confirmation } {
-  const index = refusals.confirmable.findIndex(({ id, name, args }) =>
-    call.name === CONFIRM_WRITE ? call.args.call === id : call.name === name && isDeepStrictEqual(call.args, args),
+  const index = refusals.confirmable.findIndex(({ id, name, args, placeholder }) =>
+    call.name === CONFIRM_WRITE
+      ? call.args.call === id
+      : !placeholder && call.name === name && isDeepStrictEqual(call.args, args),
   );
   const [refused] = index === -1 ? [] : refusals.confirmable.splice(index, 1);
   if (!refused) return call;
-  return { id: call.id, name: refused.name, args: refused.args, confirms: { calledAs: call.name, over: refused.over } };
+  const { name, args, over, placeholder } = refused;
+  return { id: call.id, name, args, confirms: { calledAs: call.name, over, ...(placeholder && { placeholder }) } };
 }
 
 export function noteOutcome(
@@ -51,9 +59,10 @@ export function noteOutcome(
   );
   if (isStale(code) && details?.targets) refusals.inThisRound = true;
   else if (delivered?.some(({ after }) => after === 'edit') || shards.some(({ own }) => own)) refusals.rounds = 0;
-  if (code !== 'CrossShardStale' || !details?.targets) return;
+  const placeholder = code === 'Placeholder';
+  if ((code !== 'CrossShardStale' && !placeholder) || !details?.targets) return;
   const over = details.stale?.map(({ path }) => path) ?? [];
-  refusals.confirmable.push({ id, name, args, targets: details.targets, over });
+  refusals.confirmable.push({ id, name, args, targets: details.targets, over, ...(placeholder && { placeholder }) });
   if (refusals.confirmable.length > REMEMBERED) refusals.confirmable.shift();
 }
 
