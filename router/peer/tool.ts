@@ -17,6 +17,8 @@ export interface ToolSpec<Input> extends Traits {
   version?: string;
   kind?: Capability['kind'];
   context?: string[];
+  /** Other names that models call it by. */
+  aliases?: string[];
   /** The roles, and the ids of single nodes, that may call it. All may, unless this is given. */
   callers?: string[];
 }
@@ -66,9 +68,12 @@ export interface Tool {
 }
 
 export function describe<Input>(spec: ToolSpec<Input>, effect: Effect): Pick<Tool, 'capability' | 'callers'> {
-  const { name, description, version = '1.0.0', kind = 'tool', context, callers } = spec;
+  const { name, description, version = '1.0.0', kind = 'tool', context, aliases, callers } = spec;
   const { $schema: _, ...input } = spec.schema ?? z.toJSONSchema(spec.input, { io: 'input', unrepresentable: 'any' });
-  return { capability: { name, version, kind, effect, description, input, context, ...Traits.parse(spec) }, callers };
+  return {
+    capability: { name, version, kind, effect, description, input, context, aliases, ...Traits.parse(spec) },
+    callers,
+  };
 }
 
 export function parseInput<Input>({ name, input }: ToolSpec<Input>, args: unknown): Input {

@@ -69,6 +69,8 @@ export const Capability = z.object({
   input: JsonObject.default({ type: 'object' }),
   /** The parts of its caller's context that it asks to be sent with each call. */
   context: z.array(z.string()).optional(),
+  /** Other names that models call it by, such as those of other agents' tools. */
+  aliases: z.array(z.string()).optional(),
   ...Traits.shape,
 });
 export type Capability = z.infer<typeof Capability>;

@@ -9,6 +9,8 @@ export interface Reply {
   text?: string | (string | Promise<unknown>)[];
   reasoning?: string;
   calls?: [name: string, args: unknown][];
+  /** The wire's `finish_reason`, for a reply that is cut off. */
+  finish?: 'length' | 'content_filter';
   pauseMs?: number;
   promptTokens?: number;
   /** Answers with an HTTP error instead. */
@@ -102,7 +104,10 @@ export class ScriptedModel {
       });
     }
     const promptTokens = reply.promptTokens ?? Math.ceil(Number(request.headers['content-length'] ?? 0) / 4);
-    send({}, reply.calls?.length ? 'tool_calls' : 'stop', { prompt_tokens: promptTokens, completion_tokens: 10 });
+    send({}, reply.finish ?? (reply.calls?.length ? 'tool_calls' : 'stop'), {
+      prompt_tokens: promptTokens,
+      completion_tokens: 10,
+    });
     response.end('data: [DONE]\n\n');
   }
 }

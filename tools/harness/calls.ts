@@ -2,13 +2,13 @@
  * A session's calls on their way through the pipeline. Each stage leaves an entry before the next begins: an `ask` if
  * the person is needed, a `dispatch` before anything is sent, and a `result`. So a new harness can go on from any of them.
  */
-import { hasCode, LogosError } from '../../router/base/errors';
+import { fromFailure, hasCode } from '../../router/base/errors';
 import { outcomeUnknown } from '../../router/peer/tool';
 import { RESTART_TIMEOUT_MS } from '../../router/protocol/limits';
 import type { Capability } from '../../router/protocol/node';
 import { type Supply, supplies } from '../../router/protocol/table';
 import { wants } from '../lib/calls/context';
-import { type Authorization, authorize, execute, type PreparedCall, prepare } from '../lib/calls/pipeline';
+import { type Authorization, alreadyPrepared, authorize, execute, type PreparedCall } from '../lib/calls/pipeline';
 import type { DraftOf } from '../lib/transcript/entries';
 import { digestOf } from '../lib/transcript/projection';
 import { notRun } from '../lib/transcript/recovery';
@@ -26,16 +26,11 @@ const WRITES_TOGETHER = 32;
 /** Starts the first call, and with it those straight after it that need not wait for its result. */
 export async function startCalls(session: Session, [first, ...others]: [OpenCall, ...OpenCall[]]): Promise<void> {
   try {
-    if (first.malformed !== undefined) {
-      throw new LogosError(
-        'InvalidArguments',
-        `The arguments for ${first.name} were not a JSON object, or were cut off.`,
-      );
-    }
-    const local = isOffered(session, first.name) ? localToolNamed(first.name) : undefined;
+    if (first.error) throw fromFailure(first.error);
+    const local = localToolNamed(first.name);
     if (local) return await startLocally(session, local, first);
 
-    const supply = await findProvider(session, first);
+    const supply = await awaitProvider(session, first);
     const { seq } = session.state;
     const verdict = await authorizeCall(session, first, supply.capability);
     const batch = verdict.verdict === 'allow' ? await batchWith(session, supply, others) : [];
@@ -81,11 +76,8 @@ export async function approveIfNowAllowed(session: Session, command: string): Pr
   }
 }
 
-const isOffered = ({ state }: Session, name: string): boolean =>
-  state.prompt?.tools.some((tool) => tool.name === name) ?? false;
-
 const prepared = (session: Session, call: OpenCall, tool: Capability): PreparedCall =>
-  prepare(originOf(session, call), tool, call.args);
+  alreadyPrepared(originOf(session, call), tool, call.args);
 
 async function authorizeCall(session: Session, call: OpenCall, tool: Capability): Promise<Authorization> {
   if (call.by === 'undo') return { verdict: 'allow' };
@@ -99,16 +91,6 @@ const isAllowed = (session: Session, call: OpenCall, tool: Capability): Promise<
     ({ verdict }) => verdict === 'allow',
     () => false,
   );
-
-function findProvider(session: Session, call: OpenCall): Promise<Supply> {
-  const { name, by } = call;
-  const known = supplies(session.peer.table).get(name)?.capability.kind === 'tool';
-  if (by === 'model' && !isOffered(session, name) && !known) {
-    const names = session.state.prompt?.tools.map((tool) => tool.name).join(', ');
-    throw new LogosError('NoProvider', `There is no tool named ${name}. The tools are: ${names}.`);
-  }
-  return awaitProvider(session, call);
-}
 
 /** Waits for a provider that is starting or coming back, and says so meanwhile. */
 async function awaitProvider(session: Session, { id, name }: OpenCall): Promise<Supply> {
@@ -134,7 +116,7 @@ async function batchWith(session: Session, first: Supply, calls: OpenCall[]): Pr
     reads ? capability.effect === 'read' : node.id === first.node.id && wants(capability, 'follows') && !confirms;
 
   for (const call of reads ? calls : calls.slice(0, WRITES_TOGETHER - 1)) {
-    if (call.dispatch || call.malformed !== undefined || localToolNamed(call.name)) break;
+    if (call.dispatch || call.error || localToolNamed(call.name)) break;
     const supply = supplies(session.peer.table).get(call.name);
     if (supply?.capability.kind !== 'tool' || !fits(supply, call)) break;
     if (!(await isAllowed(session, call, supply.capability))) break;

@@ -71,7 +71,7 @@ function shortenHugeMessage({ context, inbox }: SessionState, window: number): D
   );
   if (!huge || huge.role === 'assistant') return undefined;
   const stub = shorten(huge.text, characters / 2, huge.role === 'tool' ? huge.call : `e${huge.seq}`);
-  return { type: 'prune', what: 'text', messages: [huge.seq], stub };
+  return { type: 'prune', what: 'text', messages: [huge.seq], stub, literal: true };
 }
 
 /** The images that the provider has not accepted before go first. If it still refuses, all go. */
@@ -87,5 +87,5 @@ function pruneImages({ context, inbox, turn, prunedAt }: SessionState): DraftOf<
     images.map(({ name }) => name ?? `the image of entry ${seq}`),
   );
   const stub = `[The provider refused an image, so this is left out: ${names.slice(0, 10).join(', ')}.]`;
-  return { type: 'prune', what: 'images', messages: refused.map(({ seq }) => seq), stub };
+  return { type: 'prune', what: 'images', messages: refused.map(({ seq }) => seq), stub, literal: true };
 }

@@ -35,6 +35,7 @@ interface Report {
 
 export const delegate = localTool({
   name: 'delegate',
+  aliases: ['task', 'agent', 'spawn_agent'],
   category: 'delegate',
   description:
     'Hand independent tasks to child sessions that work in parallel, and wait for their reports. Give each its own paths, with no overlap. It pays for sizeable tasks, and for searches whose details you do not need.',
@@ -111,7 +112,12 @@ async function startChild(
   if (!state.turn && !state.ended) {
     const { model, effort, mode } = parent.settings;
     const settings = { model, effort, mode: paths.length > 0 ? mode : 'plan', owns: paths } as const;
-    await steer(client, id, { type: 'input', text: task, yes, settings }, `${id}/task`);
+    await steer(
+      client,
+      id,
+      { type: 'input', text: task, sender: { unattended: parent.sender?.unattended }, yes, settings },
+      `${id}/task`,
+    );
   } else if (state.turn || (call.by === 'resume' && call.dispatches === 1 && state.ended?.outcome === 'stopped')) {
     await steer(client, id, { type: 'resume', yes });
   }

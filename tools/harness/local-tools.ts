@@ -2,19 +2,17 @@
 
 import * as z from 'zod';
 import { LogosError } from '../../router/base/errors';
-import type { Capability } from '../../router/protocol/node';
-import { supplies } from '../../router/protocol/table';
 import { Todo } from '../lib/transcript/entries';
 import { resultBudget } from './budget';
 import { delegate } from './delegate';
 import { type LocalTool, localTool } from './local-tool';
 import { confirmWrite } from './reads';
 import { recall } from './recall';
-import type { Session } from './session';
 import { readSkill } from './skills';
 
 const updateTodos = localTool({
   name: 'update_todos',
+  aliases: ['todo_write', 'write_todos', 'update_plan'],
   category: 'plan',
   title: 'Update the to-do list',
   description:
@@ -28,6 +26,7 @@ const updateTodos = localTool({
 
 const askUser = localTool({
   name: 'ask_user',
+  aliases: ['ask_user_question', 'ask_followup_question'],
   category: 'question',
   title: 'Question',
   subject: 'question',
@@ -61,6 +60,7 @@ const readOutput = localTool({
 
 const loadSkill = localTool({
   name: 'load_skill',
+  aliases: ['skill'],
   category: 'read',
   title: 'Load the skill',
   subject: 'name',
@@ -73,9 +73,3 @@ const loadSkill = localTool({
 export const localTools: LocalTool[] = [askUser, confirmWrite, delegate, loadSkill, readOutput, updateTodos];
 
 export const localToolNamed = (name: string): LocalTool | undefined => localTools.find((tool) => tool.name === name);
-
-/** The tool that a call by this name would reach now, be it the session's own or one on the bus. */
-export function toolNamed({ peer }: Session, name: string): Capability | undefined {
-  const capability = localToolNamed(name)?.capability() ?? supplies(peer.table).get(name)?.capability;
-  return capability?.kind === 'tool' ? capability : undefined;
-}

@@ -1,9 +1,11 @@
 /** Keeps what the model is told up to date: the system prompt, the tool list, and the instructions of nested folders. */
+
 import { toolsOnBus } from '../lib/calls/pipeline';
 import type { ToolSchema } from '../lib/transcript/messages';
 import { promptDigest } from '../lib/transcript/projection';
 import { summarizeCall } from '../lib/transcript/wording';
-import { rootsOf } from '../lib/workspace/workspace';
+import { git } from '../lib/workspace/git';
+import { gitRootOf, rootsOf } from '../lib/workspace/workspace';
 import { formatInstructions, type Instructions, nestedInstructions, rootInstructions } from './instructions';
 import { localToolNamed, localTools } from './local-tools';
 import type { Session } from './session';
@@ -29,23 +31,31 @@ async function turnContextOf(session: Session): Promise<TurnContext> {
     roots: rootsOf(workspace),
     instructions: rootInstructions(workspace),
     skills: await findSkills(workspace),
+    branch: await branchOf(workspace.root),
   };
   const briefing = { turn: state.turn, surroundings, nested: nestedInstructions(workspace), basis: [] };
   turnContexts.set(session, briefing);
   return briefing;
 }
 
+/** Undefined outside a repository, on a detached head, and without git. */
+async function branchOf(root: string): Promise<string | undefined> {
+  if (!gitRootOf(root)) return undefined;
+  return (await git(root, ['symbolic-ref', '--short', '--quiet', 'HEAD']).catch(() => undefined))?.trim();
+}
+
 export async function refreshPrompt(session: Session): Promise<void> {
   const briefing = await turnContextOf(session);
   const { state, peer } = session;
   const { mode = 'default', owns } = state.settings;
-  const basis = [peer.table.nodes, mode, owns, state.withheldTools.length];
+  const basis = [peer.table.nodes, mode, owns, state.sender, state.withheldTools.length];
   if (basis.some((part, index) => part !== briefing.basis[index])) {
     briefing.basis = basis;
     const { surroundings } = briefing;
     const assignment = {
       mode,
       owns: owns ?? [],
+      ...state.sender,
       startedAt: state.header?.at ?? 0,
       isChild: state.header?.parent !== undefined,
     };
@@ -74,7 +84,8 @@ function toolsFor(session: Session, surroundings: ProjectInfo): ToolSchema[] {
 function noticeNestedInstructions(session: Session, { nested }: TurnContext): void {
   const { state } = session;
   const parts = state.context.findLast((message) => message.role === 'assistant')?.parts ?? [];
-  const paths = parts.flatMap((part) => (part.type === 'call' ? summarizeCall(part).paths : []));
+  const named = parts.flatMap((part) => (part.type === 'call' ? summarizeCall(part).paths : []));
+  const paths = [...named, ...Object.values(state.reads.next).map(({ path }) => path)];
   for (const found of paths.flatMap(nested)) {
     const { source } = found;
     if (state.sources.some((loaded) => loaded.source === source) || state.prompt?.sources.includes(source)) continue;

@@ -23,7 +23,8 @@ const CHANGES_BEFORE_WAIVER = 2;
 const ROUNDS_BEFORE_ASKING = 3;
 
 /** The `readSet` context of a call. */
-export function readSetContext({ state }: Session, { confirms, answer }: OpenCall): Author {
+export function readSetContext({ state }: Session, call?: OpenCall): Author {
+  const { confirms, answer } = call ?? {};
   const { reads, refusals, settings, header } = state;
   // No notice reports the changes of a shard, so the model hears of one with each refusal.
   const timesTold = (path: string): number => (isShardLabel(path) ? refusals.rounds : timesChanged(reads, path));

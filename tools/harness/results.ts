@@ -7,7 +7,7 @@ import type { Outcome } from '../../router/protocol/frames';
 import { type CallOrigin, finalize } from '../lib/calls/pipeline';
 import type { DraftOf } from '../lib/transcript/entries';
 import type { Image } from '../lib/transcript/messages';
-import { type ToolOutput, toOutput } from '../lib/transcript/output';
+import { type ToolOutput, toOutput, withNote } from '../lib/transcript/output';
 import { notRun } from '../lib/transcript/recovery';
 import { shardsSeen } from '../lib/transcript/shard-reads';
 import type { OpenCall } from '../lib/transcript/state';
@@ -15,7 +15,7 @@ import { resultBudget } from './budget';
 import { readSetContext } from './reads';
 import type { Session } from './session';
 
-export function originOf(session: Session, call: OpenCall): CallOrigin {
+export function originOf(session: Session, call?: OpenCall): CallOrigin {
   const { peer, workspace, state } = session;
   return {
     peer,
@@ -43,7 +43,7 @@ export function failedResult(session: Session, call: OpenCall, error: unknown): 
 
 /** The entry is of bounded size: images, and the whole of a text that was shortened, are stored beside the transcript. */
 export async function finalResult(session: Session, call: OpenCall, output: ToolOutput): Promise<DraftOf<'result'>> {
-  const { whole, images, ...result } = await finalize(originOf(session, call), call.id, output);
+  const { whole, images, ...result } = withNote(await finalize(originOf(session, call), call.id, output), call.note);
   const { blobs } = session.paths;
   const storeImage = async ({ data, mediaType }: { data: string; mediaType: string }): Promise<Image> => ({
     blob: await putImage(blobs, Buffer.from(data, 'base64')),

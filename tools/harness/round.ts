@@ -4,27 +4,28 @@ import { hasCode, LogosError, messageOf } from '../../router/base/errors';
 import { getBlob, putBlob } from '../../router/journal/blobs';
 import type { CallOptions } from '../../router/peer/calls';
 import type { Outcome } from '../../router/protocol/frames';
-import { Traits } from '../../router/protocol/node';
 import { awaitStartingServers } from '../lib/client/mounts';
 import { NO_MODEL, readConfig } from '../lib/config/config';
 import { askModel, ModelAnswer, type ModelRequest } from '../lib/contracts/model';
 import { isScripted } from '../lib/contracts/scripted';
 import type { DraftOf } from '../lib/transcript/entries';
-import type { ReplyPart } from '../lib/transcript/messages';
 import { projectionDigest } from '../lib/transcript/projection';
 import type { OpenRequest } from '../lib/transcript/state';
 import { replyText } from '../lib/transcript/wording';
 import { planCompaction } from './compaction';
 import { limitReached } from './limits';
 import { LiveCall } from './live';
-import { toolNamed } from './local-tools';
 import { refreshPrompt } from './prompt';
 import { noticeChanges } from './reads';
+import { replyEntry } from './reply';
 import type { Session } from './session';
 import { SUMMARY_SYSTEM_PROMPT, summaryMessage, summaryPrompt } from './summary';
 
 const RETRIES = 6;
 const FIRST_RETRY_MS = 1000;
+const REPEATS_BEFORE_NOTICE = 3;
+const REPEATED =
+  'You keep making the same call, with the same result. Do something else, or tell the person the outcome.';
 
 const capabilityFor = (model: string): string => (isScripted(model) ? model : askModel.name);
 
@@ -48,6 +49,7 @@ export async function prepareRequest(session: Session): Promise<void> {
 
   await refreshPrompt(session);
   await noticeChanges(session);
+  noticeRepeats(session);
   if (session.stopped.aborted) return;
   const compaction = planCompaction(state);
   if (compaction?.by === 'pruning') {
@@ -62,6 +64,13 @@ export async function prepareRequest(session: Session): Promise<void> {
   const digest = projectionDigest(state);
   const id = `${session.id}/r${state.seq + 1}-${digest.slice(-8)}`;
   session.record({ type: 'request', id, journal: supply.node.journal ?? null, model, digest, summary });
+}
+
+/** Small models make one call over and over. Being told so often ends that before the person has to be asked. */
+function noticeRepeats(session: Session): void {
+  const { turn, inbox, context } = session.state;
+  if (turn?.repeats !== REPEATS_BEFORE_NOTICE || context.at(-1)?.role !== 'tool') return;
+  if (!inbox.some(({ text }) => text === REPEATED)) session.record({ type: 'notice', kind: 'repeats', text: REPEATED });
 }
 
 async function argumentsOf({ state, paths }: Session, { seq, model, summary }: OpenRequest): Promise<ModelRequest> {
@@ -115,24 +124,19 @@ export async function collectReply(session: Session, request: OpenRequest): Prom
 
   if (answer.type === 'reply' && request.summary) {
     const text = replyText(answer.parts);
-    if (text.trim()) {
+    if (text.trim() && answer.finish === 'stop') {
       session.record({ type: 'compaction', request: seq, summary: summaryMessage(state, text), usage: answer.usage });
       return;
     }
-    answer = { type: 'failure', kind: 'transient', message: 'The model gave an empty summary of the conversation.' };
+    const message = `The model's summary of the conversation was ${text.trim() ? 'cut off' : 'empty'}.`;
+    answer = { type: 'failure', kind: 'transient', message };
   }
   if (answer.type === 'failure') {
     live.flush();
     session.record(failure(session, request, answer));
     return;
   }
-  let call = state.lastCall;
-  const parts = answer.parts.map((part): ReplyPart => {
-    if (part.type !== 'call') return part;
-    const tool = toolNamed(session, part.name);
-    return { ...part, id: `c${++call}`, traits: tool && Traits.parse(tool) };
-  });
-  session.record({ ...answer, request: seq, parts, recovered });
+  session.record({ ...replyEntry(session, request, answer), recovered });
 }
 
 /** Whether the person has chosen another model since the request was made. */

@@ -18,6 +18,7 @@ export interface Skill {
 
 const FOLDERS = ['.agents/skills', '.claude/skills', '.github/skills'];
 const FRONT_MATTER = /^---[ \t]*\n([\s\S]*?)\n---[ \t]*(?:\n|$)/;
+const FOR_PEOPLE_ONLY = /^["']?disable-model-invocation["']?\s*:\s*["']?(true|yes|on|1)\b/im;
 const MAX_SKILLS = 200;
 const MAX_DESCRIPTION = 1024;
 
@@ -58,6 +59,8 @@ export async function findSkills(workspace: Workspace): Promise<Skill[]> {
     const name = frontMatter?.name ?? basename(dirname(path));
     // Front matter that is not valid YAML still tells a model what the skill is for.
     const description = (frontMatter?.description ?? text).replace(/\s+/g, ' ').slice(0, MAX_DESCRIPTION);
+    // Such a skill is for the person to start. The key is matched as text, so that it holds in front matter that is not valid YAML too.
+    if (FOR_PEOPLE_ONLY.test(FRONT_MATTER.exec(text)?.[1] ?? '')) continue;
     if (!skills.has(name)) skills.set(name, { name, description, path, within });
   }
   return [...skills.values()];

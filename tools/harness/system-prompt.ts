@@ -1,16 +1,18 @@
 /** The system prompt. Nothing in it changes from round to round, so providers can cache it. */
-import type { Mode } from '../lib/transcript/entries';
+import type { Mode, Sender } from '../lib/transcript/entries';
 import { formatInstructions, type Instructions } from './instructions';
 import type { Skill } from './skills';
 
 /** What a turn takes from the disk when it begins. */
 export interface ProjectInfo {
   roots: string[];
+  /** The git branch that is checked out, if there is one. */
+  branch?: string;
   instructions: Instructions[];
   skills: Skill[];
 }
 
-interface SessionInfo {
+interface SessionInfo extends Sender {
   mode: Mode;
   startedAt: number;
   isChild: boolean;
@@ -42,22 +44,31 @@ You can only read. Study the code, then answer with a plan that names the files 
 const CHILD = `# Your part
 Another session gave you this task and waits for your report, which is your last message. It sees nothing else, so put in it all that it needs.`;
 
+const INVESTIGATE = 'You can only read. Investigate, and report what you found, with paths and line numbers.';
+
+const UNATTENDED =
+  'No person is there: a question, or a call that needs approval, halts the work. Decide for yourself, and say what you assumed.';
+
 export function systemPrompt(
-  { roots, instructions, skills }: ProjectInfo,
-  { mode, startedAt, isChild, owns }: SessionInfo,
+  { roots, branch, instructions, skills }: ProjectInfo,
+  { mode, startedAt, isChild, owns, cwd, unattended }: SessionInfo,
 ): string {
   const [root, ...others] = roots;
   const setting = [
     '# Setting',
     `The workspace is ${root}, and relative paths start there.`,
     others.length > 0 && `It also has these roots, which take absolute paths: ${others.join(', ')}.`,
+    cwd && `The person ran you in its folder ${JSON.stringify(cwd)}, which is what they mean by "here".`,
+    branch && `When this turn began, the git branch was ${branch}.`,
+    unattended && UNATTENDED,
     `The platform is ${process.platform}. This session began on ${new Date(startedAt).toISOString().slice(0, 10)}.`,
   ];
   const sections = [
     BASE_PROMPT,
     setting.filter(Boolean).join('\n'),
-    mode === 'plan' && PLAN,
-    isChild && `${CHILD}${owns.length > 0 ? ` Keep your changes to: ${owns.join(', ')}.` : ''}`,
+    mode === 'plan' && !isChild && PLAN,
+    isChild &&
+      `${CHILD}${mode === 'plan' ? ` ${INVESTIGATE}` : owns.length > 0 ? ` You can write only to: ${owns.join(', ')}.` : ''}`,
     skills.length > 0 &&
       `# Skills\nWhen one fits the task, call load_skill before you begin.\n${skills.map(({ name, description }) => `- ${name}: ${description}`).join('\n')}`,
     instructions.length > 0 &&

@@ -19,7 +19,7 @@ import { joinAsCaller } from '../lib/client/guest';
 import { awaitStartingServers } from '../lib/client/mounts';
 import { readConfig } from '../lib/config/config';
 import { logosHome } from '../lib/config/home';
-import { toOutput } from '../lib/transcript/output';
+import { toOutput, withNote } from '../lib/transcript/output';
 import { locateWorkspace, type Workspace } from '../lib/workspace/workspace';
 import { Approvals } from './approvals';
 import type { Extra } from './caller';
@@ -104,7 +104,8 @@ export class Gateway {
     const call = prepare(origin, capability, args);
 
     const verdict = await authorize(call);
-    const question = verdict.verdict === 'ask' && (await this.approvals.ask({ name, args }, verdict.reason, extra));
+    const question =
+      verdict.verdict === 'ask' && (await this.approvals.ask({ name, args: call.args }, verdict.reason, extra));
     if (question) {
       if (question.requestState) reads.keepFor(question.requestState, shown);
       return question;
@@ -116,7 +117,7 @@ export class Gateway {
     });
     const output = await finalize(origin, name, toOutput(value));
     reads.note(output);
-    return toMcpResult(output);
+    return toMcpResult(withNote(output, call.note));
   }
 
   async close(): Promise<void> {

@@ -1,5 +1,7 @@
 /** Commands that steer a session: run, resume, stop, approve and deny. */
+
 import { realpathSync } from 'node:fs';
+
 import { type Command, InvalidArgumentError, Option } from 'commander';
 import { LogosError } from '../../../router/base/errors';
 import type { Bus } from '../../lib/client/bus';
@@ -15,9 +17,10 @@ import { watchUntil } from '../../lib/sessions/watch';
 import { Mode } from '../../lib/transcript/entries';
 import { Effort } from '../../lib/transcript/messages';
 import { canStop, statusOf } from '../../lib/transcript/status';
+import { keyOf } from '../../lib/workspace/paths';
 import { currentWorkspace, withBus, withBusIfUp } from '../context';
 import { steerAndFollow } from '../follow';
-import { print, printJson, warn } from '../terminal';
+import { isInteractive, print, printJson, warn } from '../terminal';
 import { warnAboutServers } from './mount';
 
 interface FollowOptions {
@@ -110,7 +113,9 @@ async function run(prompt: string, options: RunOptions): Promise<void> {
     if (workspace.root !== realpathSync.native('.')) warn(`The workspace is ${workspace.root}`);
     // Only a warning: a slow or missing supervisor must not hold up the turn.
     warnAboutServers(bus.peer).catch(() => undefined);
-    return steerAndFollow(bus, id, { type: 'input', text, yes, settings: { model, mode, effort, owns } }, json);
+    const cwd = keyOf(workspace.root, process.cwd());
+    const sender = { cwd: cwd === '.' ? undefined : cwd, unattended: !isInteractive() || json || undefined };
+    return steerAndFollow(bus, id, { type: 'input', text, sender, yes, settings: { model, mode, effort, owns } }, json);
   }, workspace);
 }
 

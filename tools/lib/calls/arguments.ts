@@ -173,7 +173,11 @@ function reshape(schema: Schema, given: Json): [string, unknown][] {
   }
 
   return Object.entries(given).flatMap(([key, value]): [string, unknown][] => {
-    if (isKnown(key)) return [[key, value]];
+    const name = intendedName(key, names);
+    if (name)
+      return [
+        [key, typesOf(schemaOf(schema.properties?.[name])).join() === 'string' ? asText(name, value, given) : value],
+      ];
     // A wrapper, such as {arguments: {…}} or {edits: [{…}]}.
     const inner = Array.isArray(value) && value.length === 1 ? value[0] : value;
     if (WRAPPERS.test(key) && isObject(inner)) return reshape(schema, inner);
@@ -182,6 +186,17 @@ function reshape(schema: Schema, given: Json): [string, unknown][] {
 }
 
 const WRAPPERS = /^(arguments|args|parameters|params|input|properties|edits?)$/;
+
+/** A command that is given as the words of a program's call, and the content of a JSON file that is given as JSON. */
+function asText(name: string, value: unknown, given: Json): unknown {
+  const words =
+    name === 'command' && !('commands' in given) ? z.array(z.string()).min(2).safeParse(value).data : undefined;
+  if (words?.length === 3 && /^(\S*\/)?(ba|z)?sh -l?c$/.test(`${words[0]} ${words[1]}`)) return words[2];
+  // Any other word would need quotes, and the model may or may not have meant the shell to expand it.
+  if (words?.every((word) => /^[\w@%+=:,./-]+$/.test(word))) return words.join(' ');
+  const isJsonFile = Object.values(given).some((other) => typeof other === 'string' && other.endsWith('.json'));
+  return name === 'content' && isJsonFile && isObject(value) ? `${JSON.stringify(value, undefined, 2)}\n` : value;
+}
 
 const numberIn = (value: unknown): number | undefined =>
   z.number().safeParse(typeof value === 'string' ? parseJson(value) : value).data;
@@ -201,10 +216,12 @@ function asLineRange(key: string, value: unknown, given: Json, names: string[]):
   ];
 }
 
-/** `timeout_ms` or `timeout` for `timeout_seconds`. With no unit, agents mean milliseconds by a large number. */
+/** `timeout_ms` or `timeout` for a tool's one duration in seconds. With no unit, agents mean milliseconds by a large number. */
 function asSeconds(key: string, value: unknown, names: string[]): [string, unknown][] | undefined {
   const [, stem, unit = ''] = /^(.+?)(ms|millis|milliseconds|secs?)?$/.exec(normalizeName(key)) ?? [];
-  const name = names.find((one) => normalizeName(one) === `${stem}seconds`);
+  const durations = names.filter((one) => /seconds$/i.test(one));
+  const named = durations.find((one) => normalizeName(one) === `${stem}seconds`);
+  const name = named ?? (stem === 'timeout' && durations.length === 1 ? durations[0] : undefined);
   const amount = numberIn(value);
   if (!name || amount === undefined) return undefined;
   return [[name, (unit ? unit.startsWith('m') : amount >= 1000) ? amount / 1000 : amount]];

@@ -2,6 +2,7 @@
  * The one path of a tool call, whoever makes it: `prepare`, `authorize`, `execute` and `finalize`. A session's harness
  * and `logos mcp` both run these stages. They differ only in how they ask the person, and in what they record between.
  */
+
 import { LogosError } from '../../../router/base/errors';
 import type { CallOptions } from '../../../router/peer/calls';
 import type { Peer } from '../../../router/peer/peer';
@@ -13,7 +14,9 @@ import { withoutKeys } from '../config/environment';
 import { maskFailure, maskingProgress, maskOutput } from '../secrets/results';
 import type { Mode } from '../transcript/entries';
 import { shorten, type ToolOutput } from '../transcript/output';
+import { normalizePath } from '../workspace/spelling';
 import type { Workspace } from '../workspace/workspace';
+import { fitArguments } from './arguments';
 import { type CallContext, type ContextPart, isContextPart, wants } from './context';
 
 /** Whoever makes a call. */
@@ -32,6 +35,8 @@ export interface CallOrigin {
 
 export interface PreparedCall extends Proposal {
   origin: CallOrigin;
+  /** Told to the model with the result: what was left out of its arguments. */
+  note?: string;
 }
 
 /** The tools that a model can be offered, by name, so that the same tools give the same prefix for a provider's cache. */
@@ -48,8 +53,19 @@ export function toolsOnBus(table: Table): Capability[] {
 /** A tool that does not say which of its arguments are paths has these checked. */
 const USUAL_PATHS = ['path', 'from', 'to'];
 
-/** Finds the paths that a call names. */
-export function prepare(origin: CallOrigin, tool: Capability, args: Record<string, unknown>): PreparedCall {
+/** Fits the arguments to the tool's schema, and spells its paths as the disk does. It throws `InvalidArguments`. */
+export function prepare(origin: CallOrigin, tool: Capability, given: Record<string, unknown>): PreparedCall {
+  const { args, ignored } = fitArguments(tool, given);
+  const respelt = (tool.paths ?? []).flatMap((name) => {
+    const path = args[name];
+    return typeof path === 'string' ? [[name, normalizePath(origin.session.root ?? origin.workspace.root, path)]] : [];
+  });
+  const note = ignored.length > 0 ? `[${tool.name} has no use for: ${ignored.join(', ')}.]` : undefined;
+  return { ...alreadyPrepared(origin, tool, { ...args, ...Object.fromEntries(respelt) }), note };
+}
+
+/** For arguments that `prepare` has made, which a session keeps in its transcript from one stage to the next. */
+export function alreadyPrepared(origin: CallOrigin, tool: Capability, args: Record<string, unknown>): PreparedCall {
   const paths = (tool.paths ?? USUAL_PATHS).map((name) => args[name]).filter((path) => typeof path === 'string');
   return { origin, tool, args, paths };
 }

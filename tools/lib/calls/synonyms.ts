@@ -22,7 +22,7 @@ const SYNONYMS: Record<string, string> = {
   context: 'c context_lines',
   literal: 'fixed_strings',
   patch: 'input diff patch_text',
-  command: 'cmd script',
+  command: 'cmd commands script',
   cwd: 'workdir working_dir working_directory dir dir_path directory',
   background: 'is_background run_in_background',
   job: 'id job_id',
@@ -53,10 +53,22 @@ export function intendedName(given: string, valid: string[]): string | undefined
 }
 
 const COMMENTS = new Set(
-  'description explanation reason justification thought task_progress active_form priority'
+  'description explanation reason justification thought task_progress active_form priority prefix_rule requires_approval'
     .split(' ')
     .map(normalizeName),
 );
 
-/** Other agents have the model explain a call to the person. Such an argument cannot change what the call does. */
+/** Other agents have the model explain a call to the person, or suggest how to approve it. Such an argument cannot change what the call does. */
 export const isComment = (name: string): boolean => COMMENTS.has(normalizeName(name));
+
+/** The one tool that is meant by a name such as `ReadFile`, `functions.read_file`, or that of another agent's tool. */
+export function intendedTool<Tool extends { name: string; aliases?: string[] }>(
+  given: string,
+  tools: Tool[],
+): Tool | undefined {
+  const name = normalizeName(given.replace(/<\|.*/s, '').replace(/^(functions?|tools?|default_api)[.:/]/, ''));
+  const respelt = tools.filter((tool) => normalizeName(tool.name) === name);
+  const aliased = tools.filter(({ aliases }) => aliases?.some((alias) => normalizeName(alias) === name));
+  const [meant, another] = respelt.length > 0 ? respelt : aliased;
+  return tools.find((tool) => tool.name === given) ?? (another ? undefined : meant);
+}

@@ -2,7 +2,7 @@
 import * as z from 'zod';
 import { type Service, service } from '../../../router/peer/tool';
 import { OnOverlap } from '../../../router/protocol/anchor';
-import { Attachment, Settings } from '../transcript/entries';
+import { Attachment, Sender, Settings } from '../transcript/entries';
 import { Image } from '../transcript/messages';
 import { Delivery } from '../transcript/read-set';
 import { UndoScope } from '../transcript/undo';
@@ -25,6 +25,7 @@ export const Command = z.discriminatedUnion('type', [
     /** Put into the session's blobs beforehand. */
     images: z.array(Image).optional(),
     delivered: z.array(Delivery).optional(),
+    sender: Sender.optional(),
     yes: z.boolean().optional(),
     /** Changed along with the message. */
     settings: Settings.optional(),

@@ -28,6 +28,14 @@ export type Settings = z.infer<typeof Settings>;
 export const Attachment = z.object({ label: z.string(), text: z.string() });
 export type Attachment = z.infer<typeof Attachment>;
 
+export const Sender = z.object({
+  /** The folder of the terminal, relative to the workspace's root, if it is not the root. */
+  cwd: z.string().optional(),
+  /** A script sent the message, and no one is there to answer a question. */
+  unattended: z.boolean().optional(),
+});
+export type Sender = z.infer<typeof Sender>;
+
 export const Todo = z.object({ text: z.string(), status: z.enum(['pending', 'active', 'done']) });
 export type Todo = z.infer<typeof Todo>;
 
@@ -85,6 +93,7 @@ export const Entry = z.discriminatedUnion('type', [
     attachments: z.array(Attachment).optional(),
     images: z.array(Image).optional(),
     delivered: z.array(Delivery).optional(),
+    sender: Sender.optional(),
     /** Approves commands until the turn ends. */
     yes: z.boolean().optional(),
   }),
@@ -143,6 +152,8 @@ export const Entry = z.discriminatedUnion('type', [
     request: z.int(),
     parts: z.array(ReplyPart),
     finish: Finish,
+    /** The reply cannot end the turn as done. The model is told `notice` and asked again, or the turn fails with `error`. */
+    unusable: z.object({ notice: z.string().optional(), error: z.string().optional() }).optional(),
     usage: Usage,
     contextWindow: z.number().optional(),
     recovered: z.boolean().optional(),
@@ -157,8 +168,14 @@ export const Entry = z.discriminatedUnion('type', [
     tool: z.string().optional(),
     contextWindow: z.number().optional(),
   }),
-  /** From now on the model sees `stub` in place of the text, or the images, of these messages. `{call}` is a result's call. */
-  entry('prune', { what: z.enum(['text', 'images']), messages: z.array(z.int()), stub: z.string() }),
+  /** From now on the model sees `stub` in place of the text, or the images, of these messages. */
+  entry('prune', {
+    what: z.enum(['text', 'images']),
+    messages: z.array(z.int()),
+    stub: z.string(),
+    /** Unless this is set, `{call}` in the stub stands for the id of a result's call. */
+    literal: z.boolean().optional(),
+  }),
   /** From now on the model sees `summary` in place of the messages that its request summarised. */
   entry('compaction', { request: z.int(), summary: z.string(), usage: Usage }),
 

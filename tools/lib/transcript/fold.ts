@@ -1,7 +1,9 @@
 /** Folds entries into a session's state. It is the same code for a live session and for a replay. */
+
 import type { Entry, EntryOf } from './entries';
-import type { Message, Usage } from './messages';
+import type { Message, ReplyPart, Usage } from './messages';
 import { applyAsk, applyDispatch, applyResult, deliver, noteSettled, openCall, openCalls } from './open-calls';
+import { shorten } from './output';
 import { extendContext, promptDigest, replaceContext } from './projection';
 import { forgetDeliveries, noteRequest } from './read-set';
 import { noteRound } from './refusals';
@@ -10,6 +12,7 @@ import { newTurn, type SessionState } from './state';
 
 const REMEMBERED_COMMANDS = 256;
 const TITLE_LENGTH = 80;
+const KEPT_INPUT_CHARACTERS = 8000;
 
 /** Changes `state` in place. The entry must have passed `violation`. */
 export function apply(state: SessionState, entry: Entry): void {
@@ -58,6 +61,7 @@ export function apply(state: SessionState, entry: Entry): void {
     }
     case 'notice':
       state.inbox.push({ role: 'user', seq: entry.seq, text: entry.text, notice: true });
+      if (state.turn && entry.kind === 'correction') state.turn.correction = undefined;
       if (entry.source) state.sources.push({ seq: entry.seq, source: entry.source });
       deliver(state, entry.seq, entry.delivered);
       break;
@@ -105,7 +109,7 @@ function openTurn(state: SessionState): void {
 
 /** The person has spoken, so the counts that pause a runaway start again. */
 function resetLimits({ turn }: SessionState): void {
-  if (turn) Object.assign(turn, { rounds: 0, cost: 0, tokens: 0, repeats: 0 });
+  if (turn) Object.assign(turn, { rounds: 0, cost: 0, tokens: 0, repeats: 0, unusable: 0 });
 }
 
 function titleOf(text: string): string {
@@ -115,12 +119,13 @@ function titleOf(text: string): string {
 
 function applyInput(
   state: SessionState,
-  { seq, text, attachments = [], images, delivered, yes }: EntryOf<'input'>,
+  { seq, text, attachments = [], images, delivered, sender, yes }: EntryOf<'input'>,
 ): void {
   if (!state.turn) openTurn(state);
   if (state.turn && yes) state.turn.yes = true;
   resetLimits(state);
   if (state.question?.kind === 'limit') state.question = undefined;
+  state.sender = sender;
   state.settings.title ??= titleOf(text);
   state.inbox.push({
     role: 'user',
@@ -186,17 +191,29 @@ function noteWindow(state: SessionState, tokens: number | undefined): void {
   state.windowModel = model;
 }
 
-function applyReply(state: SessionState, { seq, parts, usage, contextWindow }: EntryOf<'reply'>): void {
-  if (parts.length > 0) extendContext(state, [{ role: 'assistant', seq, model: state.request?.model ?? '', parts }]);
+function applyReply(state: SessionState, { seq, parts, usage, contextWindow, unusable }: EntryOf<'reply'>): void {
+  const asWritten = parts.map(asTheModelWroteIt);
+  if (parts.length > 0)
+    extendContext(state, [{ role: 'assistant', seq, model: state.request?.model ?? '', parts: asWritten }]);
   noteWindow(state, contextWindow);
   closeRequest(state, usage);
   state.measured = usage.input > 0 && parts.length > 0 ? { tokens: usage.input + usage.output, seq } : undefined;
   const calls = parts.filter((part) => part.type === 'call');
   openCalls(state, calls, 'model');
-  state.due = calls.length > 0 || state.unread;
+  state.due = calls.length > 0 || state.unread || unusable !== undefined;
   if (!state.turn) return;
   state.turn.rounds++;
   state.turn.failures = 0;
+  state.turn.unusable = unusable ? state.turn.unusable + 1 : 0;
+  state.turn.correction = unusable?.notice;
+  if (unusable?.error) state.turn.failure = { seq, kind: 'fatal', message: unusable.error };
+}
+
+/** A provider may have signed the reply, so it goes back without Logos's corrections. */
+function asTheModelWroteIt(part: ReplyPart): ReplyPart {
+  if (part.type !== 'call' || !part.original) return part;
+  const { original, ...corrected } = part;
+  return { ...corrected, ...original };
 }
 
 function applyFailure(
@@ -212,12 +229,12 @@ function applyFailure(
   state.turn.failure = { seq, kind, message, retryAt };
 }
 
-function applyPrune(state: SessionState, { seq, what, messages, stub }: EntryOf<'prune'>): void {
+function applyPrune(state: SessionState, { seq, what, messages, stub, literal }: EntryOf<'prune'>): void {
   state.prunedAt = seq;
   const pruned = new Set(messages);
   const prune = <M extends Message>(message: M): M => {
     if (message.role === 'assistant' || !pruned.has(message.seq)) return message;
-    const text = message.role === 'tool' ? stub.replaceAll('{call}', message.call) : stub;
+    const text = message.role === 'tool' && !literal ? stub.replaceAll('{call}', message.call) : stub;
     return { ...message, text: what === 'text' ? text : `${message.text}\n${stub}`, images: undefined };
   };
   replaceContext(state, state.context.map(prune));
@@ -229,6 +246,13 @@ function applyCompaction(state: SessionState, { seq, summary, usage }: EntryOf<'
   const kept = state.context.findIndex((message) => message.seq === state.request?.summary?.keepFrom);
   const cut = kept === -1 ? state.context.length : kept;
   const hidden = new Set(state.context.slice(0, cut).map((message) => message.seq));
+  for (const message of state.context.slice(0, cut)) {
+    if (message.role !== 'user' || message.notice) continue;
+    state.compactedInputs.push({
+      seq: message.seq,
+      text: shorten(message.text, KEPT_INPUT_CHARACTERS, `e${message.seq}`),
+    });
+  }
   replaceContext(state, [{ role: 'user', seq, text: summary, notice: true }, ...state.context.slice(cut)]);
   forget(state, (shownAt) => hidden.has(shownAt));
   closeRequest(state, usage);

@@ -40,10 +40,18 @@ export type ModelPart = z.infer<typeof ModelPart>;
 /** Logos numbers the calls of a session itself: c1, c2 and so on. */
 export const CallId = z.string().regex(/^c[1-9]\d*$/);
 
+/** Why a call cannot run at all, in words for the model. */
+export const CallError = z.object({ code: z.string(), message: z.string() });
+
 const RecordedCall = ProposedCall.extend({
   id: CallId,
   /** What its tool declared, so that the call can be shown when that tool is long gone. */
   traits: Traits.optional(),
+  /** What the model wrote, if `name` or `args` has been corrected. Later requests show the model its own words. */
+  original: z.object({ name: z.string(), args: Json }).optional(),
+  error: CallError.optional(),
+  /** Added to its result. */
+  note: z.string().optional(),
 });
 export type RecordedCall = z.infer<typeof RecordedCall>;
 

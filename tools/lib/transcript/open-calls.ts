@@ -28,15 +28,19 @@ export function deliver({ reads, refusals }: SessionState, seq: number, delivere
   if (delivered) dropConfirmable(refusals, noteDeliveries(reads, seq, delivered));
 }
 
+/** For a call in a transcript that is older than format 3, where a reply records no errors. */
+const MALFORMED = { code: 'InvalidArguments', message: 'The arguments were not a JSON object, or were cut off.' };
+
 export function openCalls(
   state: SessionState,
-  calls: Pick<OpenCall, 'id' | 'name' | 'args' | 'malformed' | 'traits'>[],
+  calls: Pick<OpenCall, 'id' | 'name' | 'args' | 'malformed' | 'traits' | 'error' | 'note'>[],
   by: OpenCall['by'],
 ): void {
   state.calls = calls.map((call) => {
     const { id, name, args, confirms } = resolveConfirmation(state.refusals, call);
     const traits = confirms ? undefined : call.traits;
-    return { id, name, args, confirms, malformed: call.malformed, traits, by, dispatches: 0 };
+    const { malformed, note, error = malformed === undefined ? undefined : MALFORMED } = call;
+    return { id, name, args, confirms, malformed, traits, error, note, by, dispatches: 0 };
   });
   state.lastCall = Math.max(state.lastCall, callNumber(calls.at(-1)?.id ?? 'c0'));
 }

@@ -54,3 +54,6 @@ export function clip(text: string, characters: number, advice: (offset: number) 
 export function shorten(text: string, characters: number, id: string): string {
   return clip(text, characters, (offset) => ` read_output {"id": "${id}", "offset": ${offset}} shows them.`);
 }
+
+export const withNote = <Output extends { text: string }>(output: Output, note: string | undefined): Output =>
+  note ? { ...output, text: `${output.text}\n${note}` } : output;

@@ -16,7 +16,7 @@ type Step =
   /** Start calls that have not been dispatched, in their order. */
   | { do: 'start'; calls: [OpenCall, ...OpenCall[]] }
   | { do: 'wait'; question: OpenQuestion }
-  | { do: 'record'; draft: DraftOf<'result' | 'end'> };
+  | { do: 'record'; draft: DraftOf<'result' | 'notice' | 'end'> };
 
 export function nextStep(state: SessionState): Step {
   const { turn, request, question, due } = state;
@@ -35,10 +35,11 @@ export function nextStep(state: SessionState): Step {
   if (turn.failure && turn.failure.retryAt === undefined) {
     return record({ type: 'end', outcome: 'failed', error: turn.failure.message });
   }
+  if (turn.correction) return record({ type: 'notice', kind: 'correction', text: turn.correction });
   return due ? { do: 'request', notBefore: turn.failure?.retryAt } : record({ type: 'end', outcome: 'done' });
 }
 
-const record = (draft: DraftOf<'result' | 'end'>): Step => ({ do: 'record', draft });
+const record = (draft: DraftOf<'result' | 'notice' | 'end'>): Step => ({ do: 'record', draft });
 
 /** The result of a call that is given up. One that was dispatched, and not refused, may have had its effect. */
 export function notRun({ id, dispatches, refused }: OpenCall, why: string): DraftOf<'result'> {

@@ -1,8 +1,8 @@
 /** All that is known of a session after some entry. It is plain JSON, so that it can be cached as a snapshot. */
 import * as z from 'zod';
 import { Effect, Traits } from '../../../router/protocol/node';
-import { HarnessCall, Header, Question, Settings, Todo, TurnOutcome } from './entries';
-import { Message, ToolMessage, ToolSchema, Usage, UserMessage } from './messages';
+import { HarnessCall, Header, Question, Sender, Settings, Todo, TurnOutcome } from './entries';
+import { CallError, Message, ToolMessage, ToolSchema, Usage, UserMessage } from './messages';
 import { noReads, Reads } from './read-set';
 import { Confirmation, noRefusals, Refusals } from './refusals';
 import { ShardReads } from './shard-reads';
@@ -17,6 +17,8 @@ const OpenCall = z.object({
   args: z.record(z.string(), z.unknown()),
   malformed: z.string().optional(),
   traits: Traits.optional(),
+  error: CallError.optional(),
+  note: z.string().optional(),
   by: z.enum(['model', 'undo', 'resume']),
   confirms: Confirmation.optional(),
   dispatches: z.int(),
@@ -45,6 +47,10 @@ const Turn = z.object({
   cost: z.number(),
   tokens: z.number(),
   repeats: z.int(),
+  /** Replies in a row that neither answered nor made a call that could run. */
+  unusable: z.int(),
+  /** What the model has yet to be told about the latest of them. */
+  correction: z.string().optional(),
   /** Requests that have failed in a row, and the last of them. */
   failures: z.int(),
   failure: z.object({ seq: z.int(), kind: z.string(), message: z.string(), retryAt: z.number().optional() }).optional(),
@@ -82,6 +88,10 @@ export const SessionState = z.object({
   due: z.boolean(),
   /** Instruction files that notices have put into the context. */
   sources: z.array(z.object({ seq: z.int(), source: z.string() })),
+  /** The person's messages that compactions have taken out of the context. Each summary quotes them. */
+  compactedInputs: z.array(z.object({ seq: z.int(), text: z.string() })),
+  /** Where the person's latest message came from. */
+  sender: Sender.optional(),
   withheldTools: z.array(z.string()),
   /** The seq of the latest prune. */
   prunedAt: z.int(),
@@ -122,6 +132,7 @@ export function initialState(): SessionState {
     unread: false,
     due: false,
     sources: [],
+    compactedInputs: [],
     withheldTools: [],
     prunedAt: 0,
     reads: noReads(),
@@ -142,5 +153,6 @@ export const newTurn = (): Turn => ({
   cost: 0,
   tokens: 0,
   repeats: 0,
+  unusable: 0,
   failures: 0,
 });
