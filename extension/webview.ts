@@ -9,8 +9,10 @@ interface WebviewOptions {
   session?: { id: string; blobs: string; remembered?: object };
 }
 
-export function showPage(view: vscode.WebviewPanel, extension: vscode.Uri, { bundle, session }: WebviewOptions): void {
-  const { webview } = view;
+export const iconUri = (extension: vscode.Uri): vscode.Uri =>
+  vscode.Uri.joinPath(extension, 'media', 'icons', 'logos.png');
+
+export function showPage(webview: vscode.Webview, extension: vscode.Uri, { bundle, session }: WebviewOptions): void {
   const media = vscode.Uri.joinPath(extension, 'dist', 'media');
   const images = session && vscode.Uri.file(session.blobs);
   const own = (name: string): vscode.Uri => webview.asWebviewUri(vscode.Uri.joinPath(media, name));
@@ -21,7 +23,6 @@ export function showPage(view: vscode.WebviewPanel, extension: vscode.Uri, { bun
   const data = images
     ? ` data-remembered="${remembered}" data-session="${encodeURIComponent(session.id)}" data-blobs="${webview.asWebviewUri(images)}"`
     : '';
-  view.iconPath = vscode.Uri.joinPath(extension, 'media', 'icons', 'logos.png');
   webview.options = {
     enableScripts: true,
     enableCommandUris: false,

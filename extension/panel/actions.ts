@@ -16,8 +16,6 @@ export async function runAction(host: Host, session: string, action: Action): Pr
     case 'answer':
     case 'resume':
       return steer(await host.connect(), session, action);
-    case 'stop':
-      return run('logos.stop', session);
     case 'stopJob': {
       const said = await (await host.connect()).peer.call(STOP_JOB_TOOL, { job: action.job });
       return void vscode.window.showInformationMessage(toOutput(said).text);
@@ -29,7 +27,12 @@ export async function runAction(host: Host, session: string, action: Action): Pr
     case 'fork':
       return run('logos.fork', session, action.seq);
     case 'review':
-      return run('logos.reviewChanges', session, action.path);
+      return run(
+        'logos.reviewChanges',
+        session,
+        action.path,
+        action.only ? { only: action.only, observed: true } : undefined,
+      );
     case 'showReadSet':
       return run('logos.showReadSet', session);
     case 'openTranscript':
@@ -41,7 +44,7 @@ export async function runAction(host: Host, session: string, action: Action): Pr
     case 'openFile':
       return openFile(host, action.path, action.line);
     case 'openText':
-      return openText('text', session, action.seq);
+      return openText('text', session, action.seq, action.find);
     case 'copy':
       return vscode.env.clipboard.writeText(action.text);
   }

@@ -1,4 +1,5 @@
 /** What can come with a message: files, selections and images. */
+
 import { createReadStream } from 'node:fs';
 import { basename, extname, relative, sep } from 'node:path';
 import { buffer } from 'node:stream/consumers';
@@ -9,9 +10,10 @@ import { LogosError, messageOf } from '../../router/base/errors';
 import { putImage } from '../../router/journal/blobs';
 import type { SessionRef } from '../../router/protocol/frames';
 import type { Bus } from '../../tools/lib/client/bus';
+import { type Mentioned, mentionedWords, resolveMentions } from '../../tools/lib/display/mentions';
 import { MAX_IMAGE_BYTES } from '../../tools/lib/display/panel';
 import { deliveryOf } from '../../tools/lib/sessions/deliveries';
-import type { Attachment } from '../../tools/lib/transcript/entries';
+import type { Attachment, EntryOf } from '../../tools/lib/transcript/entries';
 import type { Image } from '../../tools/lib/transcript/messages';
 import { IMAGE_TYPES } from '../../tools/lib/transcript/messages';
 import { toOutput } from '../../tools/lib/transcript/output';
@@ -59,19 +61,36 @@ export async function browse(blobs: string): Promise<Pick<Draft, 'files' | 'imag
 
 /** The selections of an editor, or its file if nothing is selected. */
 export function selectedIn({ document, selections }: vscode.TextEditor): Pick<Draft, 'files' | 'attachments'> {
-  const path = document.isUntitled ? document.fileName : pathOf(document.uri);
   const ranges: vscode.Range[] = selections.filter(({ isEmpty }) => !isEmpty);
-  if (ranges.length === 0 && document.uri.scheme === 'file') return { files: [path], attachments: [] };
+  if (ranges.length === 0 && document.uri.scheme === 'file') return { files: [nameOf(document)], attachments: [] };
   if (ranges.length === 0) ranges.push(document.validateRange(new vscode.Range(0, 0, document.lineCount, 0)));
-  const attachments = ranges.map((range) => {
-    const first = range.start.line + 1;
-    const last = Math.max(first, range.end.line + (range.end.character > 0 ? 1 : 0));
-    const label = `${path}:${first}${last > first ? `-${last}` : ''}`;
-    const text = document.getText(range.with(range.start.with({ character: 0 })));
-    const shows = document.uri.scheme === 'file' ? { path: document.uri.fsPath, line: first, text } : undefined;
-    return { label, text: `<selection from="${label}">\n${text}\n</selection>`, shows };
-  });
-  return { files: [], attachments };
+  return { files: [], attachments: ranges.map((range) => excerptOf(document, range)) };
+}
+
+/** A part of a document, from the start of its first line. */
+export function excerptOf(document: vscode.TextDocument, range: vscode.Range): Draft['attachments'][number] {
+  const first = range.start.line + 1;
+  const last = Math.max(first, range.end.line + (range.end.character > 0 ? 1 : 0));
+  const label = `${nameOf(document)}:${first}${last > first ? `-${last}` : ''}`;
+  const text = document.getText(range.with(range.start.with({ character: 0 })));
+  const shows = document.uri.scheme === 'file' ? { path: document.uri.fsPath, line: first, text } : undefined;
+  return { label, text: `<selection from="${label}">\n${text}\n</selection>`, shows };
+}
+
+export const nameOf = (document: vscode.TextDocument): string =>
+  document.isUntitled ? document.fileName : pathOf(document.uri);
+
+/** A sent message as a draft again. A file that its text mentions is left to that mention, and is read anew. */
+export function draftOf({ text, attachments = [], images }: EntryOf<'input'>): Partial<Draft> {
+  const mentioned = resolveMentions(
+    mentionedWords(text),
+    attachments.map(({ label }) => label),
+  );
+  return {
+    text,
+    images,
+    attachments: attachments.filter(({ label }) => !mentioned.some(({ path }) => path === label)),
+  };
 }
 
 /** Files are read by the files tool, so they keep to its limits and join the read set as any other read does. */
@@ -101,7 +120,7 @@ export async function readAttached(
   };
 }
 
-/** Suggests files for an `@`. They are listed once for each `@`, without what git ignores. */
+/** Suggests and resolves files for an `@`. They are listed once for each `@`, without what git ignores. */
 export class Mentions {
   private listed: Promise<string[]> | undefined;
 
@@ -117,6 +136,13 @@ export class Mentions {
       0,
       SUGGESTIONS,
     );
+  }
+
+  /** The files that these words name. With `fresh`, the files are listed anew. */
+  async resolve(words: string[], fresh = false): Promise<Mentioned[]> {
+    if (words.length === 0) return [];
+    if (fresh || !this.listed) this.listed = this.list();
+    return resolveMentions(words, await this.listed);
   }
 
   private list(): Promise<string[]> {

@@ -61,20 +61,24 @@ function proposedDiff(args: Record<string, unknown>): string | undefined {
   return lines.join('\n');
 }
 
-export function withResult(row: CallRow, result: EntryOf<'result'>): CallRow {
+/** A diff with no hunk, such as that of a move, has only a header, which says no more than the card's first line. */
+const shownDiff = (diff: string): string | undefined => (/^@@ /m.test(diff) ? shorten(diff) : undefined);
+
+export function withResult(row: CallRow, result: EntryOf<'result'>, stopping: boolean): CallRow {
   const { text, isError, details, anchor, observed } = result;
-  const diff = details?.diff === undefined ? row.diff : shorten(details.diff);
+  // What a failed call proposed did not happen, and a refusal's text holds the diffs of what stood in its way.
+  const diff = isError ? undefined : details?.diff === undefined ? row.diff : shownDiff(details.diff);
   return {
     ...row,
     text: shorten(text),
     state: isError ? 'failed' : 'done',
     endedAt: result.at,
-    // What was proposed did not happen, and a refusal's text carries the diff of what stood in its way.
-    diff: isError && text.includes(details?.diff?.trim() ?? '') ? undefined : diff,
-    code: result.code,
+    diff,
+    code: result.code ?? (isError && stopping ? 'Cancelled' : undefined),
     exitCode: details?.exitCode ?? undefined,
     recovered: result.recovered,
-    shortened: result.full !== undefined || text.length > PREVIEW,
+    shortened:
+      result.full !== undefined || text.length > PREVIEW || (!isError && (details?.diff?.length ?? 0) > PREVIEW),
     undoable: (anchor?.changes.length ?? 0) > 0,
     images: result.images,
     observed: observed?.changes.map(({ key }) => key),

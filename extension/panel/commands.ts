@@ -1,11 +1,14 @@
 /** The commands that open panels, fill their composers and act on their rows. */
+
 import * as vscode from 'vscode';
+import type { Draft } from '../../media/panel/messages';
 import { existingSession } from '../../tools/lib/sessions/folder';
 import { forkSession } from '../../tools/lib/sessions/fork';
 import type { Host } from '../host';
 import { chooseSession, type SessionArgument } from '../sessions/choose';
-import { selectedIn } from './attachments';
+import { draftOf, selectedIn } from './attachments';
 import { openText, registerDocuments } from './documents';
+import { registerErrors } from './errors';
 import { exportSession } from './export';
 import type { Panel } from './panel';
 import { Panels } from './panels';
@@ -22,30 +25,34 @@ export function registerPanel(host: Host): void {
   const panels = new Panels(host);
   const run = vscode.commands.executeCommand;
   const compose = (panel: Panel): void => panel.post({ type: 'focus', on: 'composer' });
-  const current = (): Panel => (panels.latest ? panels.show(panels.latest.session) : panels.blank());
+  const current = (): Promise<Panel> => (panels.latest ? panels.show(panels.latest.session) : panels.blank());
+  const fill = async (added: Partial<Draft>): Promise<void> => (await current()).post({ type: 'fill', with: added });
   registerDocuments(host);
+  registerErrors(host, fill);
 
   host.command('logos.newSession', async () => {
-    compose(panels.blank());
-    await host.connect();
+    compose(await panels.blank());
+    await host.connectIfDown();
   });
   host.command('logos.openSession', async (argument: SessionArgument, seq?: unknown) => {
     const session = await chooseSession(host, argument, { placeHolder: 'Open a session' });
     if (!session) return;
     existingSession(host.workspace, session);
-    const panel = panels.show(session);
+    const panel = await panels.show(session);
     if (typeof seq === 'number') await panel.reveal({ seq });
   });
   host.command('logos.exportSession', async (argument: SessionArgument) => {
     const session = await chooseSession(host, argument, { placeHolder: 'Export a session' });
     if (session) await exportSession(host, session);
   });
-  host.command('logos.focusComposer', () => compose(current()));
-  host.command('logos.find', () => current().post({ type: 'focus', on: 'find' }));
-  host.command('logos.addSelection', () => {
+  host.command('logos.focusComposer', async () => compose(await current()));
+  host.command('logos.find', async () => (await current()).post({ type: 'focus', on: 'find' }));
+  host.command('logos.addSelection', async () => {
     const editor = vscode.window.activeTextEditor;
-    if (editor) current().post({ type: 'fill', with: selectedIn(editor) });
+    if (editor) await fill(selectedIn(editor));
   });
+  host.command('logos.moveToSideBar', () => panels.move('sideBar'));
+  host.command('logos.moveToEditor', () => panels.move('editor'));
 
   host.command('logos.row.fork', ({ session, seq }: RowContext) => run('logos.fork', session, seq));
   host.command('logos.row.undo', ({ session, seq }: RowContext) => run('logos.undo', session, { after: seq }));
@@ -54,8 +61,7 @@ export function registerPanel(host: Host): void {
   host.command('logos.row.edit', async ({ session, seq }: RowContext) => {
     const entry = await entryAt(existingSession(host.workspace, session).transcript, seq);
     if (entry.type !== 'input') return;
-    const { text, attachments, images } = entry;
     const fork = await forkSession(host.workspace, session, seq - 1);
-    panels.show(fork).post({ type: 'fill', with: { text, attachments, images } });
+    (await panels.show(fork)).post({ type: 'fill', with: draftOf(entry) });
   });
 }

@@ -1,23 +1,29 @@
 /** The extension's half of the composer. The webview clears a draft only when this says that it is stored. */
+
 import * as vscode from 'vscode';
-import type { Draft, ToExtension, ToWebview } from '../../media/panel/messages';
+import type { Draft, Overview, ToExtension, ToWebview } from '../../media/panel/messages';
 import { readConfig, readConfigOrDefaults } from '../../tools/lib/config/config';
+import { mentionedWords } from '../../tools/lib/display/mentions';
 import { createSession, sessionPaths } from '../../tools/lib/sessions/folder';
 import { steer } from '../../tools/lib/sessions/steer';
 import type { Settings } from '../../tools/lib/transcript/entries';
 import type { Host } from '../host';
-import { browse, Mentions, readAttached, storeImage } from './attachments';
+import { browse, draftOf, Mentions, readAttached, storeImage } from './attachments';
 import { pickSetting } from './pickers';
+import { entryAt } from './seek';
 
 interface ComposerOwner {
   post(message: ToWebview): void;
   /** The session has been created, or its defaults have changed. */
   changed(): void;
   /** Undefined until the session has a transcript. */
-  settings(): Settings | undefined;
+  overview(): Overview | undefined;
 }
 
-type ComposerMessage = Extract<ToExtension, { type: 'send' | 'pick' | 'suggest' | 'browse' | 'image' }>;
+type ComposerMessage = Extract<
+  ToExtension,
+  { type: 'send' | 'withdraw' | 'stop' | 'carryOut' | 'pick' | 'suggest' | 'resolve' | 'browse' | 'image' }
+>;
 
 export class Composer {
   /** Settings that go with the first message. */
@@ -58,6 +64,14 @@ export class Composer {
           type: (await this.send(message.draft).catch(this.host.showError)) ? 'sent' : 'refused',
           id: message.draft.id,
         });
+      case 'withdraw':
+        return this.withdraw(message.seq, message.edit);
+      case 'stop':
+        return this.stop();
+      case 'carryOut':
+        return this.carryOut(message.plan);
+      case 'resolve':
+        return post({ type: 'mentioned', words: message.words, files: await this.mentions.resolve(message.words) });
       case 'pick':
         await this.pick(message.setting);
         return post({ type: 'focus', on: 'composer' });
@@ -80,12 +94,15 @@ export class Composer {
   private async send(draft: Draft): Promise<boolean> {
     const { id, text, images } = draft;
     const { host, session, owner, blobs } = this;
-    const hasModel = (): boolean => Boolean(owner.settings()?.model ?? readConfig(host.home).model);
+    const hasModel = (): boolean => Boolean(owner.overview()?.settings.model ?? readConfig(host.home).model);
     if (!hasModel()) await this.pick('model');
     if (!hasModel()) return false;
-    const begun = owner.settings()?.mode !== undefined;
+    const { question } = owner.overview()?.status ?? {};
+    const begun = owner.overview()?.settings.mode !== undefined;
     const bus = await host.connect();
-    const read = await readAttached(bus, { id: session, blobs }, draft);
+    const mentioned = await this.mentions.resolve(mentionedWords(text), true);
+    const files = [...new Set([...mentioned.map(({ path }) => path), ...draft.files])];
+    const read = await readAttached(bus, { id: session, blobs }, { ...draft, files });
     const some = <Item>(items: Item[]): Item[] | undefined => (items.length > 0 ? items : undefined);
     const input = {
       text,
@@ -96,14 +113,42 @@ export class Composer {
     };
     createSession(host.workspace, session);
     owner.changed();
-    await steer(bus, session, { type: 'input', ...input }, id);
+    if (question?.kind !== 'question') await steer(bus, session, { type: 'input', ...input }, id);
+    else {
+      // What is typed while the model waits for an answer is that answer. Only a message can carry attachments.
+      const isPlain = !input.attachments && !input.images;
+      if (!isPlain) await steer(bus, session, { type: 'input', ...input }, id);
+      const answer = { ask: question.seq, yes: true, text: isPlain ? text : 'My answer is in the next message.' };
+      await steer(bus, session, { type: 'answer', ...answer }, isPlain ? id : `${id}/answer`);
+    }
     this.choose({});
     return true;
   }
 
+  private async withdraw(seq: number, edit: boolean): Promise<void> {
+    const { host, session, owner } = this;
+    const entry = await entryAt(sessionPaths(host.workspace, session).transcript, seq);
+    await steer(await host.connectIfDown(), session, { type: 'withdraw', input: seq });
+    if (edit && entry.type === 'input') owner.post({ type: 'fill', with: draftOf(entry) });
+  }
+
+  /** Stop also stops what is queued: it goes back into the box, and is sent only if the person sends it again. */
+  private async stop(): Promise<void> {
+    const queued = this.owner.overview()?.queued ?? [];
+    await vscode.commands.executeCommand('logos.stop', this.session);
+    for (const seq of queued) await this.withdraw(seq, true);
+  }
+
+  /** Leaves plan mode for one that still asks before commands. The id makes a double click count once. */
+  private async carryOut(plan: number): Promise<void> {
+    const settings: Settings = { mode: this.defaults().mode === 'ask' ? 'ask' : 'default' };
+    const command = { type: 'input', text: 'Carry out the plan.', settings } as const;
+    await steer(await this.host.connect(), this.session, command, `carry out ${plan}`);
+  }
+
   private async pick(setting: 'model' | 'mode' | 'effort'): Promise<void> {
     const { host, session, owner } = this;
-    const recorded = owner.settings();
+    const recorded = owner.overview()?.settings;
     if (setting === 'model') await vscode.commands.executeCommand('logos.chooseModel', recorded && session);
     const picked = setting !== 'model' && (await pickSetting(setting, { ...this.defaults(), ...recorded }));
     if (picked && recorded?.mode) await steer(await host.connect(), session, { type: 'settings', ...picked });

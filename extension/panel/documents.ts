@@ -1,8 +1,10 @@
 /** Read-only documents for what is too long for a row: the whole of a text, and all that a model was shown. */
+
 import * as vscode from 'vscode';
 import { getBlob } from '../../router/journal/blobs';
 import { existingSession, type SessionPaths } from '../../tools/lib/sessions/folder';
 import { replayTranscript } from '../../tools/lib/sessions/load';
+import { patternsFor } from '../../tools/lib/sessions/search';
 import type { Message } from '../../tools/lib/transcript/messages';
 import { project } from '../../tools/lib/transcript/projection';
 import type { Host } from '../host';
@@ -21,20 +23,28 @@ export function registerDocuments(host: Host): void {
 
 /** A column that leaves the active panel in view. */
 export function besidePanel(): vscode.ViewColumn {
-  return vscode.window.tabGroups.all.find(({ isActive }) => !isActive)?.viewColumn ?? vscode.ViewColumn.Beside;
+  const { all, activeTabGroup } = vscode.window.tabGroups;
+  // A session in the side bar is covered by no editor.
+  if (!(activeTabGroup.activeTab?.input instanceof vscode.TabInputWebview)) return vscode.ViewColumn.Active;
+  return all.find(({ isActive }) => !isActive)?.viewColumn ?? vscode.ViewColumn.Beside;
 }
 
-export async function openText(kind: 'text' | 'shown', session: string, seq: number): Promise<void> {
+export async function openText(kind: 'text' | 'shown', session: string, seq: number, find?: string): Promise<void> {
   const name = kind === 'shown' ? `Shown to the model at entry ${seq}.md` : `Entry ${seq}.txt`;
   const uri = vscode.Uri.from({ scheme: SCHEME, path: `/${session}/${seq}/${kind}/${name}` });
-  await vscode.window.showTextDocument(uri, { viewColumn: besidePanel() });
+  const document = await vscode.workspace.openTextDocument(uri);
+  const match = find ? patternsFor(find).inText.exec(document.getText()) : null;
+  const at = (offset: number): vscode.Position => document.positionAt(offset);
+  const selection = match ? new vscode.Range(at(match.index), at(match.index + match[0].length)) : undefined;
+  await vscode.window.showTextDocument(document, { viewColumn: besidePanel(), selection });
 }
 
 async function wholeText({ transcript, blobs }: SessionPaths, seq: number): Promise<string> {
   const entry = await entryAt(transcript, seq);
   if (entry.type === 'input') return [entry.text, ...(entry.attachments ?? []).map(({ text }) => text)].join('\n\n');
   if (entry.type !== 'result') return JSON.stringify(entry, undefined, 2);
-  return entry.full ? (await getBlob(blobs, entry.full)).toString() : entry.text;
+  const text = entry.full ? (await getBlob(blobs, entry.full)).toString() : entry.text;
+  return entry.isError || !entry.details?.diff ? text : `${text}\n\n${entry.details.diff}`;
 }
 
 async function shown({ transcript, blobs }: SessionPaths, seq: number): Promise<string> {

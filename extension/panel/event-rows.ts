@@ -5,7 +5,9 @@ import { counted } from '../../tools/lib/display/format';
 import type { Entry, EntryOf } from '../../tools/lib/transcript/entries';
 import { shorten } from './call-rows';
 
-export type EventDescription = Pick<EventRow, 'icon' | 'title' | 'tone' | 'note' | 'files'> & { text?: string };
+export type EventDescription = Pick<EventRow, 'icon' | 'title' | 'tone' | 'note' | 'files' | 'reversal'> & {
+  text?: string;
+};
 
 export function eventOf(entry: Entry): EventDescription | undefined {
   switch (entry.type) {
@@ -54,7 +56,10 @@ export function eventOf(entry: Entry): EventDescription | undefined {
     case 'compaction':
       return { icon: 'fold', title: 'Summarised the conversation', text: entry.summary };
     case 'undo':
-      return { icon: 'discard', title: `Undoing ${counted(entry.undoes.length, 'change')}` };
+      return {
+        icon: 'discard',
+        title: isRedo(entry) ? 'Redoing' : `Undoing ${counted(entry.undoes.length, 'change')}`,
+      };
     case 'end':
       if (entry.outcome === 'done') return undefined;
       if (entry.outcome === 'stopped') return { icon: 'debug-stop', title: 'Stopped' };
@@ -88,15 +93,20 @@ function noticeEvent({ text, source, delivered }: EntryOf<'notice'>): EventDescr
   return { icon: 'info', title, files, text: shorten(text) };
 }
 
-export function undoneEvent({ isError, text, anchor }: EntryOf<'result'>): EventDescription {
-  if (isError) return { icon: 'error', tone: 'error', title: 'The undo did not go through', note: shorten(text) };
+const isRedo = (undo: EntryOf<'undo'> | undefined): boolean =>
+  undo !== undefined && 'redo' in undo && undo.redo === true;
+
+export function undoneEvent(
+  { isError, text, anchor }: EntryOf<'result'>,
+  undo: EntryOf<'undo'> | undefined,
+): EventDescription {
+  const [noun, icon, done, link] = isRedo(undo)
+    ? (['redo', 'redo', 'Redid changes to', 'Undo'] as const)
+    : (['undo', 'discard', 'Took back changes to', 'Redo'] as const);
+  if (isError) return { icon: 'error', tone: 'error', title: `The ${noun} did not go through`, note: shorten(text) };
   const files = anchor?.changes.map(({ key }) => key) ?? [];
-  return {
-    icon: 'discard',
-    title: files.length > 0 ? 'Took back changes to' : 'The undo changed nothing',
-    files,
-    text,
-  };
+  if (files.length === 0) return { icon, title: `The ${noun} changed nothing`, text };
+  return { icon, title: done, files, text, reversal: { link, undid: undo?.undoes ?? [] } };
 }
 
 function failureTitle({ kind, tool }: EntryOf<'failure'>): string {

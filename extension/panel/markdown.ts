@@ -1,4 +1,5 @@
 /** A transcript as a Markdown document, an entry at a time. */
+import MarkdownIt from 'markdown-it';
 import type { Entry } from '../../tools/lib/transcript/entries';
 import { argumentLines } from '../../tools/lib/transcript/wording';
 import { fenced } from '../wording';
@@ -6,6 +7,16 @@ import { eventOf } from './event-rows';
 
 const folded = (summary: string, body: string): string =>
   `<details><summary>${summary}</summary>\n\n${body}\n\n</details>`;
+
+const parser = new MarkdownIt({ html: true });
+
+/** Markdown that cannot swallow what follows it. An open fence is closed, and text with HTML left open is fenced. */
+function contained(text: string): string {
+  const tokens = parser.parse(`${text}\n\nend`, {});
+  const last = tokens.at(-1);
+  if (last?.type === 'fence') return `${text}\n${last.markup}`;
+  return last?.type === 'html_block' ? fenced(text) : text;
+}
 
 /** The blocks for one entry. Text from tools is always fenced. */
 export function markdownOf(entry: Entry): string[] {
@@ -15,21 +26,21 @@ export function markdownOf(entry: Entry): string[] {
     case 'input':
       return [
         '## You',
-        entry.text,
+        contained(entry.text),
         ...(entry.attachments ?? []).map(({ text }) => folded('Attached', fenced(text))),
         ...(entry.images ?? []).map(() => '*An image was attached.*'),
         '## Logos',
       ];
     case 'reply':
       return entry.parts.map((part) => {
-        if (part.type === 'text') return part.text;
+        if (part.type === 'text') return contained(part.text);
         if (part.type === 'reasoning') return folded('Reasoning', fenced(part.text));
         return `**Call ${part.id}**\n\n${fenced([part.name, ...argumentLines(part.args)].join('\n'))}`;
       });
     case 'ask':
       return ['*Logos asked:*', fenced(entry.reason)];
     case 'answer':
-      return [`*You answered ${entry.yes ? 'yes' : 'no'}.*`, entry.text ?? ''];
+      return [`*You answered ${entry.yes ? 'yes' : 'no'}.*`, contained(entry.text ?? '')];
     case 'result': {
       const how = `${entry.isError ? ', which failed' : ''}${entry.recovered ? ', recovered after a crash' : ''}`;
       const diff = entry.details?.diff;

@@ -56,6 +56,8 @@ function overviewOf(state: SessionState, status: Status): Overview {
   const { settings, usage, todos, header, measured, request, calls, turn } = state;
   const behindWork = request !== undefined || calls.length > 0;
   const awaits = request?.summary ? 'summary' : 'model';
+  const isPlanned = settings.mode === 'plan' && status.state === 'idle' && !header?.parent;
+  const last = state.context.at(-1);
   return {
     started: true,
     status,
@@ -65,7 +67,8 @@ function overviewOf(state: SessionState, status: Status): Overview {
     usage,
     context: measured && { tokens: measured.tokens, window: state.contextWindow },
     todos,
-    queued: behindWork || !turn ? state.inbox.map(({ seq }) => seq) : [],
+    queued: behindWork || !turn ? state.inbox.flatMap(({ seq, notice }) => (notice ? [] : seq)) : [],
+    plan: isPlanned && last?.role === 'assistant' ? last.seq : undefined,
     parent: header?.parent?.session,
     forkedFrom: header?.forkedFrom,
   };

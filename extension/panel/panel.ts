@@ -1,6 +1,5 @@
 /** The panel of one session. It turns the webview's messages into reads and commands, and posts back what changes. */
 import { existsSync, rmSync } from 'node:fs';
-import type * as vscode from 'vscode';
 import {
   type Overview,
   type PanelState,
@@ -9,7 +8,9 @@ import {
   type ToWebview,
 } from '../../media/panel/messages';
 import { type SessionPaths, sessionPaths } from '../../tools/lib/sessions/folder';
+import { Status } from '../../tools/lib/transcript/status';
 import type { Host } from '../host';
+import { withTitles } from '../names';
 import { showPage } from '../webview';
 import { runAction } from './actions';
 import { Composer } from './composer';
@@ -17,6 +18,7 @@ import { find } from './find';
 import { NOT_STARTED, watchOverview } from './overview';
 import { Pages } from './pages';
 import { readPanelState, writePanelState } from './state-file';
+import type { Surface } from './surface';
 
 const TAB_CHARACTERS = 32;
 
@@ -36,7 +38,7 @@ export class Panel {
   constructor(
     private readonly host: Host,
     readonly session: string,
-    readonly view: vscode.WebviewPanel,
+    readonly surface: Surface,
   ) {
     this.paths = sessionPaths(host.workspace, session);
     this.composer = new Composer(host, session, {
@@ -45,19 +47,23 @@ export class Panel {
         if (this.started) this.follow();
         this.show();
       },
-      settings: () => this.overview?.settings,
+      overview: () => this.overview,
     });
-    const shown = { id: session, blobs: this.paths.blobs, remembered: readPanelState(this.paths) };
-    showPage(view, host.context.extensionUri, { bundle: 'panel', session: shown });
-    view.webview.onDidReceiveMessage((message: unknown) =>
+    const remembered = readPanelState(this.paths);
+    // A panel that is closed before it has loaded must not pass for one with no draft.
+    this.composer.draft = remembered?.draft;
+    const shown = { id: session, blobs: this.paths.blobs, remembered };
+    showPage(surface.webview, host.context.extensionUri, { bundle: 'panel', session: shown });
+    const receiving = surface.webview.onDidReceiveMessage((message: unknown) =>
       this.receive(message).catch((error: unknown) => {
         this.post({ type: 'refused' });
         host.showError(error);
       }),
     );
-    view.onDidChangeViewState(() => this.updateActiveSession());
+    surface.activeChanged.on(() => this.updateActiveSession());
     this.stopListing = host.sessions.changed.on(() => this.show());
-    view.onDidDispose(() => {
+    surface.closed.on(() => {
+      receiving.dispose();
       this.close();
       // With no transcript and no draft, the folder holds only what was typed and deleted again.
       if (!this.started && !this.composer.draft) rmSync(this.paths.folder, { recursive: true, force: true });
@@ -71,7 +77,7 @@ export class Panel {
 
   /** Before the webview has loaded, only `fill` and `focus` are queued. It gets rows and the overview anew when it has. */
   post(message: ToWebview): void {
-    if (!this.beforeReady && !this.closed) void this.view.webview.postMessage(message);
+    if (!this.beforeReady && !this.closed) void this.surface.webview.postMessage(message);
     else if (message.type === 'fill' || message.type === 'focus') this.beforeReady?.messages.push(message);
   }
 
@@ -92,7 +98,7 @@ export class Panel {
   /** Commands that name no session act on the active panel's, once it has a transcript. */
   private updateActiveSession(): void {
     const { sessions } = this.host;
-    if (!this.closed && this.pages && this.view.active) sessions.active = this.session;
+    if (!this.closed && this.pages && this.surface.active) sessions.active = this.session;
     else if (sessions.active === this.session) sessions.active = undefined;
   }
 
@@ -108,7 +114,7 @@ export class Panel {
   private watch(): void {
     if (this.closed) return;
     this.stopWatching ??= watchOverview(this.host, this.session, (overview, commands) => {
-      if (!this.started) return void this.view.dispose();
+      if (!this.started) return void this.surface.close();
       this.overview = overview;
       this.composer.noteStored(commands);
       this.show();
@@ -118,26 +124,31 @@ export class Panel {
   /** Closes the panel if its session has been deleted, and otherwise shows the error. */
   private readonly failed = (error: unknown): void => {
     if (this.started) this.host.showError(error);
-    else this.view.dispose();
+    else this.surface.close();
   };
 
   private show(): void {
     const known = this.overview ?? (this.started ? undefined : NOT_STARTED);
     if (!known || this.closed) return;
-    const children = this.host.sessions.all
-      .flatMap(({ id, title, state, parent }) => (parent === this.session ? { id, title, state } : []))
+    const { all, titleOf } = this.host.sessions;
+    const children = all
+      .filter(({ parent }) => parent === this.session)
+      .map((child) => ({ id: child.id, title: child.title, status: Status.parse(child) }))
       .sort((a, b) => a.id.localeCompare(b.id));
-    const overview = { ...known, children, settings: { ...this.composer.defaults(), ...known.settings } };
+    const status = { ...known.status, reason: known.status.reason && withTitles(known.status.reason, titleOf) };
+    const overview = { ...known, status, children, settings: { ...this.composer.defaults(), ...known.settings } };
     const text = JSON.stringify(overview);
     if (text === this.posted) return;
     this.posted = text;
     this.post({ type: 'overview', overview });
     const title = [...(overview.settings.title || 'New Session')];
-    this.view.title = title.slice(0, TAB_CHARACTERS).join('') + (title.length > TAB_CHARACTERS ? '…' : '');
+    this.surface.setTitle(title.slice(0, TAB_CHARACTERS).join('') + (title.length > TAB_CHARACTERS ? '…' : ''));
   }
 
   private async receive(received: unknown): Promise<unknown> {
     const message = ToExtension.parse(received);
+    // In the side bar, the page of the previous session may still speak until this one's has loaded.
+    if (this.beforeReady && !(message.type === 'ready' && message.remembered.session === this.session)) return;
     switch (message.type) {
       case 'ready':
         return this.onReady(message.remembered);
@@ -176,7 +187,7 @@ export class Panel {
     this.finding = new AbortController();
     const { signal } = this.finding;
     try {
-      if (this.pages) this.post({ type: 'found', found: await find(this.paths.transcript, query, signal) });
+      if (this.pages) this.post({ type: 'found', found: await find(this.paths, query, signal) });
     } catch (error) {
       if (!signal.aborted) throw error;
     }

@@ -1,28 +1,42 @@
 /** The open panels of a window, at most one for each session. */
+import { existsSync } from 'node:fs';
 import * as vscode from 'vscode';
 import * as z from 'zod';
-import { newSessionId } from '../../tools/lib/sessions/folder';
+import { newSessionId, sessionPaths } from '../../tools/lib/sessions/folder';
 import type { Host } from '../host';
+import { iconUri } from '../webview';
 import { Panel } from './panel';
+import { type Location, SideBar, type Surface, tabSurface, VIEW_TYPE } from './surface';
 
-const VIEW_TYPE = 'logos.session';
 const SerializedPanel = z.object({ session: z.string().regex(/^[\w-]+$/) });
+const LOCATION = 'logos.sessionLocation';
+/** Keys of the workspace's state: a new session that was closed with a draft in it, and the one in the side bar. */
+const UNSENT = 'unsentSession';
+const IN_SIDE_BAR = 'sideBarSession';
+
+const location = (): Location => vscode.workspace.getConfiguration().get(LOCATION, 'editor');
 
 export class Panels {
   /** The one that was active last comes last. */
   private readonly open = new Map<string, Panel>();
-  /** A new session whose tab was closed before its first message. */
-  private unsent: Panel | undefined;
+  private readonly sideBar = new SideBar();
+  private moving = false;
 
   constructor(private readonly host: Host) {
-    const deserializeWebviewPanel = async (view: vscode.WebviewPanel, state: unknown): Promise<void> => {
+    const deserializeWebviewPanel = async (tab: vscode.WebviewPanel, state: unknown): Promise<void> => {
       const session = SerializedPanel.safeParse(state).data?.session;
-      if (session && !this.open.has(session)) this.adopt(session, view);
-      else view.dispose();
+      if (session && !this.open.has(session)) this.adopt(session, this.surfaceOf(tab));
+      else tab.dispose();
     };
-    host.addDisposables(vscode.window.registerWebviewPanelSerializer(VIEW_TYPE, { deserializeWebviewPanel }), () => {
-      for (const panel of this.open.values()) panel.close();
-    });
+    const webviewOptions = { retainContextWhenHidden: true };
+    host.addDisposables(
+      vscode.window.registerWebviewPanelSerializer(VIEW_TYPE, { deserializeWebviewPanel }),
+      vscode.window.registerWebviewViewProvider(VIEW_TYPE, this.sideBar, { webviewOptions }),
+      this.sideBar.vacant.on(() => this.fillSideBar().catch(host.showError)),
+      () => {
+        for (const panel of this.open.values()) panel.close();
+      },
+    );
   }
 
   get latest(): Panel | undefined {
@@ -30,38 +44,73 @@ export class Panels {
   }
 
   /** The panel of a session that has no message yet. */
-  blank(): Panel {
-    const blank = [...this.open.values()].find(({ started }) => !started);
-    if (blank) return this.show(blank.session);
-    const { unsent } = this;
-    this.unsent = undefined;
-    return this.show(unsent && !unsent.started ? unsent.session : newSessionId());
+  blank(): Promise<Panel> {
+    return this.show([...this.open.values()].find(({ started }) => !started)?.session ?? this.blankId());
   }
 
-  show(session: string): Panel {
-    const shown = this.open.get(session);
-    shown?.view.reveal();
-    if (shown) return shown;
-    const { activeTab } = vscode.window.tabGroups.activeTabGroup;
-    const besideCode = activeTab?.input instanceof vscode.TabInputText;
-    const column = this.latest?.view.viewColumn ?? (besideCode ? vscode.ViewColumn.Beside : vscode.ViewColumn.Active);
+  async show(session: string): Promise<Panel> {
     // Asked for first, so that a window with no folder gets the error and no empty tab.
     void this.host.workspace;
-    return this.adopt(
-      session,
+    const take = location() === 'sideBar' && !this.open.has(session) && (await this.sideBar.open());
+    const panel = this.open.get(session) ?? this.adopt(session, take ? take() : this.newTab());
+    panel.surface.reveal();
+    return panel;
+  }
+
+  /** Moves the latest session there, and opens later ones there too. */
+  async move(to: Location): Promise<void> {
+    const candidates = [...this.open.values()].filter(({ surface }) => surface.location !== to);
+    const panel = candidates.at(-1);
+    this.moving = true;
+    try {
+      panel?.surface.close();
+      await vscode.workspace.getConfiguration().update(LOCATION, to, vscode.ConfigurationTarget.Global);
+      await (panel ? this.show(panel.session) : this.blank());
+    } finally {
+      this.moving = false;
+    }
+  }
+
+  /** The view was opened by the person or by a reload, or its session was deleted. */
+  private async fillSideBar(): Promise<void> {
+    if (this.moving) return;
+    const take = await this.sideBar.open();
+    const last = this.host.context.workspaceState.get<string>(IN_SIDE_BAR);
+    const isThere = last && existsSync(sessionPaths(this.host.workspace, last).folder) && !this.open.has(last);
+    this.adopt(isThere ? last : this.blankId(), take());
+  }
+
+  private blankId(): string {
+    const unsent = this.host.context.workspaceState.get<string>(UNSENT);
+    const isFree =
+      unsent && !this.open.has(unsent) && !existsSync(sessionPaths(this.host.workspace, unsent).transcript);
+    return isFree ? unsent : newSessionId();
+  }
+
+  private newTab(): Surface {
+    const { activeTab } = vscode.window.tabGroups.activeTabGroup;
+    const besideCode = activeTab?.input instanceof vscode.TabInputText;
+    const column = this.latest?.surface.column ?? (besideCode ? vscode.ViewColumn.Beside : vscode.ViewColumn.Active);
+    return this.surfaceOf(
       vscode.window.createWebviewPanel(VIEW_TYPE, 'Logos', column, { retainContextWhenHidden: true }),
     );
   }
 
-  private adopt(session: string, view: vscode.WebviewPanel): Panel {
-    const panel = new Panel(this.host, session, view);
+  private surfaceOf(tab: vscode.WebviewPanel): Surface {
+    return tabSurface(tab, iconUri(this.host.context.extensionUri));
+  }
+
+  private adopt(session: string, surface: Surface): Panel {
+    const { workspaceState } = this.host.context;
+    const panel = new Panel(this.host, session, surface);
     this.open.set(session, panel);
-    view.onDidChangeViewState(() => {
-      if (view.active && this.open.delete(session)) this.open.set(session, panel);
+    if (surface.location === 'sideBar') void workspaceState.update(IN_SIDE_BAR, session);
+    surface.activeChanged.on(() => {
+      if (surface.active && this.open.delete(session)) this.open.set(session, panel);
     });
-    view.onDidDispose(() => {
+    surface.closed.on(() => {
       this.open.delete(session);
-      if (!panel.started && panel.composer.draft) this.unsent = panel;
+      if (!panel.started && panel.composer.draft) void workspaceState.update(UNSENT, session);
     });
     return panel;
   }

@@ -22,6 +22,8 @@ export class RowFold {
   private readonly outputs = new Map<number, { call: string; dropped: number }>();
   private request: EntryOf<'request'> | undefined;
   private takeover: string | undefined;
+  private undo: EntryOf<'undo'> | undefined;
+  private stopping = false;
   private order: number;
   private entry = { seq: 0, at: 0 };
 
@@ -44,7 +46,7 @@ export class RowFold {
     if (beginsRound(entry)) this.beginRound(offset);
     this.fold(entry);
     const event = eventOf(entry);
-    if (event) this.event(event, entry.type === 'undo' ? entry.calls[0]?.id : undefined);
+    if (event) this.event(event, this.idOfEvent(entry));
     if (entry.type === 'resume') for (const call of entry.calls ?? []) this.call(call);
     if (entry.type === 'end') this.order = offset;
   }
@@ -56,6 +58,13 @@ export class RowFold {
     this.outputs.clear();
     this.request = undefined;
     this.takeover = undefined;
+    this.stopping = false;
+  }
+
+  /** An undo's row gives way to its result. A withdrawal takes the place of its message, if that is in this round. */
+  private idOfEvent(entry: Entry): string | undefined {
+    if (entry.type === 'undo') return entry.calls[0]?.id;
+    return entry.type === 'withdraw' && this.rows.has(String(entry.input)) ? String(entry.input) : undefined;
   }
 
   private beginRound(offset: number): void {
@@ -71,6 +80,9 @@ export class RowFold {
         break;
       case 'request':
         this.request = entry;
+        break;
+      case 'undo':
+        this.undo = entry;
         break;
       case 'takeover':
         this.takeover = String(entry.seq);
@@ -92,7 +104,15 @@ export class RowFold {
         break;
       case 'dispatch':
         this.outputs.set(entry.seq, { call: entry.call, dropped: 0 });
-        this.amend(entry.call, (row) => ({ ...row, state: 'running', startedAt: entry.at, text: '' }));
+        this.amend(entry.call, (row) => ({
+          ...row,
+          state: 'running',
+          startedAt: entry.at,
+          text: '',
+          runs: (row.runs ?? 0) + 1,
+        }));
+        // Whatever is recovered from here on was not under way when the session's process died.
+        this.takeover = undefined;
         break;
       case 'result':
         this.result(entry);
@@ -100,13 +120,13 @@ export class RowFold {
       case 'stop':
       case 'end':
         this.dropQuestions();
+        this.stopping = entry.type === 'stop';
         if (entry.type === 'end') this.request = undefined;
         break;
       case 'session':
       case 'withdraw':
       case 'settings':
       case 'resume':
-      case 'undo':
       case 'prompt':
       case 'notice':
       case 'prune':
@@ -128,8 +148,8 @@ export class RowFold {
     this.changed(row);
   }
 
-  private event({ text = '', ...event }: EventDescription, id?: string, undoable?: boolean): void {
-    this.put({ ...this.baseRow(id), kind: 'event', text, ...event, undoable });
+  private event({ text = '', ...event }: EventDescription, id?: string): void {
+    this.put({ ...this.baseRow(id), kind: 'event', text, ...event });
   }
 
   private amend(call: string, change: (row: CallRow) => CallRow): void {
@@ -189,6 +209,8 @@ export class RowFold {
     else
       this.amend(asked.call, (row) => ({
         ...row,
+        // A write that was refused did not run.
+        runs: asked.kind === 'stale' ? undefined : row.runs,
         state: 'pending',
         text: '',
         questions: [...row.questions, question],
@@ -198,12 +220,13 @@ export class RowFold {
   private result(result: EntryOf<'result'>): void {
     const row = this.rows.get(result.call);
     if (row?.kind !== 'call') {
-      this.event(undoneEvent(result), result.call, (result.anchor?.changes.length ?? 0) > 0);
+      this.event(undoneEvent(result, this.undo), result.call);
       return;
     }
     if (row.questions.at(-1)?.state === 'open') this.dropQuestions();
-    this.amend(result.call, (latest) => withResult(latest, result));
-    if (result.recovered) this.noteRecovery('Collected the result of the call that was under way. It ran once.');
+    this.amend(result.call, (latest) => withResult(latest, result, this.stopping));
+    const runs = (row.runs ?? 1) > 1 ? 'It was not started yet again.' : 'It ran once.';
+    if (result.recovered) this.noteRecovery(`Collected the result of the call that was under way. ${runs}`);
   }
 
   private noteRecovery(note: string): void {

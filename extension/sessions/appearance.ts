@@ -2,7 +2,7 @@
 
 import type * as vscode from 'vscode';
 import type { SessionSummary } from '../../tools/lib/sessions/list';
-import type { Status } from '../../tools/lib/transcript/status';
+import { canStop, isBusy, type Status } from '../../tools/lib/transcript/status';
 import { themeIcon } from '../ui';
 
 const ICONS: Record<Status['state'], [icon: string, colour?: string]> = {
@@ -26,4 +26,10 @@ export function iconOf(status: Status): vscode.ThemeIcon {
 export function stateOf({ state, question, needsPerson }: Status): string {
   if (question) return question.kind === 'approval' ? 'needs approval' : 'needs an answer';
   return needsPerson ? 'needs you' : state;
+}
+
+/** Leaves out each parent that only waits for its sub-sessions, so that no task is counted or announced twice. */
+export function withoutWaitingParents(sessions: SessionSummary[]): SessionSummary[] {
+  const parents = new Set(sessions.filter(canStop).map(({ parent }) => parent));
+  return sessions.filter((session) => !(parents.has(session.id) && isBusy(session) && !session.question));
 }

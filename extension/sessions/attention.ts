@@ -7,7 +7,7 @@ import { isBusy } from '../../tools/lib/transcript/status';
 import type { Host } from '../host';
 import { type NotificationActions, notify } from '../ui';
 import { oneLine } from '../wording';
-import { needsPerson, titleOf } from './appearance';
+import { needsPerson, titleOf, withoutWaitingParents } from './appearance';
 
 const BACKGROUND_EXPLAINED = 'toldOfBackground';
 
@@ -20,7 +20,7 @@ export function registerAttention(host: Host): void {
     item,
     host.sessions.changed.on((before) => {
       const { all } = host.sessions;
-      showCounts(item, all);
+      showCounts(item, withoutWaitingParents(all));
       // Sessions that already waited when the window opened get no notification.
       if (!first) announce(host, before);
       first = false;
@@ -52,7 +52,7 @@ function announce({ sessions }: Host, before: SessionSummary[]): void {
   if (!vscode.workspace.getConfiguration('logos').get('notifications')) return;
   const known = new Map(before.map((session) => [session.id, needOf(session)]));
   const inView = ({ id }: SessionSummary): boolean => id === sessions.active && vscode.window.state.focused;
-  const news = sessions.all.filter((session) => {
+  const news = withoutWaitingParents(sessions.all).filter((session) => {
     const need = needOf(session);
     return need !== undefined && need !== known.get(session.id) && !inView(session);
   });

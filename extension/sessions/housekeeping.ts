@@ -1,8 +1,10 @@
 /** Rename, archive, disk use and delete. */
+
 import * as vscode from 'vscode';
+import { LogosError } from '../../router/base/errors';
 import { counted } from '../../tools/lib/display/format';
 import { DELETE_WARNING, deleteSessions, diskUse, freeSpace, withSubSessions } from '../../tools/lib/sessions/disk';
-import type { SessionSummary } from '../../tools/lib/sessions/list';
+import { archiveDamaged, type SessionSummary } from '../../tools/lib/sessions/list';
 import { canStop } from '../../tools/lib/transcript/status';
 import type { Host } from '../host';
 import { shortTime } from '../ui';
@@ -15,6 +17,9 @@ export function registerHousekeeping(host: Host): void {
   host.command('logos.renameSession', async (argument: SessionArgument) => {
     const id = await chooseSession(host, argument, { placeHolder: 'Choose a session to rename' });
     if (!id) return;
+    if (host.sessions.get(id)?.state === 'damaged') {
+      throw new LogosError('Failed', 'A damaged session cannot be renamed. Fork it, and rename the fork.');
+    }
     const title = await vscode.window.showInputBox({
       prompt: 'The new name of the session',
       value: host.sessions.get(id)?.title,
@@ -30,7 +35,10 @@ export function registerHousekeeping(host: Host): void {
     host.rowCommand(command, async (argument: SessionArgument) => {
       const among = (session: SessionSummary): boolean => Boolean(session.archived) !== archived;
       const id = await chooseSession(host, argument, { among, none: 'There is no such session.' });
-      if (id) await send(host, id, { type: 'settings', archived });
+      if (!id) return;
+      if (host.sessions.get(id)?.state !== 'damaged') return send(host, id, { type: 'settings', archived });
+      archiveDamaged(host.workspace, id, archived);
+      return host.sessions.refresh();
     });
   }
 

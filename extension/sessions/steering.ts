@@ -20,8 +20,8 @@ const DIALOG_CHARACTERS = 1500;
 
 export async function send(host: Host, session: string, command: Command): Promise<void> {
   await vscode.window.withProgress({ location: { viewId: 'logos.sessions' } }, async () => {
-    // Stop needs no tool, so on a running bus it does not wait for them to be ready.
-    const bus = await (command.type === 'stop' ? host.connectIfDown() : host.connect());
+    // These need no tool, so on a running bus they neither wait for one nor start one that was stopped.
+    const bus = await (command.type === 'stop' || command.type === 'settings' ? host.connectIfDown() : host.connect());
     await steer(bus, session, command);
     await host.sessions.refresh();
   });

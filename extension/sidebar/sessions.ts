@@ -8,7 +8,7 @@ import { bytesOf } from '../../tools/lib/sessions/disk';
 import type { SessionSummary } from '../../tools/lib/sessions/list';
 import { canResume, canStop, isBusy } from '../../tools/lib/transcript/status';
 import type { Host } from '../host';
-import { iconOf, needsPerson, stateOf, titleOf } from '../sessions/appearance';
+import { iconOf, needsPerson, stateOf, titleOf, withoutWaitingParents } from '../sessions/appearance';
 import { fullTime, hoverCard, setContext, shortTime } from '../ui';
 import { dotted, formatBytes, oneLine } from '../wording';
 import { Tree, type TreeRow } from './tree';
@@ -18,6 +18,8 @@ interface SessionRow extends TreeRow {
   ask: number | undefined;
   /** The most pressing state of the session and those below it. Lower comes first. */
   urgency: number;
+  /** Its parent then offers Resume too, and passes it on. */
+  stalled: boolean;
 }
 
 const IDLE = 2;
@@ -31,7 +33,7 @@ export function sessionsView(host: Host): Tree {
     tree.whenShown(() => lookForOrphans().catch(host.log.warn)),
     host.sessions.changed.on(() => {
       const { all } = host.sessions;
-      const value = all.filter(needsPerson).length;
+      const value = withoutWaitingParents(all).filter(needsPerson).length;
       const tooltip = `${counted(value, 'session')} waiting for you`;
       tree.view.badge = value > 0 ? { value, tooltip } : undefined;
       setContext('sessions', all.length > 0 ? 'some' : 'none');
@@ -84,7 +86,7 @@ function rowOf(host: Host, session: SessionSummary, children: SessionRow[]): Ses
   const traits = [
     'session',
     state,
-    canResume(session) && 'resumable',
+    (canResume(session) || (isBusy(session) && children.some(({ stalled }) => stalled))) && 'resumable',
     canStop(session) && 'stoppable',
     state === 'waiting' && question?.kind === 'approval' && 'approvable',
     archived && 'archived',
@@ -97,6 +99,7 @@ function rowOf(host: Host, session: SessionSummary, children: SessionRow[]): Ses
     id,
     ask: question?.seq,
     urgency,
+    stalled: state === 'stalled',
     label: titleOf(session),
     description,
     iconPath: iconOf(session),

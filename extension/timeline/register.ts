@@ -2,7 +2,7 @@
 import * as vscode from 'vscode';
 import type { TimelineRequest } from '../../media/timeline/chart';
 import type { Host } from '../host';
-import { showPage } from '../webview';
+import { iconUri, showPage } from '../webview';
 import { History } from './history';
 
 const VIEW_TYPE = 'logos.timeline';
@@ -60,5 +60,6 @@ function serveTimeline(host: Host, panel: vscode.WebviewPanel): void {
   panel.onDidChangeViewState(() => panel.visible || stopFollowing());
   panel.onDidDispose(stopFollowing);
 
-  showPage(panel, host.context.extensionUri, { bundle: 'timeline' });
+  panel.iconPath = iconUri(host.context.extensionUri);
+  showPage(webview, host.context.extensionUri, { bundle: 'timeline' });
 }

@@ -57,7 +57,8 @@ export function CallCard({ row, halted }: { row: CallRow; halted: boolean }): JS
     Boolean(diff || row.images?.length || row.observed?.length);
   const [fold, setFold] = useFold(row.id, notable || (state === 'running' && text) ? 'open' : 'closed');
   const open = fold !== 'closed' || asking;
-  const limit = (lines: number): { lines?: number; onMore(): void } => ({
+  const limit = (lines: number): { lines?: number; partial?: boolean; onMore(): void } => ({
+    partial: row.shortened || state === 'running',
     lines: fold === 'all' ? undefined : lines,
     onMore: () => setFold('all'),
   });
@@ -98,7 +99,7 @@ export function CallCard({ row, halted }: { row: CallRow; halted: boolean }): JS
           {questions
             .filter((asked) => !isPlainApproval(asked))
             .map((asked) => (
-              <QuestionCard key={asked.seq} asked={asked} subject={subject} />
+              <QuestionCard key={asked.seq} asked={asked} />
             ))}
           {category === 'delegate' && text && (
             <div class="section report">
@@ -121,17 +122,22 @@ export function CallCard({ row, halted }: { row: CallRow; halted: boolean }): JS
 }
 
 function CallStatus({ row, halted }: { row: CallRow; halted: boolean }): JSX.Element {
-  const { state, startedAt, endedAt, exitCode, job, code = '' } = row;
+  const { state, startedAt, endedAt, exitCode, job, runs = 1, code = '' } = row;
   const running = state === 'running' && !halted;
   const now = useNow(running);
   const took = startedAt === undefined ? 0 : (endedAt ?? now) - startedAt;
   const { added, removed } = diffStat(state === 'done' ? row.diff : undefined);
-  const failure = exitCode ? `Exit ${exitCode}` : state === 'failed' && (FAILURES[code] ?? 'Failed');
+  // The person allowed it, but the mode or a hook then refused it.
+  const overruled = code === 'Denied' && row.questions.at(-1)?.state !== 'no';
+  const failure = exitCode
+    ? `Exit ${exitCode}`
+    : state === 'failed' && (overruled ? 'Not run' : (FAILURES[code] ?? 'Failed'));
   return (
     <span class="standing">
       {added > 0 && <span class="added">+{added}</span>}
       {removed > 0 && <span class="removed">−{removed}</span>}
-      {row.questions.some(isPlainApproval) && <span class="minor">Allowed</span>}
+      {row.questions.some(isPlainApproval) && !overruled && <span class="minor">Allowed</span>}
+      {runs > 1 && <span class="badge">Started {runs} times</span>}
       {row.recovered && (
         <span class="badge recovered" title="Its result was collected after a crash. It was not run again.">
           Recovered
@@ -170,7 +176,7 @@ function SideEffects({ row, all, onMore }: { row: CallRow; all: boolean; onMore(
           <div class="quiet">{counted(observed.length, 'file')} changed while this ran</div>
           {listed.map((path) => (
             <div key={path} class="listed">
-              <Button look="link" title="Show the change" onClick={() => act({ type: 'review', path })}>
+              <Button look="link" title="Show the change" onClick={() => act({ type: 'review', path, only: seq })}>
                 {printable(path)}
               </Button>
               <IconButton
@@ -181,7 +187,7 @@ function SideEffects({ row, all, onMore }: { row: CallRow; all: boolean; onMore(
             </div>
           ))}
           {listed.length < observed.length && (
-            <Button look="link" onClick={all ? () => act({ type: 'review' }) : onMore}>
+            <Button look="link" onClick={all ? () => act({ type: 'review', only: seq }) : onMore}>
               {observed.length - listed.length} more
             </Button>
           )}

@@ -15,17 +15,20 @@ export function ChildLinks({ row }: { row: CallRow }): JSX.Element {
   const ids = row.children ?? known.flatMap(({ id }) => (id.startsWith(`${session}-${row.id}-`) ? id : []));
   return (
     <div class="section">
-      {ids.map((id) => {
-        const child = known.find((candidate) => candidate.id === id);
-        return (
-          <div key={id} class="listed">
-            <Button look="link" title="Open this sub-session" onClick={() => act({ type: 'openSession', session: id })}>
-              {printable(child?.title || id)}
-            </Button>
-            {child && <State state={child.state} />}
-          </div>
-        );
-      })}
+      {ids.map((id) => (
+        <ChildLink key={id} id={id} child={known.find((candidate) => candidate.id === id)} />
+      ))}
+    </div>
+  );
+}
+
+export function ChildLink({ id, child }: { id: string; child: Child | undefined }): JSX.Element {
+  return (
+    <div class="listed">
+      <Button look="link" title="Open this sub-session" onClick={() => act({ type: 'openSession', session: id })}>
+        {printable(child?.title || id)}
+      </Button>
+      {child && <State status={child.status} />}
     </div>
   );
 }

@@ -1,18 +1,22 @@
 /** The box in which a message is written, with what is attached to it and how it will be run. */
+
 import type { ComponentChildren, JSX } from 'preact';
 import { useLayoutEffect, useRef, useState } from 'preact/hooks';
 import { printable } from '../../tools/lib/display/format';
+import { mentionOf, withoutMentions } from '../../tools/lib/display/mentions';
 import { MAX_IMAGE_BYTES } from '../../tools/lib/display/panel';
 import { EFFORTS, MODES } from '../../tools/lib/display/settings';
 import { Icon, IconButton } from './controls';
-import { type DraftHandle, isBlank, useDraft } from './draft';
-import { act, blobUrl, post, useMessages } from './extension';
-import { useMentions } from './mentions';
+import { type DraftHandle, useDraft } from './draft';
+import { blobUrl, post, useMessages } from './extension';
+import { useMentioned, useMentions } from './mentions';
 import type { Overview } from './messages';
+import { isBlank } from './outbox';
 
 function attachImages(event: Event, data: DataTransfer | null): void {
   const images = [...(data?.files ?? [])].filter(({ type }) => type.startsWith('image/'));
-  if (images.length > 0) event.preventDefault();
+  // Text that is pasted along with a picture still goes into the box.
+  if (images.length > 0 && (event.type === 'drop' || !data?.getData('text/plain'))) event.preventDefault();
   for (const image of images) {
     const reader = new FileReader();
     reader.onload = () =>
@@ -32,8 +36,8 @@ export function Composer({ overview }: { overview: Overview | undefined }): JSX.
   const box = useRef<HTMLTextAreaElement>(null);
   const [caret, setCaret] = useState({ at: 0, moved: false });
   const mentions = useMentions(draft.text.slice(0, caret.at), (path, at) => {
-    const text = `${draft.text.slice(0, at)}@${path} `;
-    edit({ text: text + draft.text.slice(caret.at), files: [...new Set([...draft.files, path])] });
+    const text = `${draft.text.slice(0, at)}${mentionOf(path)} `;
+    edit({ text: text + draft.text.slice(caret.at) });
     setCaret({ at: text.length, moved: true });
   });
   useLayoutEffect(() => void (caret.moved && box.current?.setSelectionRange(caret.at, caret.at)), [caret]);
@@ -64,13 +68,7 @@ export function Composer({ overview }: { overview: Overview | undefined }): JSX.
         aria-autocomplete="list"
         aria-controls="mentions"
         aria-activedescendant={mentions.active}
-        placeholder={
-          busy
-            ? 'Add a message for the next round'
-            : overview?.started
-              ? 'Reply, or give the next task'
-              : 'Describe a task'
-        }
+        placeholder={placeholderFor(overview, busy)}
         value={draft.text}
         onInput={({ currentTarget }) => {
           edit({ text: currentTarget.value });
@@ -93,7 +91,7 @@ export function Composer({ overview }: { overview: Overview | undefined }): JSX.
         )}
         <span class="spacer" />
         {(busy || state === 'stalled') && (
-          <IconButton icon="stop-circle" label="Stop" onClick={() => act({ type: 'stop' })} />
+          <IconButton icon="stop-circle" label="Stop" onClick={() => post({ type: 'stop' })} />
         )}
         <button
           type="button"
@@ -108,6 +106,12 @@ export function Composer({ overview }: { overview: Overview | undefined }): JSX.
       </div>
     </div>
   );
+}
+
+function placeholderFor(overview: Overview | undefined, busy: boolean): string {
+  if (overview?.status.question?.kind === 'question') return 'Answer the question';
+  if (busy) return 'Add a message for the next round';
+  return overview?.started ? 'Reply, or give the next task' : 'Describe a task';
 }
 
 function Picker({
@@ -134,7 +138,11 @@ function Picker({
   );
 }
 
-function Attached({ draft: { files, attachments, images }, edit }: DraftHandle): JSX.Element {
+function Attached({ draft: { text, files, attachments, images }, edit }: DraftHandle): JSX.Element {
+  const mentioned = useMentioned(text);
+  const wordsFor = (path: string): string[] => mentioned.flatMap((it) => (it.path === path ? it.word : []));
+  const detach = (path: string): void =>
+    edit({ text: withoutMentions(text, wordsFor(path)), files: files.filter((other) => other !== path) });
   const chip = (label: string, picture: ComponentChildren, remove: () => void): JSX.Element => (
     <span class="chip" title={label}>
       {picture}
@@ -144,7 +152,9 @@ function Attached({ draft: { files, attachments, images }, edit }: DraftHandle):
   );
   return (
     <div class="chips">
-      {files.map((path, index) => chip(path, <Icon name="file" />, () => edit({ files: files.toSpliced(index, 1) })))}
+      {[...new Set([...mentioned.map(({ path }) => path), ...files])].map((path) =>
+        chip(path, <Icon name="file" />, () => detach(path)),
+      )}
       {attachments.map(({ label }, index) =>
         chip(label, <Icon name="selection" />, () => edit({ attachments: attachments.toSpliced(index, 1) })),
       )}

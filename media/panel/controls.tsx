@@ -95,8 +95,9 @@ const STATES: Record<Status['state'], [icon: string, word: string]> = {
   damaged: ['error', 'Damaged'],
 };
 
-export function State({ state }: Pick<Status, 'state'>): JSX.Element {
-  const [icon, word] = STATES[state];
+export function State({ status: { state, question, needsPerson } }: { status: Status }): JSX.Element {
+  const need = question ? (question.kind === 'approval' ? 'Needs approval' : 'Needs an answer') : 'Needs you';
+  const [icon, word] = needsPerson ? ['bell', need] : STATES[state];
   return (
     <span class={`state with-icon ${state}`}>
       <Icon name={icon} />

@@ -1,7 +1,8 @@
-/** The unsent message. It leaves the box only once the extension says that it is stored. */
+/** Binds the message box's state to the extension, and saves it at each change. */
 import { useRef, useState } from 'preact/hooks';
 import { post, savedState, saveState, useMessages } from './extension';
 import type { Draft } from './messages';
+import { filled, isBlank, type Outbox, stored, submitted } from './outbox';
 
 export interface DraftHandle {
   draft: Draft;
@@ -12,70 +13,30 @@ export interface DraftHandle {
 
 const blank = (): Draft => ({ id: crypto.randomUUID(), text: '', files: [], attachments: [], images: [] });
 
-export const isBlank = ({ text, files, attachments, images }: Draft): boolean =>
-  !text.trim() && files.length + attachments.length + images.length === 0;
-
-const keyOf = (item: unknown): string => JSON.stringify(item);
-
-function without<Item>(items: Item[], others: Item[]): Item[] {
-  const keys = new Set(others.map(keyOf));
-  return items.filter((item) => !keys.has(keyOf(item)));
-}
-
-const joined = <Item>(items: Item[], added: Item[] = []): Item[] => [...items, ...without(added, items)];
-
-/** What the person added while `sent` was on its way. */
-function remainder(draft: Draft, sent: Draft): Partial<Draft> {
-  return {
-    text: draft.text.startsWith(sent.text) ? draft.text.slice(sent.text.length) : draft.text,
-    files: without(draft.files, sent.files),
-    attachments: without(draft.attachments, sent.attachments),
-    images: without(draft.images, sent.images),
-  };
-}
-
 export function useDraft(): DraftHandle {
   const [, redraw] = useState({});
-  // Keys and messages may come faster than draws, so each reads the latest draft from here.
-  const held = useRef<{ draft: Draft; sending?: Draft; next?: boolean }>({
-    draft: savedState.draft ?? blank(),
-  }).current;
+  // Keys and messages may come faster than draws, so each reads the latest state from here.
+  const outbox = useRef<Outbox>({ draft: savedState.draft ?? blank(), sending: [] });
 
-  function edit(change: Partial<Draft>): void {
-    held.draft = { ...held.draft, ...change, id: crypto.randomUUID() };
-    saveState({ draft: isBlank(held.draft) ? undefined : held.draft });
+  function update(next: Outbox): void {
+    const before = outbox.current;
+    outbox.current = next;
+    if (next.draft !== before.draft) saveState({ draft: isBlank(next.draft) ? undefined : next.draft });
+    const [first] = next.sending;
+    if (first && first.id !== before.sending[0]?.id) post({ type: 'send', draft: first });
     redraw({});
   }
 
-  function send(): void {
-    held.next = held.sending && held.sending.id !== held.draft.id;
-    if (held.sending || isBlank(held.draft)) return;
-    held.sending = held.draft;
-    post({ type: 'send', draft: held.draft });
-    redraw({});
-  }
+  const edit = (change: Partial<Draft>): void =>
+    update({ ...outbox.current, draft: { ...outbox.current.draft, ...change, id: crypto.randomUUID() } });
 
   useMessages((message) => {
-    const { draft, sending } = held;
-    if (message.type === 'fill') {
-      const { text = '', files, attachments, images } = message.with;
-      edit({
-        text: draft.text + text,
-        files: joined(draft.files, files),
-        attachments: joined(draft.attachments, attachments),
-        images: joined(draft.images, images),
-      });
-    }
-    if (message.type === 'refused' && message.id === sending?.id) {
-      held.sending = undefined;
-      redraw({});
-    }
-    const sent = message.type === 'sent' && [sending, draft].find((candidate) => candidate?.id === message.id);
-    if (!sent) return;
-    held.sending = undefined;
-    edit(remainder(draft, sent));
-    if (held.next) send();
+    const { draft, sending } = outbox.current;
+    if (message.type === 'fill') edit(filled(draft, message.with));
+    if (message.type === 'refused' && message.id === sending[0]?.id) update({ draft, sending: [] });
+    if (message.type === 'sent') update(stored(outbox.current, message.id));
   });
 
-  return { draft: held.draft, sending: held.sending !== undefined, edit, send };
+  const { draft, sending } = outbox.current;
+  return { draft, sending: sending.length > 0, edit, send: () => update(submitted(outbox.current)) };
 }

@@ -20,7 +20,8 @@ export const savedState: PanelState = restoreState();
 function restoreState(): PanelState {
   const own = api.getState();
   const stored: PanelState | null = JSON.parse(decodeURIComponent(document.body.dataset.remembered ?? ''));
-  if (own) return stored?.view === own.view && stored.at > own.at ? stored : own;
+  // The side bar's view keeps one state for whichever session it showed last.
+  if (own?.session === session) return stored?.view === own.view && stored.at > own.at ? stored : own;
   const fresh: PanelState = {
     format: 1,
     session,

@@ -1,8 +1,10 @@
 /** The find widget. The extension searches the whole file; here the matches in view are marked. */
+
 import type { JSX } from 'preact';
 import { useEffect, useLayoutEffect, useRef, useState } from 'preact/hooks';
-import { IconButton } from './controls';
-import { post, useMessages } from './extension';
+import { Button, IconButton } from './controls';
+import { act, post, useMessages } from './extension';
+import { markMatches } from './matches';
 import type { FindResult, ToWebview } from './messages';
 import { showPage } from './transcript';
 
@@ -48,6 +50,7 @@ export function Find(): JSX.Element | null {
     if (key === 'Enter') step(shiftKey ? 1 : -1);
     if (key === 'Escape') close();
   };
+  const spot = found?.spots[found.index];
   const count = found?.spots.length;
   return (
     <search class="find">
@@ -69,33 +72,11 @@ export function Find(): JSX.Element | null {
       <IconButton icon="arrow-up" label="Earlier Match (Enter)" disabled={!count} onClick={() => step(-1)} />
       <IconButton icon="arrow-down" label="Later Match (Shift+Enter)" disabled={!count} onClick={() => step(1)} />
       <IconButton icon="close" label="Close (Escape)" onClick={close} />
+      {spot?.hidden && (
+        <Button look="link" onClick={() => act({ type: 'openText', seq: spot.seq, find: query })}>
+          This match is in the full text. Open it
+        </Button>
+      )}
     </search>
   );
-}
-
-/** Keeps the matches marked as rows are drawn, until the returned function is called. */
-function markMatches(query: string): (() => void) | undefined {
-  const rows = document.querySelector('.rows');
-  if (!query || !rows) return undefined;
-  const wanted = query.toLowerCase();
-  const mark = (): void => {
-    const marks = new Highlight();
-    const texts = document.createTreeWalker(rows, NodeFilter.SHOW_TEXT);
-    for (let node = texts.nextNode(); node; node = texts.nextNode()) {
-      const text = node.textContent?.toLowerCase() ?? '';
-      for (let at = text.indexOf(wanted); at !== -1; at = text.indexOf(wanted, at + wanted.length)) {
-        marks.add(
-          new StaticRange({ startContainer: node, startOffset: at, endContainer: node, endOffset: at + wanted.length }),
-        );
-      }
-    }
-    CSS.highlights.set('match', marks);
-  };
-  const observer = new MutationObserver(mark);
-  observer.observe(rows, { childList: true, characterData: true, subtree: true });
-  mark();
-  return () => {
-    observer.disconnect();
-    CSS.highlights.clear();
-  };
 }

@@ -10,7 +10,7 @@ export function Header({ overview }: { overview: Overview | undefined }): JSX.El
   const { status, settings, parent, forkedFrom } = overview;
   return (
     <header>
-      <State state={status.state} />
+      <State status={status} />
       {settings.model?.startsWith('scripted/') && (
         <span class="badge" title="The model's replies come from a script. Everything else is real.">
           Scripted model

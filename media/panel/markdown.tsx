@@ -9,6 +9,8 @@ import { FileLink } from './controls';
 const parser = new MarkdownIt({ html: false, linkify: true });
 parser.linkify.set({ fuzzyLink: false, fuzzyEmail: false });
 
+const TASK = /^\[([ xX])\] /;
+const LINE_BREAK = /<br\s?\/?>/i;
 const WEB = /^https?:\/\//i;
 const FILE = /^(?!\/\/)((?:[A-Za-z]:)?[^\s:#?*<>|"'`()]+?)(?:(?::|#L)(\d+)(?:[-:]L?\d+)?)?$/;
 const EXTENSION =
@@ -57,11 +59,30 @@ function elements(tokens: Token[]): ComponentChild[] {
     else {
       const closed = token.nesting === -1 ? open.pop() : undefined;
       const inLink = open.some((parent) => parent.token.type === 'link_open');
-      (open.at(-1)?.children ?? top).push(closed ? container(closed.token, closed.children) : leaf(token, inLink));
+      const item = open.at(-2);
+      const beginsItem = item?.token.type === 'list_item_open' && item.children.length === 0;
+      const made = closed
+        ? container(closed.token, closed.children)
+        : (beginsItem && task(token)) || leaf(token, inLink);
+      (open.at(-1)?.children ?? top).push(made);
     }
   }
   return top;
 }
+
+/** The text of a list's item with a box in place of its `[ ]` or `[x]`, if it begins with one. */
+function task({ children }: Token): ComponentChild {
+  const [first, ...rest] = children ?? [];
+  const [marker, mark] = (first?.type === 'text' && TASK.exec(first.content)) || [];
+  if (!first || !marker) return undefined;
+  const [icon, label] = mark === ' ' ? ['circle-large', 'To do'] : ['pass', 'Done'];
+  const box = <span class={`task codicon codicon-${icon}`} role="img" aria-label={label} />;
+  return [box, prose(first.content.slice(marker.length)), elements(rest)];
+}
+
+/** `<br>` is the one tag that is honoured, since a table's cell can break a line in no other way. */
+const prose = (text: string): ComponentChild =>
+  text.split(LINE_BREAK).map((line, index) => [index > 0 && <br />, printable(line)]);
 
 function container(token: Token, children: ComponentChild[]): ComponentChild {
   if (token.hidden) return children;
@@ -108,6 +129,6 @@ function leaf(token: Token, inLink: boolean): ComponentChild {
     case 'hr':
       return <hr />;
     default:
-      return printable(token.content);
+      return prose(token.content);
   }
 }

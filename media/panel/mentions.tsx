@@ -1,7 +1,9 @@
-/** The list of files that opens on an `@`. */
+/** The list of files that opens on an `@`, and the files that a text mentions. */
+
 import type { JSX } from 'preact';
 import { useEffect, useState } from 'preact/hooks';
 import { printable } from '../../tools/lib/display/format';
+import { type Mentioned, mentionedWords } from '../../tools/lib/display/mentions';
 import { Icon } from './controls';
 import { post, useMessages } from './extension';
 
@@ -17,20 +19,21 @@ interface MentionList {
 export function useMentions(typed: string, accept: (path: string, at: number) => void): MentionList {
   const query = /(?:^|\s)@(\S*)$/.exec(typed.slice(-300))?.[1];
   const [suggested, setSuggested] = useState<string[]>([]);
-  const [selected, select] = useState(0);
+  // Nothing is selected until the person chooses, so that Enter after a last word with an `@` sends it as it is.
+  const [selected, select] = useState<number>();
   useEffect(() => (query === undefined ? setSuggested([]) : post({ type: 'suggest', query })), [query]);
   useMessages((message) => {
     if (message.type !== 'suggestions' || message.query !== query) return;
     setSuggested(message.paths);
-    select(0);
+    select(query ? undefined : 0);
   });
   if (query === undefined || suggested.length === 0) return { list: null, takes: () => false };
 
   const choose = (path = ''): void => accept(path, typed.length - query.length - 1);
   const takes = (key: string): boolean => {
-    if (key === 'ArrowDown') select((selected + 1) % suggested.length);
+    if (key === 'ArrowDown') select(((selected ?? -1) + 1) % suggested.length);
     else if (key === 'ArrowUp') select((selected || suggested.length) - 1);
-    else if (key === 'Enter' || key === 'Tab') choose(suggested[selected]);
+    else if (key === 'Tab' || (key === 'Enter' && selected !== undefined)) choose(suggested[selected ?? 0]);
     else if (key === 'Escape') setSuggested([]);
     else return false;
     return true;
@@ -56,10 +59,23 @@ export function useMentions(typed: string, accept: (path: string, at: number) =>
             <Icon name="file" />
             <span>{printable(path.slice(name))}</span>
             <span class="glimpse">{printable(path.slice(0, Math.max(0, name - 1)))}</span>
+            {index === (selected ?? 0) && <kbd>Tab</kbd>}
           </div>
         );
       })}
     </div>
   );
-  return { list, active: `mention-${selected}`, takes };
+  return { list, active: selected === undefined ? undefined : `mention-${selected}`, takes };
+}
+
+/** The files that will go with a text because it mentions them. */
+export function useMentioned(text: string): Mentioned[] {
+  const words = mentionedWords(text);
+  const key = JSON.stringify(words);
+  const [files, setFiles] = useState<Mentioned[]>([]);
+  useEffect(() => void (words.length > 0 && post({ type: 'resolve', words })), [key]);
+  useMessages((message) => {
+    if (message.type === 'mentioned' && JSON.stringify(message.words) === key) setFiles(message.files);
+  });
+  return files.filter(({ word }) => words.includes(word));
 }

@@ -1,5 +1,7 @@
 /** All that passes between the panel's webview and the extension. The extension parses what it receives. */
+
 import * as z from 'zod';
+import type { Mentioned } from '../../tools/lib/display/mentions';
 import { Attachment, Settings, type Todo } from '../../tools/lib/transcript/entries';
 import { Image, type Usage } from '../../tools/lib/transcript/messages';
 import type { Status } from '../../tools/lib/transcript/status';
@@ -11,7 +13,7 @@ const Lines = z.object({ path: z.string(), line: z.int(), text: z.string() });
 export const Draft = z.object({
   id: z.string(),
   text: z.string(),
-  /** Read when the message is sent. */
+  /** Attached by hand, and read when the message is sent. Those that the text mentions are added then. */
   files: z.array(z.string()),
   /** A selection also names the whole lines that it shows, which join the read set. */
   attachments: z.array(Attachment.extend({ shows: Lines.optional() })),
@@ -32,6 +34,10 @@ export const PanelState = z.object({
   view: z.string(),
   at: z.number(),
   draft: Draft.optional(),
+  /** What is being typed in answer to the question `ask`, and in which of its forms. */
+  answer: z
+    .object({ ask: z.int(), form: z.enum(['rule', 'reason']).optional(), text: z.string().optional() })
+    .optional(),
   /** Settings that go with the first message. */
   chosen: Settings,
   /** The top row in view and how far it is scrolled past, unless the view is at the end. */
@@ -57,17 +63,16 @@ export type PageRequest = z.infer<typeof PageRequest>;
 export const Action = z.discriminatedUnion('type', [
   message('answer', { ask: z.int(), yes: z.boolean(), text: z.string().optional(), rule: z.string().optional() }),
   message('resume', {}),
-  message('stop', {}),
   message('stopJob', { job: z.string() }),
   message('undo', { only: z.int(), observed: z.string().optional() }),
   message('fork', { seq: z.int() }),
-  message('review', { path: z.string().optional() }),
+  message('review', { path: z.string().optional(), only: z.int().optional() }),
   message('showReadSet', {}),
   message('openTranscript', {}),
   message('export', {}),
   message('openSession', { session: z.string(), seq: z.int().optional() }),
   message('openFile', { path: z.string(), line: z.int().optional() }),
-  message('openText', { seq: z.int() }),
+  message('openText', { seq: z.int(), find: z.string().optional() }),
   message('copy', { text: z.string() }),
 ]);
 export type Action = z.infer<typeof Action>;
@@ -78,6 +83,11 @@ export const ToExtension = z.discriminatedUnion('type', [
   message('page', { request: PageRequest }),
   message('find', { query: z.string() }),
   message('send', { draft: Draft }),
+  /** Takes back a queued message, and with `edit` puts it into the box. */
+  message('withdraw', { seq: z.int(), edit: z.boolean() }),
+  message('stop', {}),
+  message('carryOut', { plan: z.int() }),
+  message('resolve', { words: z.array(z.string()) }),
   message('pick', { setting: z.enum(['model', 'mode', 'effort']) }),
   message('suggest', { query: z.string() }),
   message('browse', {}),
@@ -89,7 +99,7 @@ export type ToExtension = z.infer<typeof ToExtension>;
 export interface Child {
   id: string;
   title: string;
-  state: Status['state'];
+  status: Status;
 }
 
 /** All that the panel shows besides rows. */
@@ -107,6 +117,8 @@ export interface Overview {
   todos: Todo[];
   /** Messages that the model has not been shown yet. */
   queued: number[];
+  /** The seq of the reply that ended a turn in plan mode, if nothing has happened since. */
+  plan?: number;
   parent?: string;
   forkedFrom?: { session: string; seq: number };
   lastGood?: number;
@@ -125,7 +137,8 @@ export interface Page {
 
 export interface FindResult {
   query: string;
-  spots: RowLocation[];
+  /** `hidden` is set if the match lies only in the part of a long text that its row leaves out. */
+  spots: (RowLocation & { hidden?: boolean })[];
   /** Earlier matches were left out. */
   more: boolean;
 }
@@ -138,6 +151,7 @@ export type ToWebview =
   | { type: 'changes'; changes: RowChange[] }
   | { type: 'found'; found: FindResult }
   | { type: 'suggestions'; query: string; paths: string[] }
+  | { type: 'mentioned'; words: string[]; files: Mentioned[] }
   | { type: 'fill'; with: Partial<Omit<Draft, 'id'>> }
   | { type: 'sent'; id: string }
   /** The draft with this id, or else an answer, was not stored, and can be sent again. */

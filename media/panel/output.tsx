@@ -7,16 +7,20 @@ interface Limited {
   text: string;
   /** Show only this many lines, and offer the rest. */
   lines?: number;
+  /** The text is only a part of the whole, so a count of its lines would mislead. */
+  partial?: boolean;
   onMore?(): void;
 }
 
 const ESCAPE = '\u001b';
+/** The names of a file, which have no hunk below them if it was only moved. */
+const HEADER = /^--- .*\n\+\+\+ (?:.*\n@@ |b\/|\/dev\/null)/;
 const HUNK = /^@@ -(\d+)(?:,\d+)? \+(\d+)(?:,\d+)? @@/;
 
-function More({ hidden, onMore }: { hidden: number; onMore?(): void }): JSX.Element | null {
+function More({ hidden, partial, onMore }: { hidden: number } & Omit<Limited, 'text'>): JSX.Element | null {
   return hidden > 0 ? (
     <button type="button" class="more" onClick={onMore}>
-      Show {counted(hidden, 'more line')}
+      Show {partial ? 'more' : counted(hidden, 'more line')}
     </button>
   ) : null;
 }
@@ -34,21 +38,20 @@ function coloured(text: string): ComponentChildren {
   ));
 }
 
-export function Output({ text, lines, tail, onMore }: Limited & { tail?: boolean }): JSX.Element {
+export function Output({ text, lines, tail, ...more }: Limited & { tail?: boolean }): JSX.Element {
   // A progress bar redraws its line, and only its last state is worth keeping.
   const all = text
     .replace(/^(\r?\n)+/, '')
     .trimEnd()
     .split(/\r?\n/)
     .map((line) => (tail ? (line.split('\r').findLast(Boolean) ?? '') : line));
-  if (!tail && all.some((line) => HUNK.test(line)))
-    return <Diff text={text} lines={lines && 2 * lines} onMore={onMore} />;
+  if (!tail && all.some((line) => HUNK.test(line))) return <Diff text={text} lines={lines && 2 * lines} {...more} />;
   const hidden = hiddenOf(all, lines);
   return (
     <div class="output">
-      {tail && <More hidden={hidden} onMore={onMore} />}
+      {tail && <More hidden={hidden} {...more} />}
       <pre>{coloured((tail ? all.slice(hidden) : all.slice(0, all.length - hidden)).join('\n'))}</pre>
-      {!tail && <More hidden={hidden} onMore={onMore} />}
+      {!tail && <More hidden={hidden} {...more} />}
     </div>
   );
 }
@@ -67,7 +70,7 @@ function diffLines(text: string): DiffLine[] {
   let next: number | undefined;
   for (const [index, line] of all.entries()) {
     const hunk = HUNK.exec(line);
-    const isHeader = (at: number): boolean => /^--- .*\n\+\+\+ .*\n@@ /.test(all.slice(at, at + 3).join('\n'));
+    const isHeader = (at: number): boolean => HEADER.test(all.slice(at, at + 3).join('\n'));
     if (isHeader(index) || isHeader(index - 1) || /^(Index: |={20,}$|\\ No newline)/.test(line)) continue;
     if (hunk) {
       if (inHunk) lines.push({ kind: 'gap', text: '⋯' });
@@ -91,7 +94,7 @@ export function diffStat(text = ''): { added: number; removed: number; line?: nu
   return { added: count('added'), removed: count('removed'), line };
 }
 
-export function Diff({ text, lines, onMore }: Limited): JSX.Element {
+export function Diff({ text, lines, ...more }: Limited): JSX.Element {
   const all = diffLines(text);
   const hidden = hiddenOf(all, lines);
   return (
@@ -104,7 +107,7 @@ export function Diff({ text, lines, onMore }: Limited): JSX.Element {
           </div>
         );
       })}
-      <More hidden={hidden} onMore={onMore} />
+      <More hidden={hidden} {...more} />
     </div>
   );
 }

@@ -1,11 +1,13 @@
 /** A question for the person, answered in place; and, once it is, what they said. */
+
 import type { JSX } from 'preact';
 import { useLayoutEffect, useRef, useState } from 'preact/hooks';
 import { printable } from '../../tools/lib/display/format';
 import { CHOICES } from '../../tools/lib/transcript/wording';
 import { Button, Icon } from './controls';
-import { act, useMessages } from './extension';
+import { act, savedState, saveState, useMessages } from './extension';
 import { Markdown } from './markdown';
+import type { PanelState } from './messages';
 import { Output } from './output';
 import type { AskedQuestion } from './rows';
 
@@ -25,16 +27,16 @@ const WORDING: Record<AskedQuestion['kind'], { title: string; yes: string; no: s
 /** The editor's buttons begin every word with a capital. */
 const asButton = (label: string): string => label.replace(/ \w/g, (start) => start.toUpperCase());
 
+type TypedAnswer = NonNullable<PanelState['answer']>;
+
 const DETAIL_LINES = 12;
 
-export function QuestionCard({ asked, subject }: { asked: AskedQuestion; subject?: string }): JSX.Element {
+export function QuestionCard({ asked }: { asked: AskedQuestion }): JSX.Element {
   const [whole, setWhole] = useState(false);
   const { kind, reason, detail, state } = asked;
   const { title, yes, no } = WORDING[kind];
   const open = state === 'open';
-  // An approval's reason ends with the command, which stands above it already.
-  const repeated = `Run ${subject}`;
-  const why = reason.endsWith(repeated) ? reason.slice(0, -repeated.length) : reason;
+  const why = asked.why ?? reason;
   const explained = why !== '' && (open || kind !== 'approval');
   return (
     <>
@@ -67,7 +69,16 @@ export function QuestionCard({ asked, subject }: { asked: AskedQuestion; subject
 
 function Choices({ asked }: { asked: AskedQuestion }): JSX.Element {
   const { seq, kind, rule, options = [] } = asked;
-  const [form, setForm] = useState<'rule' | 'reason'>();
+  // It is saved, since a row that scrolls out of view is removed, and so is the whole page by a reload.
+  const [typed, setTyped] = useState<TypedAnswer>(savedState.answer?.ask === seq ? savedState.answer : { ask: seq });
+  const { form } = typed;
+  const save = (answer: TypedAnswer): void => {
+    setTyped(answer);
+    saveState({ answer });
+  };
+  const setForm = (opened: TypedAnswer['form']): void =>
+    save({ ask: seq, form: opened, text: opened === 'rule' ? rule : undefined });
+  const field = { text: typed.text ?? '', onInput: (text: string) => save({ ...typed, text }) };
   const [sent, setSent] = useState(false);
   useMessages(({ type }) => type === 'refused' && setSent(false));
   const choices = useRef<HTMLFieldSetElement>(null);
@@ -83,7 +94,7 @@ function Choices({ asked }: { asked: AskedQuestion }): JSX.Element {
     focusRow();
     setForm(undefined);
   };
-  const back = { cancel: 'Cancel', onCancel: closeForm, focus: true };
+  const back = { ...field, cancel: 'Cancel', onCancel: closeForm, focus: true };
 
   return (
     <fieldset ref={choices} disabled={sent}>
@@ -91,7 +102,6 @@ function Choices({ asked }: { asked: AskedQuestion }): JSX.Element {
         <Field
           {...back}
           label="Always allow what begins with"
-          value={rule}
           submit="Always Allow"
           required
           onSubmit={(edited) => answer(true, { rule: edited })}
@@ -115,6 +125,7 @@ function Choices({ asked }: { asked: AskedQuestion }): JSX.Element {
             ))}
           </div>
           <Field
+            {...field}
             label="Your answer"
             submit={yes}
             required
@@ -143,17 +154,17 @@ function Choices({ asked }: { asked: AskedQuestion }): JSX.Element {
 
 interface FieldProps {
   label: string;
-  value?: string;
+  text: string;
   required?: boolean;
   focus?: boolean;
   submit: string;
   cancel: string;
+  onInput(text: string): void;
   onSubmit(text: string): void;
   onCancel(): void;
 }
 
-function Field({ label, value = '', required, focus, submit, cancel, onSubmit, onCancel }: FieldProps): JSX.Element {
-  const [text, setText] = useState(value);
+function Field({ label, text, required, focus, submit, cancel, onInput, onSubmit, onCancel }: FieldProps): JSX.Element {
   const input = useRef<HTMLInputElement>(null);
   useLayoutEffect(() => void (focus && input.current?.focus()), [focus]);
   const ready = !required || text.trim() !== '';
@@ -169,7 +180,7 @@ function Field({ label, value = '', required, focus, submit, cancel, onSubmit, o
           ref={input}
           value={text}
           spellcheck={false}
-          onInput={(event) => setText(event.currentTarget.value)}
+          onInput={(event) => onInput(event.currentTarget.value)}
           onKeyDown={onKeyDown}
         />
       </label>

@@ -4,7 +4,7 @@ import { memo } from 'preact/compat';
 import { printable } from '../../tools/lib/display/format';
 import { CallCard } from './call';
 import { Button, CopyButton, FileLink, Icon, IconButton, Images } from './controls';
-import { act } from './extension';
+import { act, post } from './extension';
 import { useFold } from './folding';
 import { Markdown } from './markdown';
 import { Output } from './output';
@@ -17,6 +17,8 @@ interface RowProps {
   row: Row;
   /** The model has not been shown it yet. */
   queued?: boolean;
+  /** A later undo has taken back what it did, so it offers no undo of its own. */
+  undone?: boolean;
   /** No process works on the session, so nothing is to look busy. */
   halted: boolean;
 }
@@ -48,7 +50,7 @@ function openMenu({ currentTarget }: MouseEvent): void {
   currentTarget.dispatchEvent(new MouseEvent('contextmenu', { bubbles: true, clientX: left, clientY: bottom }));
 }
 
-function Content({ row, queued, halted }: RowProps): JSX.Element {
+function Content({ row, queued, undone, halted }: RowProps): JSX.Element {
   switch (row.kind) {
     case 'input':
       return <Message row={row} queued={queued} />;
@@ -65,11 +67,12 @@ function Content({ row, queued, halted }: RowProps): JSX.Element {
         </div>
       );
     case 'event':
-      return <Event row={row} />;
+      return <Event row={row} undone={undone} />;
   }
 }
 
 function Message({ row, queued }: { row: InputRow; queued?: boolean }): JSX.Element {
+  const withdraw = (edit: boolean): void => post({ type: 'withdraw', seq: row.seq, edit });
   const openText = (): void => act({ type: 'openText', seq: row.seq });
   return (
     <div class={queued ? 'message queued' : 'message'} title={new Date(row.at).toLocaleString()}>
@@ -91,7 +94,9 @@ function Message({ row, queued }: { row: InputRow; queued?: boolean }): JSX.Elem
         {queued && (
           <span class="quiet with-icon">
             <Icon name="history" />
-            Queued for the next round
+            Queued
+            <IconButton icon="edit" label="Edit Queued Message" onClick={() => withdraw(true)} />
+            <IconButton icon="close" label="Remove Queued Message" onClick={() => withdraw(false)} />
           </span>
         )}
       </div>
@@ -119,7 +124,7 @@ function Reasoning({ row }: { row: ReplyRow }): JSX.Element {
   );
 }
 
-function Event({ row }: { row: EventRow }): JSX.Element {
+function Event({ row, undone }: { row: EventRow; undone?: boolean }): JSX.Element {
   const [fold, setFold] = useFold(row.id, 'closed');
   const open = fold !== 'closed';
   const { files = [], tone = 'plain' } = row;
@@ -144,9 +149,9 @@ function Event({ row }: { row: EventRow }): JSX.Element {
               <Icon name={open ? 'chevron-down' : 'chevron-right'} />
             </button>
           )}
-          {row.undoable && (
-            <Button look="link" title="Undo this undo" onClick={() => act({ type: 'undo', only: row.seq })}>
-              Redo
+          {row.reversal && !undone && (
+            <Button look="link" onClick={() => act({ type: 'undo', only: row.seq })}>
+              {row.reversal.link}
             </Button>
           )}
         </div>

@@ -54,6 +54,8 @@ export interface CallRow extends BaseRow {
   endedAt?: number;
   questions: AskedQuestion[];
   diff?: string;
+  /** How often it was started. It is more than once only if the person chose to run it again. */
+  runs?: number;
   code?: string;
   exitCode?: number;
   recovered?: boolean;
@@ -85,7 +87,8 @@ export interface EventRow extends BaseRow {
   /** Shown at once, while `text` is folded away. */
   note?: string;
   files?: string[];
-  undoable?: boolean;
+  /** On the result of an undo or a redo: what its link is called, and the results that it took back. */
+  reversal?: { link: 'Undo' | 'Redo'; undid: number[] };
 }
 
 export type Row = InputRow | ReplyRow | CallRow | QuestionRow | EventRow;

@@ -1,17 +1,19 @@
 /** Says why a session is not working, and offers the one thing that gets it going again. */
+
 import type { ComponentChildren, JSX } from 'preact';
 import { useState } from 'preact/hooks';
 import { duration, printable } from '../../tools/lib/display/format';
 import type { Status } from '../../tools/lib/transcript/status';
+import { ChildLink } from './children';
 import { Button, Icon, useNow } from './controls';
-import { act, useMessages } from './extension';
+import { act, post, useMessages } from './extension';
 import type { Overview } from './messages';
 import { showPage } from './transcript';
 
 const ACTIVITIES = { model: 'Working…', summary: 'Summarising the conversation…', stopping: 'Stopping…' };
 
 export function StatusBanner({ overview }: { overview: Overview }): JSX.Element | null {
-  const { status, activity, lastGood } = overview;
+  const { status, activity, lastGood, plan, children = [] } = overview;
   const reason = printable(status.reason ?? '');
   const resume = (
     <Button look="primary" onClick={() => act({ type: 'resume' })}>
@@ -19,8 +21,19 @@ export function StatusBanner({ overview }: { overview: Overview }): JSX.Element 
     </Button>
   );
   switch (status.state) {
-    case 'idle':
-      return null;
+    case 'idle': {
+      if (plan === undefined) return null;
+      const carryOut = (
+        <Button look="primary" onClick={() => post({ type: 'carryOut', plan })}>
+          Carry It Out
+        </Button>
+      );
+      return (
+        <Banner tone="plain" icon="checklist" title="Is this the plan?" action={carryOut}>
+          Logos will then edit files, and ask before commands.
+        </Banner>
+      );
+    }
     case 'running':
       return (
         <div class="activity">
@@ -28,8 +41,20 @@ export function StatusBanner({ overview }: { overview: Overview }): JSX.Element 
           <span>{ACTIVITIES[activity ?? 'model']}</span>
         </div>
       );
-    case 'waiting':
-      return <Wait {...overview} />;
+    case 'waiting': {
+      const blocked = children.filter((child) => child.status.needsPerson || child.status.state === 'stalled');
+      if (status.question || blocked.length === 0) return <Wait {...overview} />;
+      // A parent passes Resume on to its sub-sessions.
+      const anyStalled = blocked.some((child) => child.status.state === 'stalled');
+      const title = blocked.length === 1 ? 'A sub-session needs you' : `${blocked.length} sub-sessions need you`;
+      return (
+        <Banner tone="warning" icon="type-hierarchy-sub" title={title} action={anyStalled && resume}>
+          {blocked.map((child) => (
+            <ChildLink key={child.id} id={child.id} child={child} />
+          ))}
+        </Banner>
+      );
+    }
     case 'stalled':
       return (
         <Banner tone="warning" icon="debug-disconnect" title="This session has stalled" action={resume}>

@@ -1,9 +1,11 @@
 /** The scrolling list of rows. Only those in view are drawn, and pages are asked for as an end comes near. */
+
 import type { JSX } from 'preact';
 import { useEffect, useLayoutEffect, useRef, useState } from 'preact/hooks';
 import { Icon } from './controls';
 import { post, savedState, saveState, useMessages } from './extension';
 import { unfold } from './folding';
+import { revealMatch } from './matches';
 import type { Overview, Page, PageRequest } from './messages';
 import { nameOf, RowView } from './row';
 import type { Row } from './rows';
@@ -60,7 +62,7 @@ export function Transcript({ overview }: { overview: Overview | undefined }): JS
     const index = jump.rows.findIndex(({ id }) => id === jump.target);
     const { past } = jump;
     if (index === -1) list.scrollToEnd();
-    else if (past === undefined) list.scrollToIndex(index, { align: 'center' });
+    else if (past === undefined) list.scrollToIndex(index, { align: 'center', onSettled: revealMatch });
     else list.scrollToIndex(index, { align: 'start', onSettled: () => list.scrollBy(past) });
   }, [jump, list]);
 
@@ -87,6 +89,7 @@ export function Transcript({ overview }: { overview: Overview | undefined }): JS
 
   const items = list.getVirtualItems();
   const tabStop = items.some(({ key }) => key === current) ? current : rows[list.range?.endIndex ?? 0]?.id;
+  const undone = new Set(rows.flatMap((row) => (row.kind === 'event' && row.reversal?.undid) || []));
   const state = overview?.status.state;
   return (
     <>
@@ -117,6 +120,7 @@ export function Transcript({ overview }: { overview: Overview | undefined }): JS
                 <RowView
                   row={row}
                   queued={overview?.queued.includes(row.seq)}
+                  undone={undone.has(row.seq)}
                   halted={state === 'stalled' || state === 'damaged'}
                 />
               </article>
