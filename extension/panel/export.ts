@@ -7,7 +7,6 @@ import { keysIn } from '../../tools/lib/config/environment';
 import { maskForExport } from '../../tools/lib/secrets/mask';
 import { existingSession } from '../../tools/lib/sessions/folder';
 import type { Host } from '../host';
-import { markdownOf } from './markdown';
 import { entryIn } from './row-fold';
 import { linesBetween } from './seek';
 
@@ -33,6 +32,8 @@ export async function exportSession(host: Host, session: string): Promise<void> 
 }
 
 async function writeMarkdown(transcript: string, path: string, keys: string[]): Promise<void> {
+  // Loaded only now, since its Markdown parser would slow every activation.
+  const { markdownOf } = await import('./markdown');
   const file = openSync(path, 'w');
   try {
     await linesBetween(transcript, 0, undefined, (line) => {

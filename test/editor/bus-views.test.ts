@@ -6,7 +6,6 @@ import { tool } from '../../router/peer/tool';
 import { statePaths } from '../../router/protocol/state-dir';
 import { startProgram } from '../../tools/lib/contracts/supervisor';
 import { eventually } from '../support/sandbox';
-import { call } from '../support/scripted-model';
 import { useEditor } from './support/editor';
 import { heldCommand } from './support/tasks';
 
@@ -15,7 +14,7 @@ const build = heldCommand('build');
 const editor = await useEditor({
   files: { 'note.txt': 'a needle\n' },
   viewport: { width: 1400, height: 1200 },
-  script: [call('read_file', { path: 'note.txt' }), build.reply],
+  script: [build.reply],
   // A long stream, with a receipt at its very start.
   prepare({ stateDir }) {
     const claimant = { id: 'ancient', pid: 1 };
@@ -35,14 +34,17 @@ const { box, page } = editor;
 const named = (name: string, answer = name) =>
   tool({ name, description: '', effect: 'read', input: z.object({}), run: () => answer });
 const provider = (id: string, state = '') => editor.row('Capabilities', new RegExp(`^${id}${state}`));
+await editor.openSidebar();
+await provider('files', 'ready').waitFor();
 
 test('a long stream shows its latest events and all of its receipts, and a filter reaches its start', async () => {
-  await editor.openSidebar();
-  await editor.row('Broadcasts', /^2\.\d+.*online/).waitFor();
-  await editor.row('Receipts', /old name.*ancient.*bad schema/).waitFor();
+  await editor.row('Broadcasts', /online[2-9]\.\d+/).waitFor();
+  await editor.row('Receipts', /old name.*bad schema.*ancient/).waitFor();
   await editor.act(editor.view('Broadcasts'), 'Filter Broadcasts...');
   await editor.answer('all of these words', 'Ancient rejected');
-  await expect.poll(() => editor.rows('Broadcasts').allInnerTexts()).toEqual([expect.stringMatching(/^1\.2\s/)]);
+  await expect
+    .poll(() => editor.rows('Broadcasts').allInnerTexts())
+    .toEqual([expect.stringMatching(/^ancient rejected\s*1\.2\s/)]);
   await editor.act(editor.view('Broadcasts'), 'Clear Broadcast Filter');
 });
 
@@ -56,9 +58,18 @@ test('paused broadcasts hold still through a burst of 10,000, and then show its 
   await editor.view('Broadcasts').getByText('paused, 10,000 new events').waitFor();
   expect(await editor.rows('Broadcasts').allInnerTexts()).toEqual(before);
 
+  await editor.act(editor.view('Broadcasts'), 'Filter Broadcasts...');
+  await editor.answer('all of these words', '1.16');
+  await editor.row('Broadcasts', /chatty state1\.16/).waitFor();
+  await editor.act(editor.view('Broadcasts'), 'Clear Broadcast Filter');
+  await editor.view('Broadcasts').getByText('paused, 10,000 new events').waitFor();
+
   await editor.act(editor.view('Broadcasts'), 'Follow Broadcasts');
+  await editor.row('Broadcasts', '10,000 state changes').click();
   await editor.row('Broadcasts', 'n: 10000').waitFor();
-  const numbers = (await editor.rows('Broadcasts').allInnerTexts()).map((text) => Number(/^2\.(\d+)/.exec(text)[1]));
+  const numbers = (await editor.rows('Broadcasts', 'n: ').allInnerTexts()).map((text) =>
+    Number(/\d\.(\d+)/.exec(text)[1]),
+  );
   expect(numbers).toEqual(numbers.map((_, index) => numbers[0] - index));
   await peer.leave();
 });
@@ -80,6 +91,9 @@ test('a capability can be called, and shows its schema, effect, calls and latenc
 
 test('a provider is restarted, stopped and started, and what depends on it says what it waits for', async () => {
   const peer = await box.peer({ id: 'indexer', provides: [named('index')], requires: { search: '*' } });
+  await provider('indexer', 'ready').waitFor();
+  const actions = provider('indexer').locator('.actions a.action-label');
+  expect(await actions.evaluateAll((all) => all.map((action) => action.ariaLabel))).toEqual(['Stop Provider']);
   const pid = box.pid('files');
   await editor.act(provider('files', 'ready'), 'Restart');
   const restarted = await eventually(() => box.pid('files') !== pid && box.pid('files'));
@@ -88,6 +102,9 @@ test('a provider is restarted, stopped and started, and what depends on it says 
   await editor.press(editor.dialog, 'Stop');
   await provider('indexer', 'waiting · needs search').waitFor();
   await editor.screenshot('stopped provider');
+  await editor.act(editor.view('Sessions'), 'Show Timeline');
+  await editor.webview.getByRole('region', { name: 'router' }).waitFor();
+  expect(box.pid('files')).toBeUndefined();
   await editor.act(provider('files', 'stopped'), 'Start');
   await provider('indexer', 'ready').waitFor();
   await peer.leave();
@@ -131,12 +148,20 @@ test('the timeline shows a death on its own lane, and the call that lived throug
   await recovered.waitFor();
   expect(await lane('shell').getByRole('img').count()).toBe(0);
   await editor.screenshot('timeline');
+  await editor.press(editor.webview, '10 min');
   await recovered.click();
   await page.locator('.tab.active', { hasText: 'Build it' }).waitFor();
+  await editor.act(editor.view('Sessions'), 'Show Timeline');
+  await editor.webview.getByRole('button', { name: '10 min', pressed: true }).waitFor();
 });
 
-test('a bus that was taken down is said to be so, and starts at a click', async () => {
+test('a bus that was taken down is said to be so, with no death, and starts at a click', async () => {
   await box.logos('down');
+  await editor.row('Broadcasts', 'shut down').waitFor();
   await editor.press(editor.view('Capabilities'), 'Start the Bus');
   await provider('files', 'ready').waitFor();
+  await editor.act(editor.view('Sessions'), 'Show Timeline');
+  const lanes = editor.webview.getByRole('region', { name: /^(router|model|supervisor)$/ });
+  await expect.poll(() => lanes.locator('.life').count()).toBeGreaterThanOrEqual(6);
+  expect(await lanes.locator('.death').count()).toBe(0);
 });

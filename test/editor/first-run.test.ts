@@ -29,18 +29,19 @@ const editor = await useEditor({
 const { box, page } = editor;
 const sample = sampleFolder(box.home);
 
-test('with no folder open, the sidebar offers the crash tour, which waits for trust', async () => {
+test('with no folder, Node or model, a newcomer takes the crash tour through a reload, and gets the logos command', async () => {
   await editor.openSidebar();
   await editor.press(editor.view('Sessions'), 'Take the Crash Tour');
   await editor.press(editor.notification('once you trust this folder'), 'Manage Workspace Trust');
   expect(existsSync(workspaceAt(sample, box.home).stateDir)).toBe(false);
   await editor.press(page.locator('.workspace-trust-editor'), /^Trust\b/);
-});
 
-test('the tour kills a session, waits for a click on Resume, and fixes the test', async () => {
   const row = editor.row('Sessions', /Fix the failing test.*stalled/);
   await editor.notification('Now click Resume').waitFor();
   await editor.row('Receipts', /read_file.*rival/).waitFor();
+  await editor.command('Logos: Take the Crash Tour');
+  await editor.reload();
+  await editor.notification('Now click Resume').waitFor();
   await editor.screenshot('tour');
   await editor.act(row, 'Resume');
   await editor.webview.getByText('all four tests pass').first().waitFor();
@@ -48,9 +49,7 @@ test('the tour kills a session, waits for a click on Resume, and fixes the test'
   await editor.press(editor.notification('runs.log counts 2'), 'Show Timeline');
   await editor.webview.getByRole('img', { name: /died/ }).waitFor();
   await editor.screenshot('tour timeline');
-});
 
-test("the terminal gets a logos command that needs no Node, and sees the editor's sessions", async () => {
   await editor.command("Logos: Add 'logos' to the Terminal's PATH");
   await editor.press(editor.notification('have the logos command'), 'New Terminal');
   await page.locator('.terminal-wrapper.active .xterm').click();

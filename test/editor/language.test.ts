@@ -2,7 +2,7 @@ import { execFileSync } from 'node:child_process';
 import { EventEmitter, once } from 'node:events';
 import { appendFileSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { expect, test } from 'vitest';
+import { afterEach, expect, test } from 'vitest';
 import { sessionIds } from '../../tools/lib/sessions/folder';
 import { eventually } from '../support/sandbox';
 import { useEditor } from './support/editor';
@@ -49,11 +49,15 @@ async function hover() {
   return page.locator('.monaco-editor .monaco-hover:visible');
 }
 
+await box.run('Start the bus');
+await editor.openFile('a.txt');
+const ranBeforeAnyTranscript = serverRuns();
+afterEach(() => box.configure());
+
 test('the server starts only when a transcript opens, and the transcript is read-only however it was opened', async () => {
   const id = await box.run('Read both files');
-  await editor.openFile('a.txt');
-  expect(serverRuns()).toBe(false);
-
+  expect(ranBeforeAnyTranscript).toBe(false);
+  await editor.command('View: Close All Editors');
   await editor.openFile(box.paths(id).transcript);
   await lens('Open Session (idle)').waitFor();
   expect(serverRuns()).toBe(true);

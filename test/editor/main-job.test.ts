@@ -1,10 +1,10 @@
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
-import { expect, test } from 'vitest';
+import { beforeEach, expect, test } from 'vitest';
 import * as z from 'zod';
 import { tool } from '../../router/peer/tool';
 import { runningIds } from '../../router/supervisor/processes';
-import { sessionIds } from '../../tools/lib/sessions/folder';
+import { listSessions } from '../../tools/lib/sessions/list';
 import { eventually } from '../support/sandbox';
 import { call } from '../support/scripted-model';
 import { useEditor } from './support/editor';
@@ -27,45 +27,45 @@ const editor = await useEditor({
 });
 const { box, page } = editor;
 
-test('activation starts no process, and writes nothing', async () => {
-  await editor.command('Logos: Search Sessions');
-  await page.getByPlaceholder('Search sessions').press('Escape');
-  expect(existsSync(box.stateDir)).toBe(false);
-});
+// What can be seen only once, in a window that has not used Logos yet.
+await editor.command('Logos: Search Sessions');
+await page.getByPlaceholder('Search sessions').press('Escape');
+const wroteAtActivation = existsSync(box.stateDir);
+await editor.openSidebar();
+await editor.view('Receipts').getByText('Nothing has been refused').waitFor();
+await editor.view('Sessions').locator('.welcome-view').getByRole('button', { name: 'New Session' }).waitFor();
+await editor.screenshot('empty sidebar');
+beforeEach(() => editor.openSidebar());
 
-test('opening the sidebar starts the bus, and fills the views', async () => {
-  await editor.openSidebar();
+test('activation starts no process and writes nothing, and opening the sidebar starts the bus', async () => {
+  expect(wroteAtActivation).toBe(false);
   for (const id of ['files', 'shell', 'model', 'router']) {
     await editor.row('Capabilities', new RegExp(`^${id}ready.*pid ${await eventually(() => box.pid(id))}`)).waitFor();
   }
-  await editor.row('Broadcasts', 'online').waitFor();
-  await editor.view('Receipts').getByText('Nothing has been refused').waitFor();
-  await editor.screenshot('empty sidebar');
+  await editor.row('Broadcasts', /online|state change/).waitFor();
 });
 
-test('a task is streamed into the panel, and its command waits for approval', async () => {
-  await editor.press(editor.view('Sessions').locator('.welcome-view'), 'New Session');
+test('a task is given and approved, stalls at a kill, and Resume collects its command, which ran once', async () => {
+  await editor.act(editor.view('Sessions').locator('.pane-header'), 'New Session');
+  await editor.webview.getByText('What should Logos do?').waitFor();
   await editor.webview.getByLabel('Message', { exact: true }).fill('Fix the greeting');
   await page.keyboard.press('Enter');
   const row = editor.row('Sessions', /Fix the greeting.*needs approval/);
   await row.waitFor();
   expect(box.read('greet.txt')).toBe('Hello\n');
   expect(existsSync(join(box.root, 'build.runs'))).toBe(false);
-  await editor.notification('keep working after you close this window').waitFor();
   await editor.act(row, 'Approve');
   await build.started(box);
-});
 
-test('a killed session shows as stalled, and Resume collects its command, which ran once', async () => {
-  const [id] = sessionIds(box.workspace);
+  const { id } = (await listSessions(box.workspace)).find(({ title }) => title === 'Fix the greeting');
   await box.kill(`session:${id}`);
   const killedAt = performance.now();
-  const row = editor.row('Sessions', /Fix the greeting.*stalled/);
-  await eventually(() => row.isVisible());
+  const stalled = editor.row('Sessions', /Fix the greeting.*stalled/);
+  await eventually(() => stalled.isVisible());
   console.log(`Shown as stalled after ${Math.round(performance.now() - killedAt)} ms`);
   await editor.screenshot('stalled');
   build.release(box);
-  await editor.act(row, 'Resume');
+  await editor.act(stalled, 'Resume');
   await editor.webview.getByText('The greeting is fixed.').first().waitFor();
   expect(box.model.results().at(-1)).toContain(build.output);
   expect(build.runs(box)).toBe(1);

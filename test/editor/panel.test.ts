@@ -18,7 +18,11 @@ const editor = await useEditor({
 });
 const { box, page } = editor;
 const panel = new Panel(editor);
-afterEach(() => box.configure());
+afterEach(() => {
+  box.configure();
+  box.write('notes.txt', 'one\ntwo\nthree\n');
+  box.write('docs/plan.txt', 'The plan.\n');
+});
 
 const sessionTitled = async (title: string) =>
   (await eventually(async () => (await listSessions(box.workspace)).find((session) => session.title === title))).id;
@@ -36,6 +40,12 @@ function gate() {
   });
   return { opened, open };
 }
+
+const translation = [
+  call('read_file', { path: 'notes.txt' }),
+  call('edit_file', { path: 'notes.txt', old_text: 'two', new_text: 'deux' }),
+  { text: 'All done.' },
+];
 
 const shownInEditor = (text: string) => page.locator('.monaco-editor .view-lines', { hasText: text }).waitFor();
 
@@ -81,7 +91,9 @@ test('a task streams its reply, shows its calls, and survives a kill in a comman
 });
 
 test('an edit is undone from its card, and the undo is undone in turn', async () => {
-  await panel.open('Fix the notes');
+  box.model.script = translation;
+  await box.run('Translate the notes');
+  await panel.open('Translate the notes');
   await panel.button('Undo this change').click();
   await editor.dialog.getByRole('button', { name: /^Undo/ }).click();
   await panel.rows('Took back changes').waitFor();
@@ -91,18 +103,23 @@ test('an edit is undone from its card, and the undo is undone in turn', async ()
   await expect.poll(() => box.read('notes.txt')).toContain('deux');
 });
 
-test('a row shows what the model saw, and a message can be edited and sent again in a fork', async () => {
+test('a row shows what the model saw, and a message can be edited and sent again in a fork, with the rights of today', async () => {
+  box.model.script = translation;
+  const id = await box.run('Patch the notes', { settings: { mode: 'auto' } });
+  await box.steer(id, { type: 'settings', mode: 'ask' });
+  await panel.open('Patch the notes');
   await panel.menu('All done.', 'See What the Model Was Shown');
   await shownInEditor('System prompt');
-  await panel.open('Fix the notes');
+  await panel.open('Patch the notes');
   await panel.rows().first().press('Home');
-  await panel.menu('Fix the notes', 'Edit and Send Again');
+  await panel.menu('Patch the notes', 'Edit and Send Again');
   await panel.button(/Forked at entry/).waitFor();
-  await expect.poll(() => panel.box.inputValue()).toBe('Fix the notes');
+  await expect.poll(() => panel.box.inputValue()).toBe('Patch the notes');
+  await panel.button('Change mode: Ask before edits').waitFor();
   box.model.script = [{ text: 'A second try.' }];
   await panel.send('Mend the notes');
   await panel.rows('A second try.').waitFor();
-  expect(JSON.stringify(box.model.requests.at(-1).messages)).not.toContain('Fix the notes');
+  expect(JSON.stringify(box.model.requests.at(-1).messages)).not.toContain('Patch the notes');
 });
 
 test('a turn goes on through a reload, a draft survives it, and messages from two windows arrive once', async () => {
@@ -223,7 +240,7 @@ test('a message carries files, a selection, an image and its mode, and waits for
   await panel.button('Remove notes.txt:1').waitFor();
   await panel.box.pressSequentially('See @plan');
   await panel.view.getByRole('option', { name: 'plan.txt' }).waitFor();
-  await panel.box.press('Enter');
+  await panel.box.press('Tab');
   await panel.box.evaluate((target, base64) => {
     const clipboardData = new DataTransfer();
     const bytes = Uint8Array.from(atob(base64), (character) => character.charCodeAt(0));

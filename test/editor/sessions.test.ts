@@ -1,16 +1,17 @@
 import { existsSync, readFileSync, writeFileSync } from 'node:fs';
-import { expect, test } from 'vitest';
+import { beforeEach, expect, test } from 'vitest';
 import { createSession, sessionIds } from '../../tools/lib/sessions/folder';
 import { eventually } from '../support/sandbox';
 import { call } from '../support/scripted-model';
 import { useEditor } from './support/editor';
-import { byPrompt, heldCommand } from './support/tasks';
+import { byPrompt, heldCommand, removeSessions } from './support/tasks';
 
 const [lint, docs, watch] = ['lint', 'docs', 'watch'].map(heldCommand);
 const edit = (path: string) => call('edit_file', { path, old_text: 'old', new_text: 'new' });
 const editor = await useEditor({
   files: { 'a.txt': 'old\n', 'b.txt': 'old\n' },
   script: byPrompt({
+    'Warm up': [heldCommand('warm').reply],
     'Lint the project': [lint.reply],
     'Build the docs': [docs.reply],
     'Watch the tests': [watch.reply],
@@ -29,10 +30,18 @@ const labels = () => editor.rows('Sessions').locator('.label-name').allInnerText
 const badge = page
   .locator('.activitybar .action-item', { has: page.locator('[aria-label^="Logos"]') })
   .locator('.badge');
+await editor.openSidebar();
+await editor.row('Capabilities', 'ready').waitFor();
+// It is said once, for the first session that runs.
+await box.start('Warm up', { yes: true });
+await editor.notification('keep working after you close this window').waitFor();
+beforeEach(async () => {
+  await removeSessions(box);
+  await editor.view('Sessions').locator('.welcome-view').waitFor();
+  await editor.command('Notifications: Clear All Notifications');
+});
 
 test('sessions that need the person come first, with a badge, a count and a notification that approves', async () => {
-  await editor.openSidebar();
-  await editor.row('Capabilities', 'ready').waitFor();
   const id = await box.start('Say hello');
   await box.reaches(id, 'waiting');
   await box.start('Watch the tests', { yes: true });
@@ -77,14 +86,15 @@ test('Resume All resumes what has stalled, and Stop All stops everything', async
   await box.kill(`session:${ids[1]}`);
   await expect.poll(() => badge.innerText()).toBe('2');
   await editor.act(editor.view('Sessions'), 'Resume All Sessions');
-  await editor.statusBar.getByText('Logos: 3 running').waitFor();
+  await editor.statusBar.getByText('Logos: 2 running').waitFor();
   await editor.command('Logos: Stop All Sessions');
-  await expect.poll(() => editor.rows('Sessions', 'stopped').count()).toBe(3);
+  await expect.poll(() => editor.rows('Sessions', 'stopped').count()).toBe(2);
   expect([lint.runs(box), docs.runs(box)]).toEqual([1, 1]);
-  await editor.command('Notifications: Clear All Notifications');
 });
 
 test('search finds a session by what was said in it', async () => {
+  await box.run('Explain the cache');
+  await box.run('Explain something else');
   await editor.act(editor.view('Sessions'), 'Search Sessions');
   await page.getByPlaceholder('Search sessions').fill('"LEAST recent"');
   await expect.poll(() => page.locator('.quick-input-list .monaco-list-row').count()).toBe(1);
@@ -117,7 +127,7 @@ test('a session is renamed, archived, and deleted with its sub-session only afte
   await editor.act(row, 'Archive Session');
   await row.waitFor({ state: 'detached' });
   await editor.command('Logos: Show Disk Use');
-  await page.getByText(/Disk use: [\d.]+ kB in 9 sessions/).waitFor();
+  await page.getByText(/Disk use: [\d.]+ kB in 2 sessions/).waitFor();
   await editor.input.fill('Release');
   await editor.pick(/Release <b>2<\/b>.*kB.*archived/);
   await editor.press(page.locator('.quick-input-widget'), 'OK');
@@ -139,5 +149,7 @@ test('a damaged session is forked from its last good entry, and left as it is', 
   await editor.row('Sessions', 'Explain the damage (fork)').waitFor();
   const fork = sessionIds(box.workspace).find((other) => !before.includes(other));
   expect(box.entries(fork, 'session')[0].forkedFrom).toEqual({ session: id, seq: 4 });
+  await editor.menu(editor.row('Sessions', /damaged.*Line 5/), 'Archive Session');
+  await editor.row('Sessions', 'Archived').waitFor();
   expect(readFileSync(box.paths(id).transcript, 'utf8')).toBe(damaged);
 });

@@ -4,12 +4,11 @@ import { useEditor } from './support/editor';
 
 const editor = await useEditor();
 const { page, box } = editor;
-let shards: ShardClient;
 
 const side = (name: string) => page.locator(`.monaco-diff-editor .editor.${name} .view-lines:not(.line-delete)`).last();
 const textOf = async (name: string) => (await side(name).innerText()).replaceAll('\u00a0', ' ');
 
-test('the Shards view starts the service, and hands over its URL', async () => {
+test('the Shards view starts the service, lists its shards through a kill, opens their history, and stops it', async () => {
   await page.context().grantPermissions(['clipboard-read', 'clipboard-write']);
   await editor.openSidebar();
   for (const view of ['Capabilities', 'Broadcasts', 'Shards'])
@@ -24,11 +23,9 @@ test('the Shards view starts the service, and hands over its URL', async () => {
 
   const url = (await box.logos('shards')).stdout.trim();
   await expect.poll(() => page.evaluate(() => navigator.clipboard.readText())).toBe(url);
-  shards = new ShardClient(url);
+  const shards = new ShardClient(url);
   box.onDispose(() => shards.close());
-});
 
-test('it lists shards with their versions, last writers and conflicts, also after a kill', async () => {
   await shards.create('design/schema.sql', 'create table users (id int);\n', { goal_tag: 'The database' });
   await shards.create('budget', '100', { owner: 'finance' });
   await editor.row('Shards', 'budget').waitFor();
@@ -40,9 +37,7 @@ test('it lists shards with their versions, last writers and conflicts, also afte
   await shards.commit('reviewer', 'design/schema.sql', 0, 'stale');
   await shards.commit('reviewer', 'design/schema.sql', 1, schema('uuid'));
   await editor.row('Shards', /design\/schema\.sql.*v2 · 1 conflict · reviewer/).waitFor();
-});
 
-test('a row opens its latest change, and its history any other', async () => {
   const row = editor.row('Shards', 'design/schema.sql');
   await row.click();
   await expect.poll(() => textOf('modified')).toContain('id uuid');
@@ -54,9 +49,7 @@ test('a row opens its latest change, and its history any other', async () => {
   await expect.poll(() => textOf('modified')).toContain('id bigint');
   await expect.poll(() => textOf('original')).toContain('id int');
   await editor.screenshot('shards-diff');
-});
 
-test('stopping the service empties the view', async () => {
   await editor.command('Logos: Stop Shard Service');
   await editor.view('Shards').getByRole('button', { name: 'Start the Shard Service' }).waitFor();
   await expect.poll(() => box.pid('shards')).toBeUndefined();

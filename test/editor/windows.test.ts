@@ -1,12 +1,13 @@
 import { execFileSync } from 'node:child_process';
 import { mkdirSync, renameSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { expect, test } from 'vitest';
+import { afterEach, expect, test } from 'vitest';
 import manifest from '../../package.json';
 import { createSession, sessionIds } from '../../tools/lib/sessions/folder';
 import { rootsOf, workspaceAt } from '../../tools/lib/workspace/workspace';
 import { eventually } from '../support/sandbox';
 import { useEditor } from './support/editor';
+import { removeSessions } from './support/tasks';
 
 let moved: string;
 const editor = await useEditor({
@@ -22,15 +23,18 @@ const editor = await useEditor({
 });
 const { box } = editor;
 
-test('a window joins a bus that a terminal starts, and tells it of every root', async () => {
-  await editor.command('Logos: Show Extension Log');
-  await box.logos('up');
-  await eventually(() => box.events().some(({ type, id }) => type === 'online' && id.startsWith('editor:')));
+// The window has not opened the sidebar, so only the terminal can start the bus.
+await editor.command('Logos: Show Extension Log');
+await box.logos('up');
+await eventually(() => box.events().some(({ type, id }) => type === 'online' && id.startsWith('editor:')));
+await editor.openSidebar();
+afterEach(() => removeSessions(box));
+
+test('a window that joins a bus that a terminal started tells it of every root', () => {
   expect(rootsOf(box.workspace)).toEqual([box.root, join(box.folder, 'library')]);
 });
 
 test('the sessions of a renamed folder are offered, and attached', async () => {
-  await editor.openSidebar();
   await editor.view('Sessions').getByText('Attach its sessions').click();
   await editor.pick(/old.*1 session · the folder is gone/);
   await editor.press(editor.dialog, 'Move');
@@ -38,7 +42,7 @@ test('the sessions of a renamed folder are offered, and attached', async () => {
   expect(sessionIds(box.workspace)).toEqual([moved]);
 });
 
-test('a second window shares the bus and its sessions, with no rejection', async () => {
+test('a second window shares the bus and its sessions, with no rejection, and neither is told to forward a port of the bus', async () => {
   const router = box.pid('router');
   const second = await editor.newWindow({ workspace: join(box.folder, 'both.code-workspace') });
   await second.openSidebar();
@@ -47,9 +51,7 @@ test('a second window shares the bus and its sessions, with no rejection', async
   await box.logos('fork', id, '--at', '3');
   for (const window of [editor, second]) await window.row('Sessions', 'Shared work (fork)').waitFor();
   expect(box.events().filter(({ type }) => type === 'rejected')).toEqual([]);
-});
 
-test('a remote window is told to forward no port of the bus, its own included', async () => {
   const ignored = Object.keys(manifest.contributes.configurationDefaults['remote.portsAttributes']);
   const [first, last] = ignored[0].split('-').map(Number);
   const { peer } = await box.bus();

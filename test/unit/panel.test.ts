@@ -160,7 +160,7 @@ test('find ignores case and the names of fields, and leads to the row that holds
   const built = build(['read']);
   built.input('Say "Grüße"\\ twice');
   const view = open(built.lines);
-  const spots = async (query) => (await find(view.path, query, new AbortController().signal)).spots;
+  const spots = async (query) => (await find({ transcript: view.path }, query, new AbortController().signal)).spots;
   expect(await spots('"GRÜßE"\\')).toEqual([{ seq: built.state.seq, row: String(built.state.seq) }]);
   expect(await spots('file0.TXT')).toMatchObject([{ row: 'c1' }]);
   expect(await spots('digest')).toEqual([]);

@@ -14,6 +14,7 @@ export async function useEditor(options: EditorOptions = {}) {
     throw error;
   });
   afterAll(() => box.dispose());
+  beforeEach(() => editor.revive());
   beforeEach(({ task, onTestFailed }) =>
     onTestFailed(async () => void (await editor.screenshot(`failed ${task.name}`))),
   );

@@ -20,7 +20,9 @@ export class Editor extends Workbench {
   private constructor(
     page: Page,
     readonly box: Sandbox,
-    readonly server: Awaited<ReturnType<typeof startServer>>,
+    public server: Awaited<ReturnType<typeof startServer>>,
+    private readonly start: () => ReturnType<typeof startServer>,
+    private readonly target: Target,
   ) {
     super(page);
   }
@@ -29,19 +31,31 @@ export class Editor extends Workbench {
   static async open(box: Sandbox, options: EditorOptions = {}) {
     const { viewport = { width: 1400, height: 900 }, extensions = [] } = options;
     const target = (await options.prepare?.(box)) ?? { folder: box.root };
-    const starting = startServer(join(box.folder, 'editor'), box.env, {
-      ...options,
-      extensions: [process.env.LOGOS_INSTALLED, ...extensions],
-    });
-    box.onDispose(async () => (await starting).kill());
+    const start = () => {
+      const started = startServer(join(box.folder, 'editor'), box.env, {
+        ...options,
+        extensions: [process.env.LOGOS_INSTALLED, ...extensions],
+      });
+      box.onDispose(async () => (await started).kill());
+      return started;
+    };
+    const starting = start();
     const browser = await startBrowser();
     box.onDispose(() => browser.close());
     const context = await browser.newContext({ viewport, permissions: ['clipboard-read', 'clipboard-write'] });
     context.setDefaultTimeout(60_000);
     const server = await starting;
-    const editor = new Editor(await openPage(context, server.address, target), box, server);
+    const editor = new Editor(await openPage(context, server.address, target), box, server, start, target);
     await editor.ready();
     return editor;
+  }
+
+  /** Starts the editor again on its profile, if a test has killed it. */
+  async revive() {
+    if (this.server.isAlive()) return;
+    this.server = await this.start();
+    await this.page.goto(`${this.server.address}?${new URLSearchParams(this.target)}`);
+    await this.ready();
   }
 
   /** A further window of the same editor. */

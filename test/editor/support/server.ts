@@ -42,8 +42,9 @@ export async function startServer(profile: string, env: NodeJS.ProcessEnv, optio
   const command = codeServerIn(profile);
   mkdirSync(join(profile, 'data', 'User'), { recursive: true });
   writeFileSync(join(profile, 'data', 'User', 'settings.json'), JSON.stringify({ ...SETTINGS, ...settings }));
-  mkdirSync(join(profile, 'extensions'));
-  for (const folder of extensions) symlinkSync(resolve(folder), join(profile, 'extensions', basename(folder)));
+  if (mkdirSync(join(profile, 'extensions'), { recursive: true })) {
+    for (const folder of extensions) symlinkSync(resolve(folder), join(profile, 'extensions', basename(folder)));
+  }
 
   const off = ['telemetry', 'update-check', 'getting-started-override', 'proxy', ...(trust ? [] : ['workspace-trust'])];
   const flags = ['--auth=none', '--bind-addr=127.0.0.1:0', '--ignore-last-opened'];
@@ -55,6 +56,7 @@ export async function startServer(profile: string, env: NodeJS.ProcessEnv, optio
   let alive = true;
   return {
     address: await addressOf(child),
+    isAlive: () => alive,
     /** Kills the editor's whole process group, which only a detached process outlives. */
     async kill() {
       if (alive) process.kill(-child.pid, 'SIGKILL');

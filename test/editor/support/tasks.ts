@@ -1,6 +1,10 @@
 /** Scripts that tell sessions apart by their first prompt, and a command that runs until it is let go. */
+
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
+import { deleteSessions } from '../../../tools/lib/sessions/disk';
+import { listSessions } from '../../../tools/lib/sessions/list';
+import { canStop } from '../../../tools/lib/transcript/status';
 import { eventually, type Sandbox } from '../../support/sandbox';
 import { call, type Reply, type Script } from '../../support/scripted-model';
 
@@ -22,4 +26,14 @@ export function heldCommand(name: string) {
     release: (box: Sandbox) => box.write(`${name}.go`, ''),
     runs: (box: Sandbox) => box.read(`${name}.runs`).split('\n').length - 1,
   };
+}
+
+/** Stops and deletes every session, so that the next test begins with none. */
+export async function removeSessions(box: Sandbox) {
+  const sessions = await listSessions(box.workspace);
+  await Promise.all(sessions.filter(canStop).map(({ id }) => box.steer(id, { type: 'stop' })));
+  await deleteSessions(
+    box.workspace,
+    sessions.map(({ id }) => id),
+  );
 }

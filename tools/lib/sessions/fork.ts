@@ -1,14 +1,18 @@
 /** Branches a session at an entry. The original is only read, so even a damaged one can be forked above its damage. */
+
 import { closeSync, fsyncSync, linkSync, openSync, renameSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { LogosError } from '../../../router/base/errors';
 import { ifPresent, makeFolder, syncFolder } from '../../../router/base/stored';
 import { blobFiles } from '../../../router/journal/blobs';
+import { Mode, Settings } from '../transcript/entries';
+import { titleOf } from '../transcript/fold';
 import { closingDrafts } from '../transcript/recovery';
+import type { SessionState } from '../transcript/state';
 import type { Workspace } from '../workspace/workspace';
 import { existingSession, newHeader, newSessionId, sessionPaths } from './folder';
 import { replayTranscript } from './load';
-import { findInTranscript } from './search';
+import { findInTranscript, searchTranscript } from './search';
 
 const WRITE_CHARACTERS = 1024 * 1024;
 /** Any entry may name a blob, in fields that only its tool knows, so whatever looks like a hash counts. */
@@ -49,7 +53,7 @@ export async function forkSession(workspace: Workspace, session: string, seq: nu
     }
     const drafts = [
       ...closingDrafts(state),
-      { type: 'settings', title: `${state.settings.title ?? session} (fork)`, archived: false, owns: [] },
+      { type: 'settings', ...forkSettings(state, await settingsNow(workspace, session)) },
     ];
     for (const [index, closing] of drafts.entries())
       write(JSON.stringify({ seq: seq + 1 + index, ...closing, at: Date.now() }));
@@ -66,6 +70,28 @@ export async function forkSession(workspace: Workspace, session: string, seq: nu
   renameSync(draft, fork.transcript);
   syncFolder(fork.folder);
   return id;
+}
+
+/** It reads past damage, since a mode that was set below a damaged line is still the person's latest word. */
+async function settingsNow(workspace: Workspace, session: string): Promise<Settings> {
+  const settings: Settings = {};
+  const { transcript } = existingSession(workspace, session);
+  await searchTranscript(transcript, /"type":\s*"(settings|input)"/, new AbortController().signal, (entry) => {
+    if (entry.type === 'settings') Object.assign(settings, Settings.parse(entry));
+    if (entry.type === 'input') settings.title ??= titleOf(entry.text);
+  });
+  return settings;
+}
+
+/** Going back in a conversation never brings back rights that the person has taken away since. */
+function forkSettings({ settings: then, header }: SessionState, now: Settings): Settings {
+  // A sub-session may write only its own paths. Its fork has none, so it asks before every edit.
+  const limits = [then.mode, now.mode, header?.parent && 'ask'];
+  // `Mode` lists the modes from the fewest rights to the most.
+  const mode = Mode.options.find((option) => limits.includes(option));
+  // Settings come with the first message, so a fork from before it has none of its own.
+  const { model, effort } = then.mode === undefined ? now : then;
+  return { title: now.title ? `${now.title} (fork)` : undefined, mode, model, effort, archived: false, owns: [] };
 }
 
 /** A fork that ends just before a message is often made to send that message again, with its images. */

@@ -1,7 +1,9 @@
 /** The sample project of the crash tour: a small module with a bug, and a slow test that finds it. */
+
 import { existsSync, mkdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { cmdLauncher, shLauncher } from '../client/launcher';
+import { realPath } from '../workspace/paths';
 
 export const TOUR_MODEL = 'scripted/crash-tour';
 export const BUG = {
@@ -55,6 +57,21 @@ function testScript(): [string, string] {
 
 /** Where the editor opens the project. It stays in one place, so that it is trusted once. */
 export const sampleFolder = (home: string): string => join(home, 'logos-sample');
+
+/** Whether `folder` is the sample, or one of its further copies. */
+export const isSampleFolder = (home: string, folder: string): boolean =>
+  realPath(folder).replace(/-\d+$/, '') === realPath(sampleFolder(home));
+
+/** The first copy of the sample that holds none of the person's own edits, which a tour would overwrite. */
+export function tourFolder(home: string): string {
+  const originals = { 'cart.cjs': [CART, CART.replace(BUG.wrong, BUG.right)], 'cart.test.cjs': [TEST] };
+  for (let copy = 1; ; copy++) {
+    const folder = sampleFolder(home) + (copy > 1 ? `-${copy}` : '');
+    const isUnedited = ([name, texts]: [string, string[]]): boolean =>
+      !existsSync(join(folder, name)) || texts.includes(readFileSync(join(folder, name), 'utf8'));
+    if (Object.entries(originals).every(isUnedited)) return folder;
+  }
+}
 
 /** Writes the project into `folder`, with its bug back in place if it was there before. */
 export function writeTourProject(folder: string): void {

@@ -15,7 +15,7 @@ import type { Entry } from '../transcript/entries';
 import type { Status } from '../transcript/status';
 import { countTestRuns, TOUR_MODEL } from './project';
 
-interface Guide {
+export interface Guide {
   /** Tells the person what is happening. */
   say(text: string): void;
   started(session: string): unknown;
@@ -24,36 +24,48 @@ interface Guide {
   stalled(session: string): unknown;
 }
 
-/** The client's workspace must be a folder that `writeTourProject` has just filled. */
-export async function runTour(client: Client, guide: Guide): Promise<void> {
+/**
+ * The client's workspace must be a folder that `writeTourProject` has just filled. Given the session of a tour whose
+ * guide went away, as in a reload of the window, it takes that tour up where it stands.
+ */
+export async function runTour(client: Client, guide: Guide, begun?: string): Promise<void> {
   const { peer, workspace } = client;
   await peer.request(startProgram, { id: 'tour', program: 'tour' });
-  const session = createSession(workspace);
+  const session = createSession(workspace, begun);
   const seen = new Progress(client, session, guide);
   try {
     guide.say('Only the model is scripted. The processes, the commands and the kill are real.');
     const settings = { model: TOUR_MODEL, mode: 'default' as const };
-    await steer(client, session, { type: 'input', text: 'Fix the failing test', yes: true, settings });
+    if (!begun) await steer(client, session, { type: 'input', text: 'Fix the failing test', yes: true, settings });
     await guide.started(session);
 
-    await seen.until(() => seen.entries.some((entry) => entry.type === 'delta' && entry.channel === 'output'));
-    guide.say(
-      `The tests are running. Killing the session's process (pid ${pidOf(workspace.stateDir, harnessId(session))}) with SIGKILL.`,
-    );
-    await endProcess(workspace.stateDir, harnessId(session), 0);
-    await seen.until(() => seen.status?.state === 'stalled');
-
-    guide.say(
-      `Meanwhile a second provider claims a name that is taken, and gets a receipt: ${await claimTakenName(client)}`,
-    );
-    await guide.stalled(session);
+    const isStalled = (): boolean => seen.status?.state === 'stalled';
+    const isPastKill = (): boolean => seen.entries.some(({ type }) => type === 'takeover' || type === 'end');
+    const testsRun = (): boolean => seen.entries.some((entry) => entry.type === 'delta' && entry.channel === 'output');
+    await seen.until(() => seen.status !== undefined && testsRun());
+    if (!isPastKill() && !isStalled()) {
+      guide.say(
+        `The tests are running. Killing the session's process (pid ${pidOf(workspace.stateDir, harnessId(session))}) with SIGKILL.`,
+      );
+      await endProcess(workspace.stateDir, harnessId(session), 0);
+      await seen.until(() => isStalled() || isPastKill());
+    }
+    if (!isPastKill()) {
+      guide.say(
+        `Meanwhile a second provider claims a name that is taken, and gets a receipt: ${await claimTakenName(client)}`,
+      );
+      await guide.stalled(session);
+    }
     await seen.until(() => seen.entries.at(-1)?.type === 'end');
 
     const asked = seen.entries.filter((entry) => entry.type === 'dispatch' && entry.provider === 'shell').length;
     const collected = seen.entries.filter((entry) => entry.type === 'result' && entry.recovered).length;
+    const recovery =
+      collected > 0
+        ? `A new process replayed the transcript and collected ${collected} result that was under way. `
+        : '';
     guide.say(
-      `A new process replayed the transcript and collected ${collected} result that was under way. ` +
-        `The model asked for ${asked} test runs, and runs.log counts ${countTestRuns(workspace.root)}.`,
+      `${recovery}The model asked for ${asked} test runs, and runs.log counts ${countTestRuns(workspace.root)}.`,
     );
   } finally {
     seen.stop();

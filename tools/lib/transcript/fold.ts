@@ -112,7 +112,7 @@ function resetLimits({ turn }: SessionState): void {
   if (turn) Object.assign(turn, { rounds: 0, cost: 0, tokens: 0, repeats: 0, unusable: 0 });
 }
 
-function titleOf(text: string): string {
+export function titleOf(text: string): string {
   const start = text.trim().slice(0, 4 * TITLE_LENGTH);
   return [...start.replace(/\s+/g, ' ')].slice(0, TITLE_LENGTH).join('');
 }
