@@ -25,15 +25,15 @@ test('a secret and a protected file ask even with --yes, and a denial reaches th
   expect(existsSync(join(box.root, '.vscode'))).toBe(false);
 });
 
-const passesIn = (box) => (command) =>
-  judge(
-    {
-      tool: { name: 'shell', effect: 'outward', category: 'command', subject: 'command' },
-      args: { command },
-      paths: [],
-    },
-    { workspace: box.workspace, mode: 'default', yes: false },
-  ).verdict === 'allow';
+async function passingIn({ workspace }, commands) {
+  const tool = { name: 'shell', effect: 'outward', category: 'command', subject: 'command' };
+  const passing = [];
+  for (const command of commands) {
+    const { verdict } = await judge({ tool, args: { command }, paths: [] }, { workspace, mode: 'default', yes: false });
+    if (verdict === 'allow') passing.push(command);
+  }
+  return passing;
+}
 
 describe.runIf(process.platform !== 'win32')('commands', () => {
   test('a pending approval survives a kill of everything, and its rule serves later sessions until it is removed', async () => {
@@ -73,7 +73,6 @@ describe.runIf(process.platform !== 'win32')('commands', () => {
 
   test('git diff, show and log, and ripgrep, are harmless unless they would show a secret', async () => {
     const box = await useSandbox({ files: { 'src/a.txt': 'a', '.env': 'hush' } });
-    const passes = passesIn(box);
     const commit = 'git -c user.name=A -c user.email=a@example.com -c commit.gpgsign=false commit -qam change';
     const setUp = `git init -q && git add -f . && ${commit} && echo b >> src/a.txt && ${commit} && echo c >> src/a.txt`;
     execFileSync('sh', ['-c', setUp], { cwd: box.root });
@@ -88,9 +87,9 @@ describe.runIf(process.platform !== 'win32')('commands', () => {
       ...['git show HEAD~1', 'git show --oneline HEAD~1', 'git show HEAD:.env', 'git log -p', 'git log -pn5 --oneline'],
       ...['rg --hidden hush', 'rg -g "*" hush', 'rg --hidden -v other', 'rg --hidden -- hush --files .'],
     ];
-    expect([...harmless, ...telling].filter(passes)).toEqual(harmless);
+    expect(await passingIn(box, [...harmless, ...telling])).toEqual(harmless);
     box.write('.env', 'changed');
-    expect(['git diff', 'cd src && git diff -w'].filter(passes)).toEqual([]);
+    expect(await passingIn(box, ['git diff', 'cd src && git diff -w'])).toEqual([]);
   });
 
   test('in a package of a larger repository, git is harmless unless it would show the files of another', async () => {
@@ -116,8 +115,8 @@ describe.runIf(process.platform !== 'win32')('commands', () => {
       ...['git show', 'git log -p', 'git show HEAD:other/b.txt', 'git blame ../other/b.txt'],
       ...['git diff HEAD:other/b.txt a.txt', 'git diff HEAD:other/b.txt HEAD:project/a.txt'],
     ];
-    expect([...harmless, ...telling].filter(passesIn(box))).toEqual(harmless);
+    expect(await passingIn(box, [...harmless, ...telling])).toEqual(harmless);
     box.write('../other/b.txt', 'changed');
-    expect(['git diff', 'git diff .'].filter(passesIn(box))).toEqual(['git diff .']);
+    expect(await passingIn(box, ['git diff', 'git diff .'])).toEqual(['git diff .']);
   });
 });

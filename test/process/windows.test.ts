@@ -7,8 +7,10 @@ import { Worker } from 'node:worker_threads';
 import { describe, expect, onTestFinished, test, vi } from 'vitest';
 import { replaceFile } from '../../router/base/stored';
 import { isAlive, runningIds } from '../../router/supervisor/processes';
-import { filesShownBy } from '../../tools/lib/approval/dry-run';
-import { placeOf } from '../../tools/lib/approval/places';
+import { dryRun } from '../../tools/lib/approval/dry-run';
+import { invocationOf } from '../../tools/lib/approval/invocation';
+import { PathGuard } from '../../tools/lib/approval/paths';
+import { stepsOf } from '../../tools/lib/approval/shell-syntax';
 import { stopBus } from '../../tools/lib/client/bus';
 import { cmdLauncher } from '../../tools/lib/client/launcher';
 import { ledgerLines, ledgerOf, programPath } from '../support/echo';
@@ -79,7 +81,8 @@ describe.runIf(process.platform === 'win32')('on Windows', () => {
     // A copy of Node fails on the options of either, so success shows that the real one ran.
     for (const name of ['powershell.exe', 'git.exe']) cpSync(process.execPath, join(box.root, name));
     spawnSync('git', ['init', box.root]);
-    expect(filesShownBy(box.workspace, { name: 'git diff', args: [] }, box.root)).toBeDefined();
+    const diff = invocationOf(stepsOf('git diff', false)[0]);
+    expect(await dryRun(new PathGuard(box.workspace), diff, box.root)).toBeDefined();
     await box.run();
     expect(existsSync(join(box.root, 'made'))).toBe(true);
   });
@@ -109,7 +112,7 @@ describe.runIf(process.platform === 'win32')('on Windows', () => {
     const { workspace } = await useSandbox();
     const look = vi.spyOn(realpathSync, 'native').mockImplementation(String);
     onTestFinished(() => look.mockRestore());
-    expect(placeOf(workspace, '//server.invalid/share/notes.txt').outside).toBe(true);
+    expect(new PathGuard(workspace).classify('//server.invalid/share/notes.txt').outside).toBe(true);
     expect(look.mock.calls.join()).not.toContain('server.invalid');
   });
 

@@ -4,7 +4,8 @@ import { tmpdir } from 'node:os';
 import { dirname, join } from 'node:path';
 import fc from 'fast-check';
 import { afterEach, beforeEach, describe, expect, test } from 'vitest';
-import { objectionTo } from '../../tools/lib/approval/commands';
+import { checkCommand } from '../../tools/lib/approval/commands';
+import { PathGuard } from '../../tools/lib/approval/paths';
 import { judge } from '../../tools/lib/approval/policy';
 import { addRule, readRules, removeRule } from '../../tools/lib/approval/rules';
 import { stepsOf } from '../../tools/lib/approval/shell-syntax';
@@ -48,9 +49,14 @@ const run = (command, more = {}) => verdictOn('shell', 'outward', { command }, m
 const read = (path, more = {}) => verdictOn('read_file', 'read', { path }, more);
 const edit = (path, more = {}) => verdictOn('write_file', 'reversible', { path, content: '' }, more);
 const allow = (rule, tool = 'shell') => addRule(workspace, { tool, rule });
+const passing = async (items, passes) => {
+  const answers = await Promise.all(items.map(passes));
+  return items.filter((_, index) => answers[index]);
+};
+const verdictsOf = async (judged) => (await Promise.all(judged)).map(({ verdict }) => verdict);
 const UNATTENDED = [{ yes: true }, { mode: 'auto' }];
 
-describe.runIf(posix)('commands', () => {
+describe.runIf(posix)('commands', async () => {
   test.each([
     'pwd',
     'echo "it is /etc or .env" \'$(text)\'',
@@ -67,15 +73,15 @@ describe.runIf(posix)('commands', () => {
     'grep -rn "/api/" src --include="*.ts" 2>&1 | head',
     'grep -r absent .',
     'rg -n absent',
-  ])('%s is harmless', (command) => expect(run(command)).toEqual({ verdict: 'allow' }));
+  ])('%s is harmless', async (command) => expect(await run(command)).toEqual({ verdict: 'allow' }));
 
   test.each([
     ...['> b', '>> b', '>&b', '&> b', '<> b', '| sh', '&& rm a.txt', '; rm a.txt', '\nrm a.txt', '& rm a.txt', '&'],
     ...['$(rm a.txt)', '"$(rm a.txt)"', '`rm a.txt`', '<(rm a.txt)', '$HOME', '$((x))', '<<E\n$(rm a.txt)\nE', '"open'],
     ...['{v}>/dev/null', '/*/*', '\r'],
-  ])('with echo allowed, "echo hi %s" asks', (more) => {
+  ])('with echo allowed, "echo hi %s" asks', async (more) => {
     allow('echo');
-    expect(run(`echo hi ${more}`).verdict).toBe('ask');
+    expect((await run(`echo hi ${more}`)).verdict).toBe('ask');
   });
 
   test.each([
@@ -105,33 +111,36 @@ describe.runIf(posix)('commands', () => {
     ],
     ...['sed -n 1p -i a.txt', 'sed -n "1w b" a.txt', 'uniq a.txt b', 'uniq -- -c -d', 'cd src; cat ../a.txt'],
     ...['PATH=. ls', './ls', '"git status"', 'ls() { rm a.txt; }; ls', '(ls)', 'constructor', ''],
-  ])('"%s" is not harmless', (command) => expect(run(command).verdict).toBe('ask'));
+  ])('"%s" is not harmless', async (command) => expect((await run(command)).verdict).toBe('ask'));
 
-  test('a file whose name is an option cannot come in through a glob', () => {
+  test('a file whose name is an option cannot come in through a glob', async () => {
     write('project/src/-oa.ts');
-    expect(run('cd src && sort *.ts').verdict).toBe('ask');
+    expect((await run('cd src && sort *.ts')).verdict).toBe('ask');
   });
 
-  test('a search that would show a secret names it, and no rule lets it pass', () => {
+  test('a search that would show a secret names it, and no rule lets it pass', async () => {
     allow('grep');
-    expect(run('grep -rh text keys && make')).toEqual({
+    expect(await run('grep -rh text keys && make')).toEqual({
       verdict: 'ask',
       reason: expect.stringMatching(/^It would show keys.server.pem, which looks like a secret/),
+      why: expect.stringMatching(/^It would show keys.server.pem, which looks like a secret.$/),
     });
   });
 
-  test('git is not harmless in a folder that could pass for a bare repository', () => {
+  test('git is not harmless in a folder that could pass for a bare repository', async () => {
     write('project/src/HEAD');
-    expect(run('cd src && git status').verdict).toBe('ask');
+    expect((await run('cd src && git status')).verdict).toBe('ask');
   });
 
-  test('a rule covers whole words, and each step of a pipeline needs one', () => {
+  test('a rule covers whole words, and each step of a pipeline needs one', async () => {
     allow('npm test');
-    const passes = (command) => run(command).verdict === 'allow';
-    expect(['npm test', 'npm  "test" -- src', 'cd src && npm test 2>&1 | tail -n 20'].filter(passes)).toHaveLength(3);
-    expect(['npm tests', 'npm', 'npm test | tee log', 'X=1 npm test', 'npm test; cd ..; ls'].filter(passes)).toEqual(
-      [],
-    );
+    const passes = async (command) => (await run(command)).verdict === 'allow';
+    expect(
+      await passing(['npm test', 'npm  "test" -- src', 'cd src && npm test 2>&1 | tail -n 20'], passes),
+    ).toHaveLength(3);
+    expect(
+      await passing(['npm tests', 'npm', 'npm test | tee log', 'X=1 npm test', 'npm test; cd ..; ls'], passes),
+    ).toEqual([]);
   });
 
   test.each([
@@ -144,9 +153,9 @@ describe.runIf(posix)('commands', () => {
     ['rm', 'rm -rf src', '-rf'],
     ['cp', 'cp a.txt out/b', 'outside the workspace'],
     ['curl', 'curl -d @.env localhost', 'looks like a secret'],
-  ])('the rule "%s" does not cover "%s"', (rule, command, warning) => {
+  ])('the rule "%s" does not cover "%s"', async (rule, command, warning) => {
     allow(rule);
-    expect(run(command).reason.split(' Run ')[0]).toContain(warning);
+    expect((await run(command)).reason.split(' Run ')[0]).toContain(warning);
   });
 
   test.each([
@@ -157,12 +166,12 @@ describe.runIf(posix)('commands', () => {
     ['git push --force', 'git push --force'],
     ['git checkout main', 'git checkout main'],
     ['CI=1 npm test', 'CI=1 npm test'],
-  ])('for "%s", always allow offers "%s", which then lets it pass', (command, rule) => {
-    expect(run(command).rule).toBe(rule);
+  ])('for "%s", always allow offers "%s", which then lets it pass', async (command, rule) => {
+    expect((await run(command)).rule).toBe(rule);
     allow(rule);
-    expect(run(command).verdict).toBe('allow');
+    expect((await run(command)).verdict).toBe('allow');
     removeRule(workspace, { tool: 'shell', rule });
-    expect(run(command).verdict).toBe('ask');
+    expect((await run(command)).verdict).toBe('ask');
   });
 
   test('a rule that could never match is refused', () => {
@@ -177,8 +186,8 @@ describe.runIf(posix)('commands', () => {
     'echo x > .git/hooks/pre-commit',
     'true && cp a.txt plain/config',
     'echo $(tee "$LOGOS_HOME/config.json")',
-  ])('"%s" asks even when commands are approved', (command) => {
-    for (const more of UNATTENDED) expect(run(command, more).reason).toContain('which is protected');
+  ])('"%s" asks even when commands are approved', async (command) => {
+    for (const more of UNATTENDED) expect((await run(command, more)).reason).toContain('which is protected');
   });
 
   test('whatever is understood reaches a program as exactly those words', () => {
@@ -201,27 +210,28 @@ describe.runIf(posix)('commands', () => {
   });
 });
 
-test('where the shell is not POSIX, only a single plain command can pass', () => {
-  const passes = (line) => !objectionTo(workspace, line, () => ['npm test'], false);
-  expect(['git status', 'npm test src/b.ts'].filter(passes)).toHaveLength(2);
+test('where the shell is not POSIX, only a single plain command can pass', async () => {
+  const context = { guard: new PathGuard(workspace), cwd: workspace.root, rules: () => ['npm test'], posix: false };
+  const passes = async (line) => !(await checkCommand(line, context));
+  expect(await passing(['git status', 'npm test src/b.ts'], passes)).toHaveLength(2);
   expect(
-    ['cat env:KEY', 'ls', 'npm test; pwd', 'npm test @args', "npm test 'a'", 'npm test ..\\x'].filter(passes),
+    await passing(['cat env:KEY', 'ls', 'npm test; pwd', 'npm test @args', "npm test 'a'", 'npm test ..\\x'], passes),
   ).toEqual([]);
 });
 
-test('the reason shows all of a command, on one line, with nothing that a terminal would act on', () => {
-  const { reason } = run(`make ${'x'.repeat(5000)}${' '.repeat(500)}\r\x1b[2K\u202e\nrm -rf src`);
-  expect(reason).toBe(`Run make ${'x'.repeat(5000)} [500 spaces] \\u{d}\\u{1b}[2K\\u{202e} ⏎ rm -rf src`);
+test('the reason shows all of a command, on one line, with nothing that a terminal would act on', async () => {
+  const { reason } = await run(`make ${'x'.repeat(5000)}${' '.repeat(500)}\r\x1b[2K\u202e\nrm -rf src`);
+  expect(reason).toBe(`Run make ${'x'.repeat(5000)} [500 spaces] \\u000d\\u001b[2K\\u202e ⏎ rm -rf src`);
 });
 
-test('no command line, however odd, makes the policy throw', () => {
+test('no command line, however odd, makes the policy throw', async () => {
   const unit = fc.constantFrom(...'cat cd rm * ? / .. $( ) ` " \' > | \0 \n \\ { } a.txt'.split(' '), ' ');
-  fc.assert(
-    fc.property(fc.string({ unit }), (line) => run(line).verdict !== 'refuse'),
+  await fc.assert(
+    fc.asyncProperty(fc.string({ unit }), async (line) => (await run(line)).verdict !== 'refuse'),
     { seed: 1, numRuns: 1000 },
   );
-  expect(run(`echo ${'$('.repeat(2000)}`).verdict).toBe('ask');
-  expect(run(`cat ${'a/'.repeat(40_000)}`).verdict).toBe('ask');
+  expect((await run(`echo ${'$('.repeat(2000)}`)).verdict).toBe('ask');
+  expect((await run(`cat ${'a/'.repeat(40_000)}`)).verdict).toBe('ask');
 });
 
 test.each([
@@ -229,14 +239,14 @@ test.each([
   ['ask', ['allow', 'ask', 'ask', 'ask']],
   ['default', ['allow', 'allow', 'ask', 'ask']],
   ['auto', ['allow', 'allow', 'allow', 'allow']],
-])('in %s mode, a read, an edit, a command and an outward tool get %j', (mode, expected) => {
+])('in %s mode, a read, an edit, a command and an outward tool get %j', async (mode, expected) => {
   const verdicts = [
     read('a.txt', { mode }),
     edit('new/a.txt', { mode }),
     run('make', { mode }),
     verdictOn('mail__send', 'outward', {}, { mode }),
   ];
-  expect(verdicts.map(({ verdict }) => verdict)).toEqual(expected);
+  expect(await verdictsOf(verdicts)).toEqual(expected);
 });
 
 test.each([
@@ -250,49 +260,49 @@ test.each([
     'a.code-workspace',
   ],
   ...['../home/config.json', '../elsewhere/x', 'out/new/x', '.env', ...(posix ? ['dangling', 'settings'] : [])],
-])('a write to %s always asks, and no rule is offered', (path) => {
+])('a write to %s always asks, and no rule is offered', async (path) => {
   for (const more of [{}, ...UNATTENDED]) {
-    expect(edit(path, more)).toEqual({ verdict: 'ask', reason: expect.stringContaining(`${path}, which`) });
-    expect(verdictOn('move_file', 'reversible', { from: 'a.txt', to: path }, more).verdict).toBe('ask');
+    expect(await edit(path, more)).toEqual({ verdict: 'ask', reason: expect.stringContaining(`${path}, which`) });
+    expect((await verdictOn('move_file', 'reversible', { from: 'a.txt', to: path }, more)).verdict).toBe('ask');
   }
 });
 
-test('reading asks for a secret or a place outside, and not for a protected file', () => {
+test('reading asks for a secret or a place outside, and not for a protected file', async () => {
   for (const more of [{}, ...UNATTENDED, { mode: 'plan' }]) {
-    const verdicts = ['.env', 'keys/server.pem', 'out/notes.txt', '.git/config', '.env.example'].map(
-      (path) => read(path, more).verdict,
+    const verdicts = ['.env', 'keys/server.pem', 'out/notes.txt', '.git/config', '.env.example'].map((path) =>
+      read(path, more),
     );
-    expect(verdicts).toEqual(['ask', 'ask', 'ask', 'allow', 'allow']);
+    expect(await verdictsOf(verdicts)).toEqual(['ask', 'ask', 'ask', 'allow', 'allow']);
   }
 });
 
-test('every root counts as inside, and is protected alike', () => {
+test('every root counts as inside, and is protected alike', async () => {
   rememberWorkspace(workspace, [join(folder, 'elsewhere')]);
-  expect([edit('../elsewhere/x'), edit('out/x'), edit('out/.git/x')].map(({ verdict }) => verdict)).toEqual([
+  expect(await verdictsOf([edit('../elsewhere/x'), edit('out/x'), edit('out/.git/x')])).toEqual([
     'allow',
     'allow',
     'ask',
   ]);
 });
 
-test('always allow covers one outward tool, or one origin of pages', () => {
+test('always allow covers one outward tool, or one origin of pages', async () => {
   const send = (name) => verdictOn(name, 'outward', { to: 'ann' });
   const fetch = (url) => verdictOn('fetch_page', 'outward', { url });
-  expect(send('mail__send')).toEqual({
+  expect(await send('mail__send')).toEqual({
     verdict: 'ask',
     reason: 'Call mail__send with {"to":"ann"}',
     rule: 'mail__send',
   });
   allow('mail__send', 'mail__send');
-  allow(fetch('https://docs.example/a').rule, 'fetch_page');
-  expect([send('mail__send'), send('mail__purge')].map(({ verdict }) => verdict)).toEqual(['allow', 'ask']);
+  allow((await fetch('https://docs.example/a')).rule, 'fetch_page');
+  expect(await verdictsOf([send('mail__send'), send('mail__purge')])).toEqual(['allow', 'ask']);
   const urls = [
     'https://docs.example/b',
     'https://docs.example.test/',
     'https://docs.example@other.test/',
     'http://docs.example/',
   ];
-  expect(urls.map((url) => fetch(url).verdict)).toEqual(['allow', 'ask', 'ask', 'ask']);
+  expect(await verdictsOf(urls.map(fetch))).toEqual(['allow', 'ask', 'ask', 'ask']);
 });
 
 test('secrets are known by name, and their templates and namesakes in code are not', () => {

@@ -2,7 +2,8 @@
  * A session's calls on their way through the pipeline. Each stage leaves an entry before the next begins: an `ask` if
  * the person is needed, a `dispatch` before anything is sent, and a `result`. So a new harness can go on from any of them.
  */
-import { fromFailure, hasCode } from '../../router/base/errors';
+import { fromFailure, hasCode, LogosError } from '../../router/base/errors';
+import { within } from '../../router/base/signal';
 import { outcomeUnknown } from '../../router/peer/tool';
 import { RESTART_TIMEOUT_MS } from '../../router/protocol/limits';
 import type { Capability } from '../../router/protocol/node';
@@ -22,6 +23,8 @@ import type { Session } from './session';
 
 /** This many writes share one check of the read set, and their syncs. */
 const WRITES_TOGETHER = 32;
+/** A verdict that takes longer is explained as a wait. */
+const QUIET_MS = 500;
 
 /** Starts the first call, and with it those straight after it that need not wait for its result. */
 export async function startCalls(session: Session, [first, ...others]: [OpenCall, ...OpenCall[]]): Promise<void> {
@@ -37,7 +40,8 @@ export async function startCalls(session: Session, [first, ...others]: [OpenCall
     // The person has stopped the turn or changed the mode meanwhile, so the loop decides again.
     if (session.state.seq !== seq || (session.stopped.aborted && first.by === 'model')) return;
     if (verdict.verdict === 'ask') {
-      session.record({ type: 'ask', kind: 'approval', call: first.id, reason: verdict.reason, rule: verdict.rule });
+      const { reason, why, rule } = verdict;
+      session.record({ type: 'ask', kind: 'approval', call: first.id, reason, why, rule });
       return;
     }
     batch.unshift({ call: first, supply });
@@ -81,8 +85,23 @@ const prepared = (session: Session, call: OpenCall, tool: Capability): PreparedC
 
 async function authorizeCall(session: Session, call: OpenCall, tool: Capability): Promise<Authorization> {
   if (call.by === 'undo') return { verdict: 'allow' };
-  const verdict = await authorize(prepared(session, call, tool));
+  const origin = originOf(session, call);
+  // An approved call may still be refused, as after a change to plan mode, but needs no second dry run.
+  const judging = authorize(alreadyPrepared({ ...origin, yes: origin.yes || !!call.answer?.yes }, tool, call.args));
+  const verdict = (await within(judging, { timeoutMs: QUIET_MS })) ?? (await slowVerdict(session, call, judging));
   return call.answer?.yes ? { verdict: 'allow' } : verdict;
+}
+
+/** In a large repository, the dry run of a search or a diff takes seconds. */
+async function slowVerdict(
+  session: Session,
+  { id }: OpenCall,
+  judging: Promise<Authorization>,
+): Promise<Authorization> {
+  session.waiting(id, 'Checking whether the call needs approval.');
+  const verdict = await within(judging, { abort: session.stopped }).finally(() => session.waiting(id, ''));
+  if (!verdict) throw new LogosError('Cancelled', 'The person stopped the turn.');
+  return verdict;
 }
 
 /** A call that cannot be authorized reports why when its own turn comes. */

@@ -3,7 +3,7 @@ import { existsSync, readFileSync, realpathSync, statSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { dirname, join, relative, resolve, sep } from 'node:path';
 import { messageOf } from '../../router/base/errors';
-import { placeOf } from '../lib/approval/places';
+import { PathGuard } from '../lib/approval/paths';
 import { maskSecrets } from '../lib/secrets/mask';
 import { attempt, isInside, realPath } from '../lib/workspace/paths';
 import { gitRootOf, rootsOf, type Workspace } from '../lib/workspace/workspace';
@@ -82,7 +82,7 @@ function importsOf(path: string, text: string, workspace: Workspace, within?: st
   const seen = new Set([realPath(path)]);
   const visit = (from: string, text: string, depth: number): void => {
     for (const target of importedPaths(from, text)) {
-      const { real, secret } = placeOf(workspace, target);
+      const { real, secret } = new PathGuard(workspace).classify(target);
       if (seen.has(real) || imported.length >= MAX_IMPORTS) continue;
       seen.add(real);
       const isWithheld = secret || (within && !isInside(within, real));

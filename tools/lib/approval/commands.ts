@@ -1,145 +1,215 @@
 /** Whether a command line passes by being harmless or by the person's rules, and if not, what to tell the person. */
-import { readdirSync, statSync } from 'node:fs';
+import { existsSync, readdirSync } from 'node:fs';
 import { homedir } from 'node:os';
-import { basename, dirname } from 'node:path';
-import { looksSecret } from '../secrets/names';
 import { pathFrom } from '../workspace/paths';
-import type { Workspace } from '../workspace/workspace';
-import { filesShownBy } from './dry-run';
-import { asReadOnly, fileArguments } from './harmless';
-import { concern, placeOf } from './places';
-import { isDangerous, startsWith, usualPrefix } from './prefixes';
-import { type Argument, type Step, stepsOf, writtenPaths } from './shell-syntax';
+import { dryRun, opaqueWord, showsUnnamedFiles } from './dry-run';
+import { isReadOnly } from './harmless';
+import { type Invocation, invocationOf, pathWords, riskyWords, withoutNoise } from './invocation';
+import type { PathGuard, PathUse } from './paths';
+import { candidateRules, parseRule, wordsGrantedBy } from './rule-syntax';
+import { ifThere } from './setup';
+import { type Argument, type Step, stepsOf, visibleWrites } from './shell-syntax';
+import { distrustOf } from './trust';
 
-interface Objection {
+/** What goes with the question about a command. */
+export interface CommandQuestion {
   /** A sentence on what the person might overlook. */
   warning?: string;
   /** The rule that would let it pass. */
   rule?: string;
 }
 
+export interface CommandContext {
+  guard: PathGuard;
+  /** Where the command starts. It is real, and in the workspace. */
+  cwd: string;
+  /** They are read only if a step needs one. */
+  rules(): string[];
+  posix: boolean;
+}
+
+interface StepContext {
+  guard: PathGuard;
+  /** Each folder that the step might run in. */
+  folders: string[];
+  rules(): Step[];
+  posix: boolean;
+  /** An earlier step changes what git holds, so a dry run now says nothing of what this one will show. */
+  followsGitWrite: boolean;
+}
+
 /** Beyond this, a command is not looked into, and so asks. */
 const MAX_WORDS = 500;
+const MAX_FOLDERS = 8;
 
-const isFolder = (path: string): boolean => {
-  try {
-    return statSync(path).isDirectory();
-  } catch {
-    return false;
+/** Undefined if the command may run without a question. */
+export async function checkCommand(line: string, context: CommandContext): Promise<CommandQuestion | undefined> {
+  const { guard, cwd, posix } = context;
+  const steps = stepsOf(line, posix)?.map(withoutNoise);
+  if (!steps || steps.flat().length > MAX_WORDS) return {};
+  const [first, target, extra] = steps[0] ?? [];
+  const entered = first?.value === 'cd' && !extra && !process.env.CDPATH ? folderAt(guard, cwd, target) : undefined;
+  if (entered) steps.shift();
+  // Unless all the rest depends on the `cd`, it may run in either folder.
+  const isCertain = /^cd [^|&]+&&/.test(line) && !/;|\|\||\n/.test(line);
+  const folders = [...new Set(entered && isCertain ? [entered] : [cwd, entered ?? cwd])];
+  // After any other change of folder, no one knows what a path names.
+  if (steps.some(changesFolder)) return {};
+
+  let parsed: Step[] | undefined;
+  const rules = (): Step[] => (parsed ??= context.rules().flatMap((rule) => parseRule(rule, posix) ?? []));
+  const questions: CommandQuestion[] = [];
+  let followsGitWrite = false;
+  for (const written of steps) {
+    const step = withoutGitFolder(guard, written, folders);
+    const question = await checkStep(step.words, { guard, folders: step.folders, rules, posix, followsGitWrite });
+    if (question) questions.push(question);
+    const invocation = invocationOf(step.words);
+    followsGitWrite ||= invocation.program === 'git' && !isReadOnly(invocation, posix);
   }
-};
-
-/** At least all that a word can expand to, or undefined if that is not known. */
-function expand({ value, glob }: Argument, folder: string): string[] | undefined {
-  if (!glob) return [value];
-  const [above, pattern] = [dirname(value), basename(value)];
-  // In older shells, `.*` matches `..`.
-  if (/[*?]/.test(above) || /^\.+[*?]/.test(pattern) || !isFolder(pathFrom(folder, above))) return undefined;
-  const pieces = pattern.split(/[*?]/);
-  const fits = (name: string): boolean =>
-    name.startsWith(pieces[0] ?? '') &&
-    name.endsWith(pieces.at(-1) ?? '') &&
-    name.startsWith('.') === pattern.startsWith('.');
-  const start = value.slice(0, value.lastIndexOf(pattern));
-  return [value, ...readdirSync(pathFrom(folder, above)).flatMap((name) => (fits(name) ? start + name : []))];
+  if (questions.length === 0) return undefined;
+  const offered = new Set(questions.map(({ rule }) => rule));
+  const rule = offered.has(undefined) ? undefined : [...offered].join('; ');
+  return { warning: questions.find(({ warning }) => warning)?.warning, rule };
 }
 
-function valuesOf(words: Argument[], folders: string[]): string[] | undefined {
-  const lists = words.flatMap((word) => (word.glob ? folders.map((folder) => expand(word, folder)) : [[word.value]]));
-  const values = lists.every((list) => list !== undefined) ? lists.flat() : undefined;
-  return values && values.length <= MAX_WORDS ? values : undefined;
+export const changesFolder = ([first]: Step): boolean => /^(cd|pushd|popd)$/.test(first?.value ?? '');
+
+/** The folder of the workspace that a word plainly names. */
+function folderAt(guard: PathGuard, from: string, word: Argument | undefined): string | undefined {
+  if (!word || word.glob || /^-|\.\./.test(word.value)) return undefined;
+  const { real, outside, secret } = guard.classify(pathFrom(from, word.value));
+  return outside || secret ? undefined : real;
 }
 
-/** Any word may be a path, and so may what follows the `=` of an option or the `:` of a revision. */
-function pathWarning(
-  workspace: Workspace,
-  values: string[],
-  folders: string[],
-  use: 'read' | 'write',
-): string | undefined {
-  for (const value of values) {
-    for (const path of new Set([value, value.replace(/^(:\d:|[^=:]*[=:](?!\/\/)|-\w(?=[./])|@)/, '')])) {
-      const why = folders.map((folder) => concern(placeOf(workspace, pathFrom(folder, path)), use)).find(Boolean);
-      if (why) return `It names ${path}, which ${why}.`;
+/** `git -C app status` is `git status` in `app`. */
+function withoutGitFolder(guard: PathGuard, step: Step, folders: string[]): { words: Step; folders: string[] } {
+  const [program, option, target, ...rest] = step;
+  const unchanged = { words: step, folders };
+  if (program?.value !== 'git' || option?.value !== '-C') return unchanged;
+  const inner = folders.map((from) => folderAt(guard, from, target));
+  return inner.every((folder) => folder !== undefined)
+    ? { words: withoutNoise([program, ...rest]), folders: inner }
+    : unchanged;
+}
+
+async function checkStep(step: Step, context: StepContext): Promise<CommandQuestion | undefined> {
+  const { guard, folders, posix } = context;
+  const words = step[0]?.glob ? undefined : expandAll(step, folders);
+  if (!words) return {};
+  const [written, expanded] = [invocationOf(step), invocationOf(words)];
+  const opaque = opaqueWord(expanded);
+  const readOnly = isReadOnly(expanded, posix);
+  const warningBeyond = (granted: Step): Promise<string | undefined> =>
+    pathWarning(
+      context,
+      pathWords(expanded).filter((word) => !granted.includes(word) && word !== step[0]),
+      readOnly || expanded.name === 'git add' ? 'read' : 'write',
+    );
+  const risky = riskyWords(expanded, (path) => folders.some((folder) => existsSync(pathFrom(folder, path))));
+  const covering = async (rules: Step[]): Promise<Step | undefined> => {
+    for (const rule of rules) {
+      const granted = wordsGrantedBy(rule, written, risky);
+      if (granted && !(await warningBeyond(granted))) return rule;
     }
+    return undefined;
+  };
+  const named = await warningBeyond([]);
+  if (opaque) return { warning: named ?? `With ${opaque}, Logos cannot tell whether it would show a secret.` };
+
+  const distrust =
+    readOnly && !named ? await firstOf(folders, (folder) => distrustOf(guard, expanded, folder)) : undefined;
+  const isHarmless = readOnly && !named && !distrust;
+  // The dry run starts the same program, so it is made only for a command that may run.
+  if (isHarmless || (await covering(context.rules()))) {
+    const { warning, outside } = await checkShown(expanded, context);
+    if (warning) return { warning };
+    if (!outside || (await covering(context.rules()))) return undefined;
+  }
+
+  const rule = readOnly && named ? undefined : await covering(candidateRules(written));
+  const risk = risky.find(({ value }) => value.startsWith('-')) ?? risky.find((word) => !expanded.head.includes(word));
+  const riskWarning = risk && `It uses ${risk.value}, which may discard work or run another program.`;
+  return { warning: named ?? distrust ?? riskWarning, rule: rule?.map(({ text }) => text).join(' ') };
+}
+
+/** No rule lifts a warning from here. */
+async function checkShown(
+  invocation: Invocation,
+  { guard, folders, followsGitWrite }: StepContext,
+): Promise<{ warning?: string; outside?: boolean }> {
+  const unknown = { warning: 'Logos could not find out whether it would show a secret.' };
+  if (followsGitWrite && invocation.program === 'git' && showsUnnamedFiles(invocation)) return unknown;
+  const shown = await Promise.all(folders.map((folder) => dryRun(guard, invocation, folder)));
+  const secret = shown.find((files) => files?.secret)?.secret;
+  if (secret) return { warning: `It would show ${secret}, which looks like a secret.` };
+  return shown.includes(undefined) ? unknown : { outside: shown.some((files) => files?.outside) };
+}
+
+async function firstOf<T>(items: T[], find: (item: T) => Promise<string | undefined>): Promise<string | undefined> {
+  for (const item of items) {
+    const found = await find(item);
+    if (found) return found;
   }
   return undefined;
 }
 
-function optionWarning(program: string, values: string[]): string | undefined {
-  const option = values.find((word) => isDangerous(program, word));
-  return option && `It uses ${option}, which can discard work or run another program.`;
+/** Any word may be a path, and so may what follows the `=` of an option or the `:` of a revision. */
+function pathWarning({ guard, folders }: StepContext, words: Step, use: PathUse): Promise<string | undefined> {
+  const inner = (value: string): string => value.replace(/^(file:\/\/|:\d:|[^=:]*[=:](?!\/\/)@?|-\w(?=[./])|@)/, '');
+  const paths = new Set(words.flatMap(({ value }) => [value, inner(value)]));
+  if (use === 'read') paths.delete('/dev/null');
+  return firstOf([...paths], async (path) => {
+    const risk = await firstOf(folders, (folder) => guard.riskOf(pathFrom(folder, path), use));
+    return risk && `It names ${path}, which ${risk}.`;
+  });
 }
 
-function objectionToStep(
-  workspace: Workspace,
-  step: Step,
-  folders: string[],
-  rules: () => Step[],
-  posix: boolean,
-): Objection | undefined {
-  const program = step[0]?.value ?? '';
-  const values = step[0]?.glob ? undefined : valuesOf(step, folders);
-  const readWarning = values && pathWarning(workspace, valuesOf(fileArguments(step), folders) ?? [], folders, 'read');
-  const reading = values && !readWarning && asReadOnly(values, posix);
-  if (reading) {
-    const shown = folders.map((folder) => filesShownBy(workspace, reading, folder));
-    const secret = shown.flatMap((files) => files ?? []).find(looksSecret);
-    if (secret) return { warning: `It would show ${secret}, which looks like a secret.` };
-    if (!shown.includes(undefined)) return undefined;
+/** Each word, followed by at least all that it can expand to. Undefined if that is not known, or is too much. */
+function expandAll(step: Step, folders: string[]): Step | undefined {
+  const words: Step = [];
+  for (const word of step) {
+    words.push(word);
+    for (const folder of word.glob ? folders : []) {
+      const matches = expand(word.value, folder);
+      if (!matches) return undefined;
+      words.push(...matches.map((value) => ({ value, text: value, glob: true })));
+    }
+    if (words.length > MAX_WORDS) return undefined;
   }
-
-  /** What the person wrote into a rule is allowed. The words after it are checked. */
-  const beyond = (prefix: Step): Objection | undefined => {
-    const added = valuesOf(step.slice(prefix.length), folders);
-    if (!added) return {};
-    const warning = optionWarning(program, added) ?? pathWarning(workspace, added, folders, 'write');
-    return warning ? { warning } : undefined;
-  };
-  if (rules().some((prefix) => startsWith(step, prefix) && !beyond(prefix))) return undefined;
-  const usual = usualPrefix(step);
-  const unusual = beyond(usual);
-  const warning = readWarning ?? unusual?.warning ?? optionWarning(program, values ?? []);
-  return { warning, rule: (unusual ? step : usual).map(({ text }) => text).join(' ') };
+  return words;
 }
 
-/** The folder of the workspace that a step changes to, if it plainly does that. */
-function enteredBy(workspace: Workspace, [program, target, extra]: Step): string | undefined {
-  if (program?.value !== 'cd' || !target || extra || target.glob || process.env.CDPATH) return undefined;
-  const { real, outside, secret } = placeOf(workspace, pathFrom(workspace.root, target.value));
-  return outside || secret || /^-|\.\./.test(target.value) ? undefined : real;
+function expand(pattern: string, folder: string): string[] | undefined {
+  let paths = [''];
+  for (const segment of pattern.split('/')) {
+    // In older shells, `.*` matches `..`.
+    if (/^\.+[*?]/.test(segment)) return undefined;
+    const [start = '', ...pieces] = segment.split(/[*?]/);
+    const fits = (name: string): boolean =>
+      name.startsWith(start) && name.endsWith(pieces.at(-1) ?? '') && name.startsWith('.') === segment.startsWith('.');
+    const namesIn = (path: string): string[] =>
+      pieces.length === 0 ? [segment] : (ifThere(() => readdirSync(pathFrom(folder, path))) ?? []).filter(fits);
+    paths = paths.flatMap((path) => namesIn(path).map((name) => `${path}${name}/`));
+    if (paths.length > MAX_WORDS) return undefined;
+  }
+  return paths.map((path) => path.slice(0, -1));
 }
 
-/** A rule is itself a command line, each step of which is a prefix. */
-export function objectionTo(
-  workspace: Workspace,
-  line: string,
-  rules: () => string[],
-  posix: boolean,
-): Objection | undefined {
-  const steps = stepsOf(line, posix);
-  if (!steps || steps.flat().length > MAX_WORDS) return {};
-  const entered = enteredBy(workspace, steps[0] ?? []);
-  if (entered) steps.shift();
-  // Unless all the rest depends on the `cd`, it may run in either folder.
-  const certain = /^cd [^|&]+&&/.test(line) && !/;|\|\||\n/.test(line);
-  const folders = [...new Set(entered && certain ? [entered] : [workspace.root, entered ?? workspace.root])];
-  // After any other change of folder, no one knows what a path names.
-  if (steps.some(([first]) => /^(cd|pushd|popd)$/.test(first?.value ?? ''))) return {};
-  let prefixes: Step[] | undefined;
-  const known = (): Step[] => (prefixes ??= rules().flatMap((rule) => stepsOf(rule, posix) ?? []));
-  const objections = steps.flatMap((step) => objectionToStep(workspace, step, folders, known, posix) ?? []);
-  if (objections.length === 0) return undefined;
-  const offered = new Set(objections.map(({ rule }) => rule));
-  const rule = offered.has(undefined) ? undefined : [...offered].join('; ');
-  return { warning: objections.find(({ warning }) => warning)?.warning, rule };
-}
-
-/** The first protected path that a command line visibly writes to. */
-export function protectedTarget(workspace: Workspace, line: string): string | undefined {
+/** The first protected path that a command line visibly writes to, from any folder that it visibly enters. */
+export function protectedTarget(guard: PathGuard, line: string, cwd: string): Promise<string | undefined> {
   const spelt = (path: string): string =>
-    path.replace(/^(~|\$HOME|\$\{HOME\})(?=\/)/, () => homedir()).replace(/^\$\{?LOGOS_HOME\}?/, () => workspace.home);
-  return [...new Set(writtenPaths(line))].find(
-    (path) => placeOf(workspace, pathFrom(workspace.root, spelt(path))).protected,
+    path.replace(/^(~|\$HOME|\$\{HOME\})(?=\/|$)/, homedir).replace(/^\$\{?LOGOS_HOME\}?/, () => guard.workspace.home);
+  const { paths, entered } = visibleWrites(line);
+  const folders = new Set([cwd]);
+  let latest = cwd;
+  for (const target of entered.slice(0, MAX_FOLDERS).map(spelt)) {
+    latest = pathFrom(latest, target);
+    folders.add(latest).add(pathFrom(cwd, target));
+  }
+  return firstOf([...new Set(paths)], (path) =>
+    firstOf([...folders], async (folder) =>
+      (await guard.isProtected(guard.classify(pathFrom(folder, spelt(path))))) ? path : undefined,
+    ),
   );
 }

@@ -1,69 +1,115 @@
 /** Some commands print files that they do not name. Such a command is first run so that it prints only their names. */
-import { spawnSync } from 'node:child_process';
-import { existsSync } from 'node:fs';
-import { dirname, join, parse } from 'node:path';
+import { spawn } from 'node:child_process';
+import { once } from 'node:events';
+import { resolve } from 'node:path';
+import { text } from 'node:stream/consumers';
 import { hasCode } from '../../../router/base/errors';
-import { looksSecret } from '../secrets/names';
-import type { Workspace } from '../workspace/workspace';
-import type { ReadOnlyCommand } from './harmless';
-import { placeOf } from './places';
+import { git } from '../workspace/git';
+import { hasOption, type Invocation, programOf } from './invocation';
+import type { PathGuard } from './paths';
+import { GIT_FORM, GIT_PATCH, GIT_PRINTING, GIT_SUMMARY } from './programs';
+import { repositoryOf } from './setup';
+import type { Step } from './shell-syntax';
 
-const PATIENCE_MS = 2000;
-/** Windows looks for a program in the working folder first, and a folder that has gone would pass for a missing program. */
-const NEUTRAL_FOLDER = parse(process.execPath).root;
-const GIT_SETTINGS = ['-c', 'core.fsmonitor=false', '-c', 'diff.autoRefreshIndex=false'];
-/** These would change the form of git's list, or leave files out of it. */
-const GIT_FORM = /^(-p|-w|-U\d*|--(\w*stat|name-status|summary|check|graph|oneline|(format|pretty|unified)=.*))$/;
+const TIMEOUT_MS = 10_000;
 
-/** The files whose text a command would print beyond those that it names, or undefined if it needs a rule to run. */
-export function filesShownBy(
-  workspace: Workspace,
-  { name, args }: ReadOnlyCommand,
-  folder: string,
-): string[] | undefined {
-  const has = (option: RegExp): boolean => args.some((word) => option.test(word));
-  if (name === 'rg' ? args[0] !== '--files' : name === 'grep' && has(/^-\w*r/))
-    return listed(name, ['-l', '--null', ...args], folder, [0, 1, 2]);
-  const [program, subcommand = ''] = name.split(' ');
-  if (program !== 'git') return [];
-  const top = topAbove(folder);
-  if (!top) return undefined;
-  if (subcommand === 'log' ? !has(/^(-n*p|--unified)/) : !/^(diff|show)$/.test(subcommand)) return [];
-  if (args.some((word) => namesContent(word, folder))) return undefined;
-  const listing = [...GIT_SETTINGS, subcommand, '--name-only', '-z', '--no-renames', '--format='];
-  const files = listed(
-    'git',
-    ['-C', folder, ...listing, ...args.filter((word) => !GIT_FORM.test(word))],
-    NEUTRAL_FOLDER,
-    [0],
-  );
-  // In a package of a larger repository, git also shows the files of the others. It may not list a REVISION:PATH.
-  const isOutside = (file: string): boolean => placeOf(workspace, join(top, file)).outside;
-  const strays = isOutside('.') && (has(/^(?!-).*:/) || files?.some((file) => file && isOutside(file)));
-  return strays && !files?.some(looksSecret) ? undefined : files;
+const valuesOf = (words: Step): string[] => words.map(({ value }) => value);
+
+/** Whether, with the options that Logos knows, it prints the text of files that it does not name. */
+export function showsUnnamedFiles(invocation: Invocation): boolean {
+  const { name, known } = invocation;
+  if (name === 'rg') return !hasOption(invocation, /^--files$/);
+  if (known?.searches) return name === 'git grep' || hasOption(invocation, /^(-\w*r|--recursive)/);
+  if (!/^git (diff|show|log)$/.test(name)) return false;
+  return hasOption(invocation, GIT_PATCH) || (name !== 'git log' && !hasOption(invocation, GIT_SUMMARY));
+}
+
+/** The word that keeps Logos from finding out which files a command would print, if there is one. Pure. */
+export function opaqueWord(invocation: Invocation): string | undefined {
+  const { program, name, known, head, isDirect, unknownOptions, operands } = invocation;
+  if (known?.prints && head.some((word) => programOf(word) === 'xargs')) return 'xargs';
+  if (program === 'git' && GIT_PRINTING.has(name.slice('git '.length))) return name;
+  const [option] = valuesOf(unknownOptions);
+  if (name === 'git stash')
+    return /^(show|list)$/.test(operands[0]?.value ?? '') && option !== '--stat' ? option : undefined;
+  if (!known?.searches && !/^git (diff|show|log|status)$/.test(name)) return undefined;
+  return option ?? (showsUnnamedFiles(invocation) && !isDirect ? valuesOf(head).join(' ') : undefined);
+}
+
+export interface Shown {
+  /** As the command names it. */
+  secret: string | undefined;
+  /** In a package of a larger repository, git also shows the files of the others. */
+  outside: boolean;
+}
+
+const NOTHING: Shown = { secret: undefined, outside: false };
+
+/** What a command with no opaque word would print beyond the files that it names. Undefined if that was not found out. */
+export async function dryRun(guard: PathGuard, invocation: Invocation, folder: string): Promise<Shown | undefined> {
+  const { program, name, args } = invocation;
+  const isListed = showsUnnamedFiles(invocation);
+  if (!isListed && name !== 'git show') return NOTHING;
+  const base = program === 'git' ? repositoryOf(folder) : folder;
+  if (!base) return undefined;
+  try {
+    if (program === 'git' && (await namesObject(invocation, folder))) return undefined;
+    const listing = !isListed
+      ? ''
+      : await (program === 'git' ? listWithGit(invocation, folder) : listWithSearch(invocation, folder));
+    // `git grep` puts the revision before each name.
+    const files = listing
+      .split(/[\0\n]/)
+      .flatMap((file) => (name === 'git grep' ? [file, file.replace(/^[^:]*:/, '')] : file))
+      .filter(Boolean);
+    const isOutside = (file: string): boolean => guard.classify(resolve(base, file)).outside;
+    // Git does not list a REVISION:PATH.
+    const namesRevisionPath = args.some(({ value }) => /^(?!-).*:/.test(value));
+    return {
+      secret: files.find((file) => guard.isSecret(resolve(base, file))),
+      outside: program === 'git' && isOutside('.') && (namesRevisionPath || files.some(isOutside)),
+    };
+  } catch (error) {
+    // A program that is not installed prints nothing.
+    return hasCode(error, 'ENOENT') ? NOTHING : undefined;
+  }
 }
 
 /** The hash of a file or a folder does not say where it lies, so it may be a secret or outside the workspace. */
-function namesContent(word: string, folder: string): boolean {
-  const typeOf = (hash: string): string =>
-    listed('git', ['-C', folder, 'cat-file', '-t', hash], NEUTRAL_FOLDER, [0])?.[0] ?? '';
-  return word.match(/(?<=^|\.\.)[\da-f]{4,64}\b/gi)?.some((hash) => /^(blob|tree)$/.test(typeOf(hash))) ?? false;
+async function namesObject({ operands }: Invocation, folder: string): Promise<boolean> {
+  const hashes = operands.flatMap(({ value }) => value.match(/(?<=^|\.\.)[\da-f]{4,64}\b/gi) ?? []);
+  if (hashes.length === 0) return false;
+  const input = `${hashes.join('\n')}\n`;
+  return /^\w+ (blob|tree) /m.test(await git(folder, ['cat-file', '--batch-check'], { input, timeoutMs: TIMEOUT_MS }));
 }
 
-function listed(program: string, args: string[], cwd: string, successes: number[]): string[] | undefined {
-  const { error, status, stdout } = spawnSync(program, args, {
+async function listWithGit({ name, args, options }: Invocation, folder: string): Promise<string> {
+  const limits = { timeoutMs: TIMEOUT_MS };
+  if (name === 'git grep') {
+    const isNoMatch = (error: unknown): boolean => error instanceof Error && 'code' in error && error.code === 1;
+    return git(folder, ['grep', '-l', '-z', '--full-name', ...valuesOf(args)], limits).catch((error: unknown) =>
+      isNoMatch(error) ? '' : Promise.reject(error),
+    );
+  }
+  // These would change the form of the list, or leave files out of it.
+  const shaping = options.filter(({ value }) => [GIT_PATCH, GIT_SUMMARY, GIT_FORM].some((form) => form.test(value)));
+  const selection = valuesOf(args.filter((word) => !shaping.includes(word)));
+  return git(
+    folder,
+    [name.slice('git '.length), '--name-only', '-z', '--no-renames', '--format=', ...selection],
+    limits,
+  );
+}
+
+/** Its input is closed, since with a pipe there ripgrep would search that and not the folder. */
+async function listWithSearch({ program, args }: Invocation, cwd: string): Promise<string> {
+  const child = spawn(program, ['-l', '--null', ...valuesOf(args)], {
     cwd,
     stdio: ['ignore', 'pipe', 'ignore'],
-    encoding: 'utf8',
-    timeout: PATIENCE_MS,
+    signal: AbortSignal.timeout(TIMEOUT_MS),
     windowsHide: true,
   });
-  if (hasCode(error, 'ENOENT')) return [];
-  return !error && successes.includes(status ?? -1) ? stdout.split(/[\0\n]/) : undefined;
-}
-
-/** The top of the repository that git would find, unless it might take a folder that a model wrote for a bare one. */
-function topAbove(folder: string): string | undefined {
-  if (existsSync(join(folder, '.git'))) return folder;
-  return existsSync(join(folder, 'HEAD')) || dirname(folder) === folder ? undefined : topAbove(dirname(folder));
+  const [listing, [status]] = await Promise.all([text(child.stdout), once(child, 'close')]);
+  if (status === null) throw new Error(`${program} was killed.`);
+  return listing;
 }

@@ -2,10 +2,13 @@
 import { resolve } from 'node:path';
 import type { Capability } from '../../../router/protocol/node';
 import { SHELL_TOOL, systemShell } from '../contracts/shell';
+import { firstMaskIn } from '../secrets/mask';
+import { escapeLine } from '../text/escape';
 import type { Mode } from '../transcript/entries';
+import { realPath } from '../workspace/paths';
 import type { Workspace } from '../workspace/workspace';
-import { objectionTo, protectedTarget } from './commands';
-import { concern, placeOf } from './places';
+import { checkCommand, protectedTarget } from './commands';
+import { PathGuard } from './paths';
 import { readRules } from './rules';
 
 export interface Proposal {
@@ -15,8 +18,10 @@ export interface Proposal {
   paths: string[];
 }
 
-interface Circumstances {
+interface PolicyContext {
   workspace: Workspace;
+  /** Relative paths start at its root. */
+  session?: { root?: string };
   mode: Mode;
   /** The person has approved the commands of this turn in advance. */
   yes: boolean;
@@ -24,37 +29,37 @@ interface Circumstances {
 
 export type Verdict =
   | { verdict: 'allow' }
-  /** `reason` is one line for the person. `rule` is what "always allow" would store. */
-  | { verdict: 'ask'; reason: string; rule?: string }
+  /** `reason` is one line for the person, and `why` is that line less the command. `rule` is what "always allow" would store. */
+  | { verdict: 'ask'; reason: string; why?: string; rule?: string }
   /** `reason` is for the model. */
   | { verdict: 'refuse'; reason: string };
 
 const ALLOW: Verdict = { verdict: 'allow' };
 
-/** The whole text on one line, with nothing in it that could move, hide or reorder the rest. */
-function visible(text: string): string {
-  return text
-    .replaceAll('\n', ' ⏎ ')
-    .replace(/\p{C}|[^\P{Z} ]/gu, (character) => `\\u{${character.codePointAt(0)?.toString(16)}}`)
-    .replace(/ {9,}/g, ({ length }) => ` [${length} spaces] `);
-}
-
-const ask = (reason: string, rule?: string): Verdict => ({ verdict: 'ask', reason: visible(reason), rule });
+const ask = (reason: string, rule?: string): Verdict => ({ verdict: 'ask', reason: escapeLine(reason), rule });
 
 const rulesFor = (workspace: Workspace, name: string): string[] =>
   readRules(workspace).flatMap(({ tool, rule }) => (tool === name ? rule : []));
 
-export function judge(proposal: Proposal, circumstances: Circumstances): Verdict {
-  const { tool, args } = proposal;
+const absolute = ({ workspace, session }: PolicyContext, path: string): string =>
+  resolve(session?.root ?? workspace.root, path);
+
+export async function judge(proposal: Proposal, context: PolicyContext): Promise<Verdict> {
+  const { tool, args, paths } = proposal;
   const { name, effect, category } = tool;
   const subject = args[tool.subject ?? ''];
-  const { workspace, mode, yes } = circumstances;
+  const { workspace, mode, yes } = context;
   if (mode === 'plan' && effect !== 'read')
     return { verdict: 'refuse', reason: `${name} is not available in plan mode, which only reads.` };
-  if (category === 'command' && typeof subject === 'string') return judgeCommand(subject, circumstances);
+  const mask = effect !== 'read' && !restoresMasks(proposal) && firstMaskIn(JSON.stringify(args));
+  if (mask) {
+    const reason = `${mask} only stands for a secret, and ${name} would use it as it is. Refer to the secret by its variable or its file, or ask the person.`;
+    return { verdict: 'refuse', reason };
+  }
+  if (category === 'command' && typeof subject === 'string') return judgeCommand(subject, paths[0] ?? '.', context);
   // A session can stop only the jobs that it was allowed to start.
   if (category === 'job') return ALLOW;
-  if (effect !== 'outward') return judgePaths(proposal, circumstances);
+  if (effect !== 'outward') return judgePaths(proposal, context);
 
   const page = category === 'fetch' && typeof subject === 'string' && URL.canParse(subject) && new URL(subject);
   const rule = page ? page.origin : name;
@@ -62,20 +67,38 @@ export function judge(proposal: Proposal, circumstances: Circumstances): Verdict
   return ask(page ? `Fetch ${page.href}` : `Call ${name} with ${JSON.stringify(args)}`, rule);
 }
 
-function judgeCommand(command: string, { workspace, mode, yes }: Circumstances): Verdict {
-  const target = protectedTarget(workspace, command);
-  if (target) return ask(`It may write to ${target}, which is protected. Run ${command}`);
+/** The file tools put the real value back in place of a mask. */
+const restoresMasks = ({ tool: { category, context } }: Proposal): boolean =>
+  (category === 'edit' || category === 'create') && (context?.includes('readSet') ?? false);
+
+async function judgeCommand(command: string, folder: string, context: PolicyContext): Promise<Verdict> {
+  const { workspace, mode, yes } = context;
+  const guard = new PathGuard(workspace);
+  const path = absolute(context, folder);
+  const askWith = (why = '', rule?: string): Verdict => ({
+    verdict: 'ask',
+    reason: escapeLine(`${why} Run ${command}`.trimStart()),
+    why: escapeLine(why.trim()),
+    rule,
+  });
+  const where = path === absolute(context, '.') ? '' : `It runs in ${folder}.`;
+  const target = await protectedTarget(guard, command, path);
+  if (target) return askWith(`It may write to ${target}, which is protected. ${where}`.trimEnd());
   if (mode === 'auto' || yes) return ALLOW;
-  const objection = objectionTo(workspace, command, () => rulesFor(workspace, SHELL_TOOL), systemShell().posix);
-  return objection ? ask(`${objection.warning ?? ''} Run ${command}`.trimStart(), objection.rule) : ALLOW;
+  const risk = await guard.riskOf(path, 'read');
+  if (risk) return askWith(`It runs in ${folder}, which ${risk}.`);
+  const rules = (): string[] => rulesFor(workspace, SHELL_TOOL);
+  const question = await checkCommand(command, { guard, cwd: realPath(path), rules, posix: systemShell().posix });
+  return question ? askWith(`${question.warning ?? ''} ${where}`.trim(), question.rule) : ALLOW;
 }
 
-/** No mode and no rule lets a file tool reach a secret, a protected path or a place outside the workspace unasked. */
-function judgePaths({ tool: { name, effect }, args, paths }: Proposal, { workspace, mode }: Circumstances): Verdict {
+/** No mode and no rule lets a file tool reach a secret, a protected path or a path outside the workspace unasked. */
+async function judgePaths({ tool: { name, effect }, args, paths }: Proposal, context: PolicyContext): Promise<Verdict> {
   const use = effect === 'read' ? 'read' : 'write';
-  const concerns = paths.map((path) => concern(placeOf(workspace, resolve(workspace.root, path)), use));
-  if (!concerns.some(Boolean) && (use === 'read' || mode !== 'ask')) return ALLOW;
+  const guard = new PathGuard(context.workspace);
+  const risks = await Promise.all(paths.map((path) => guard.riskOf(absolute(context, path), use)));
+  if (!risks.some(Boolean) && (use === 'read' || context.mode !== 'ask')) return ALLOW;
   if (paths.length === 0) return ask(`Call ${name} with ${JSON.stringify(args)}`);
-  const targets = paths.map((path, index) => (concerns[index] ? `${path}, which ${concerns[index]}` : path));
+  const targets = paths.map((path, index) => (risks[index] ? `${path}, which ${risks[index]}` : path));
   return ask(`Call ${name} on ${targets.join(' and ')}`);
 }

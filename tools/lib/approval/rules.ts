@@ -3,9 +3,13 @@ import { join } from 'node:path';
 import * as z from 'zod';
 import { LogosError } from '../../../router/base/errors';
 import { readStored, writeStored } from '../../../router/base/stored';
+import { TOOL_NAME } from '../../../router/protocol/node';
 import { FETCH_TOOL, SHELL_TOOL, systemShell } from '../contracts/shell';
 import type { Workspace } from '../workspace/workspace';
-import { stepsOf } from './shell-syntax';
+import { changesFolder } from './commands';
+import { opaqueWord } from './dry-run';
+import { invocationOf, riskyWords } from './invocation';
+import { parseRule } from './rule-syntax';
 
 const Rules = z.object({ format: z.literal(1), allow: z.array(z.object({ tool: z.string(), rule: z.string() })) });
 type Rule = z.infer<typeof Rules>['allow'][number];
@@ -19,22 +23,44 @@ export function readRules(workspace: Workspace): Rule[] {
 const without = (rules: Rule[], { tool, rule }: Rule): Rule[] =>
   rules.filter((other) => other.tool !== tool || other.rule !== rule);
 
-/** What a rule for its tool should look like, if this one could never match. */
-function expectedForm({ tool, rule }: Rule): string | undefined {
-  if (tool === SHELL_TOOL) {
-    return stepsOf(rule, systemShell().posix)
-      ? undefined
-      : 'the first words of a command, such as "npm test", with no redirect or expansion';
+/** Why a rule for commands could never let one pass. */
+function flawOfCommandRule(rule: string): string | undefined {
+  const steps = parseRule(rule, systemShell().posix);
+  if (!steps)
+    return 'A rule for shell is the first words of a command, such as "npm test" or "npm run *", with no redirect or expansion.';
+  if (steps.every(changesFolder))
+    return 'A leading "cd" to a folder in the workspace needs no rule, and no rule covers any other.';
+  for (const step of steps) {
+    const invocation = invocationOf(step);
+    const { program, name, known, args } = invocation;
+    const opaque = opaqueWord(invocation);
+    if (opaque)
+      return `No rule covers ${opaque} here, since Logos cannot tell whether the command would show a secret.`;
+    if (step[0]?.glob) return 'A rule begins with the name of a program. To allow every command, use Approve all.';
+    if (
+      program === 'git' &&
+      !known &&
+      riskyWords(invocation, () => false).some((word) => word.glob && args.includes(word))
+    )
+      return `Logos does not know which uses of "${name}" discard work. Name the word that follows it too.`;
   }
-  if (tool !== FETCH_TOOL) return rule === tool ? undefined : "the tool's name";
-  return URL.canParse(rule) && new URL(rule).origin === rule
-    ? undefined
-    : 'an origin, such as "https://nodejs.org", with no path';
+  return undefined;
 }
 
+function flawOf({ tool, rule }: Rule): string | undefined {
+  if (tool === SHELL_TOOL) return flawOfCommandRule(rule);
+  if (tool !== FETCH_TOOL)
+    return rule === tool && TOOL_NAME.test(tool) ? undefined : `A rule for ${tool} is the tool's name, in full.`;
+  const isOrigin = URL.canParse(rule) && new URL(rule).origin === rule && !rule.includes('*');
+  return isOrigin
+    ? undefined
+    : `A rule for ${tool} is an origin, such as "https://nodejs.org", with no path or wildcard.`;
+}
+
+/** A rule that could never match is refused with the reason. */
 export function addRule(workspace: Workspace, added: Rule): void {
-  const form = expectedForm(added);
-  if (form) throw new LogosError('InvalidArguments', `A rule for ${added.tool} is ${form}.`);
+  const flaw = flawOf(added);
+  if (flaw) throw new LogosError('InvalidArguments', flaw);
   writeStored(rulesPath(workspace), { format: 1, allow: [...without(readRules(workspace), added), added] });
 }
 

@@ -19,7 +19,7 @@ const parser = (): typeof import('unbash') => require('unbash');
 const PLAIN_ANYWHERE = /^[\w ./:=-]+$/;
 /** Looking into nested expansions takes more than linear time. */
 const MAX_LENGTH = 4096;
-const UNSEEN = /[^\P{C}\n\t]|[^\P{Z} ]/u;
+const INVISIBLE = /[^\P{C}\n\t]|[^\P{Z} ]/u;
 
 function argumentOf({ text, value, parts = [] }: Word): Argument | undefined {
   const plain = parts.every((part) => {
@@ -28,21 +28,21 @@ function argumentOf({ text, value, parts = [] }: Word): Argument | undefined {
   });
   const glob = parts.some(({ type }) => type === 'Glob');
   // The parser leaves tildes, some braces and some dollar signs as text, though the shell may expand them.
-  const bare = text.replace(/\\.|'[^']*'|"(\\.|[^"\\])*"/gs, '_');
-  const weak = text.replace(/\\[^\n]|'[^']*'|("(?:\\.|[^"\\])*")/gs, '$1_');
-  const expands = /(^|[=:])~|\{.*(,|\.\.)|[$`]/s.test(bare) || /\$(?!"_)|`/.test(weak);
+  const unquoted = text.replace(/\\.|'[^']*'|"(\\.|[^"\\])*"/gs, '_');
+  const outsideSingleQuotes = text.replace(/\\[^\n]|'[^']*'|("(?:\\.|[^"\\])*")/gs, '$1_');
+  const expands = /(^|[=:])~|\{.*(,|\.\.)|[$`]/s.test(unquoted) || /\$(?!"_)|`/.test(outsideSingleQuotes);
   return plain && !expands && !text.includes('\\\n') ? { value, text, glob } : undefined;
 }
 
-/** `2>&1` and `>/dev/null` touch no file. */
-function isIdle(redirect: Redirection): boolean {
+/** Such as `2>&1` and `>/dev/null`. */
+function touchesNoFile(redirect: Redirection): boolean {
   if (redirect.type !== 'Redirect' || redirect.descriptor?.type === 'FileDescriptorVariable') return false;
   const target = redirect.target?.text ?? '';
   return target === '/dev/null' || (redirect.operator === '>&' && /^[12]$/.test(target));
 }
 
 function stepOf({ name, prefix, args, redirects }: Command): Step | undefined {
-  if (!name || !redirects.every(isIdle)) return undefined;
+  if (!name || !redirects.every(touchesNoFile)) return undefined;
   const words = [...prefix.filter((part) => part.type === 'Assignment'), name, ...args].map((word) => {
     if (word.type === 'Word') return argumentOf(word);
     return /^\w+=[\w./,:=+-]*$/.test(word.text) ? { value: word.text, text: word.text, glob: false } : undefined;
@@ -58,7 +58,7 @@ function commandsOf(node: SyntaxNode): SyntaxNode[] {
 
 /** The steps of a command line that is only plain words joined by `|`, `&&`, `||` or `;`. Otherwise undefined. */
 export function stepsOf(line: string, posix: boolean): Step[] | undefined {
-  if (line.length > MAX_LENGTH || UNSEEN.test(line) || (!posix && !PLAIN_ANYWHERE.test(line))) return undefined;
+  if (line.length > MAX_LENGTH || INVISIBLE.test(line) || (!posix && !PLAIN_ANYWHERE.test(line))) return undefined;
   const { commands, errors } = parser().parse(line);
   const nodes = commands.flatMap(commandsOf);
   if (errors?.length || nodes.length === 0 || !nodes.every((node) => node.type === 'Command')) return undefined;
@@ -77,20 +77,22 @@ const pathIn = (word: Word | undefined): string[] => (word && word.text.length <
 
 const WRITERS = new Set(['chmod', 'cp', 'install', 'ln', 'mv', 'rm', 'tee', 'touch', 'truncate']);
 
-/** The paths that any command line visibly writes to. What its programs write of their own accord cannot be seen. */
-export function writtenPaths(line: string): string[] {
+/** The paths that a command line visibly writes to, and the folders that it enters. What its programs do cannot be seen. */
+export function visibleWrites(line: string): { paths: string[]; entered: string[] } {
   const paths: string[] = [];
+  const entered: string[] = [];
   const visit = (node: SyntaxNode): void => {
     if (node.type === 'HereDoc' || (node.type === 'Word' && node.text.length > MAX_LENGTH / 8)) return;
     if (node.type === 'Redirect' && node.operator.includes('>')) paths.push(...pathIn(node.target));
     if (node.type === 'Command') {
       const [program = ''] = pathIn(node.name);
       const words = node.args.flatMap((word) => (word.type === 'Word' ? pathIn(word) : []));
+      if (program === 'cd' || program === 'pushd') entered.push(...words.slice(-1));
       const inPlace = program === 'sed' && words.some((word) => /^(-\w*i|--in-place)/.test(word));
       if (inPlace || WRITERS.has(program)) for (const word of words) paths.push(word);
     }
     parser().forEachChild(node, visit);
   };
   visit(parser().parse(line));
-  return paths;
+  return { paths, entered };
 }

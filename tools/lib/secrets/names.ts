@@ -1,4 +1,4 @@
-/** Which files look like secrets, by name alone. Reading one asks first, searches skip it, and no copy is made of it. */
+/** Which files look like secrets by their names. Reading one asks first, searches skip it, and no copy is made of it. */
 
 const TEMPLATE = /\.(example|sample|template|dist|defaults|pub)$/;
 
@@ -7,11 +7,13 @@ const NAMES = [
   /^id_(rsa|dsa|ecdsa|ed25519)/,
   /\.(pem|key|p8|p12|pfx|ppk|jks|keystore|kdbx|tfvars|tfstate|tfstate\.backup)$/,
   /^([._]netrc|\.npmrc|\.pypirc|\.pgpass|\.htpasswd|\.git-credentials|\.vault-token|\.dockercfg|kubeconfig)$/,
+  /^\.(claude\.json|my\.cnf|s3cfg|\w+_history)$/,
   /^\.?(credentials|secrets?)(\.(json|ya?ml|toml|ini|txt))?$/,
   /^(client_secret|service[-_]account).*\.json$/,
 ];
 
-const FOLDERS = /(^|\/)(\.ssh|\.aws|\.gnupg|\.kube|\.azure)(\/|$)|(^|\/)\.docker\/config\.json$/;
+const FOLDERS =
+  /(^|\/)(\.ssh|\.aws|\.gnupg|\.kube|\.azure)(\/|$)|(^|\/)(\.docker\/config\.json|\.codex\/auth\.json|\.config\/gh\/hosts\.yml|\.gemini\/oauth_creds\.json)$/;
 
 export function looksSecret(path: string): boolean {
   const plain = path.toLowerCase().replaceAll('\\', '/');
