@@ -2,6 +2,7 @@
  * The steps from an endpoint to one of its models. What the person enters is saved as soon as the endpoint has not
  * refused it, so backing out later loses nothing. A new server is saved only once it has answered, or a model is named.
  */
+import * as vscode from 'vscode';
 import { hasCode, messageOf } from '../../router/base/errors';
 import { configPath, readConfig } from '../../tools/lib/config/config';
 import {
@@ -22,10 +23,13 @@ import type { ListedModel } from '../../tools/lib/contracts/model';
 import { listModels } from '../../tools/lib/models/listing';
 import { WORKSPACE_HEADER } from '../../tools/lib/models/responses';
 import type { Host } from '../host';
+import { escapeNotification } from '../ui';
 import { ask, confirm, modelItem, type Option, pick, whileBusy } from './prompts';
 
 /** Resolves to ENDPOINT/MODEL, or to undefined if the person backs out. */
 type Step = () => Promise<string | undefined>;
+
+const PLACEHOLDER_LENGTH = 75;
 
 export class EndpointSetup {
   /** The changes to its entry in config.json, and the secrets by variable, that are not saved yet. */
@@ -109,8 +113,9 @@ export class EndpointSetup {
     // Asked for a key at once, a person whose stored key went to a wrong address could never change that address.
     if (isRefused && (this.isNew || this.typed.size > 0)) return this.askForKey(problem);
     if (!isRefused && !this.isNew) await this.save();
-    const retry = { label: '$(refresh) Try again', detail: problem, value: this.chooseModel };
-    return this.offer(problem, [retry]);
+    // The picker has one line for the server's reason, and a notification has room for all of it.
+    if (problem.length > PLACEHOLDER_LENGTH) void vscode.window.showWarningMessage(escapeNotification(problem));
+    return this.offer(problem, [{ label: '$(refresh) Try again', value: this.chooseModel }]);
   }
 
   private async offer(question: string, options: Option<Step>[]): Promise<string | undefined> {

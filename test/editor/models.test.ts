@@ -55,6 +55,11 @@ const { box } = editor;
 await editor.openSidebar();
 
 const chosen = (model: string) => expect.poll(() => readConfig(box.home).model).toBe(model);
+async function chooseProvider(name: string) {
+  await editor.command('Logos: Choose Model');
+  await editor.page.getByPlaceholder('Who serves the model?').fill(name);
+  await editor.pick(name);
+}
 const onEditorsModel = { settings: { model: 'vscode/acme/sage' } };
 const lastWords = (id: string) => box.entries(id, 'reply').at(-1).parts[0].text;
 
@@ -85,8 +90,7 @@ test('a session that waits for a key wakes when it is entered, and waits again o
   const settings = { model: 'anthropic/claude-haiku-4-5' };
   const id = await box.start('Hi', { settings });
   await box.reaches(id, 'waiting');
-  await editor.command('Logos: Choose Model');
-  await editor.pick('Anthropic');
+  await chooseProvider('Anthropic');
   await editor.answer('Paste your key for Anthropic', KEY);
   await editor.page.getByPlaceholder('Which model?').waitFor();
   await editor.screenshot('models-list');
@@ -95,8 +99,7 @@ test('a session that waits for a key wakes when it is entered, and waits again o
   await chosen(settings.model);
   await box.reaches(id, 'idle');
 
-  await editor.command('Logos: Choose Model');
-  await editor.pick('Anthropic');
+  await chooseProvider('Anthropic');
   await editor.pick('Forget the stored key');
   const { peer } = await box.bus();
   const request = { ...settings, effort: 'default', system: '', tools: [], messages: [] };
@@ -109,8 +112,7 @@ test('a session that waits for a key wakes when it is entered, and waits again o
 });
 
 test("a server's reason is shown, and a key that was entered outlives Escape", async () => {
-  await editor.command('Logos: Choose Model');
-  await editor.pick('linked');
+  await chooseProvider('linked');
   await editor.pick('Enter a key');
   await editor.answer('Paste your key', 'sk-wrong');
   await editor.answer('refused that key', KEY);
@@ -118,8 +120,7 @@ test("a server's reason is shown, and a key that was entered outlives Escape", a
   await editor.screenshot('models-reason');
   await editor.input.press('Escape');
 
-  await editor.command('Logos: Choose Model');
-  await editor.pick('linked');
+  await chooseProvider('linked');
   await editor.pick('Enter a workspace ID');
   await editor.answer('The ID of your workspace', 'wrkspc_1');
   await editor.page.getByPlaceholder('Which model?').waitFor();
@@ -129,8 +130,7 @@ test("a server's reason is shown, and a key that was entered outlives Escape", a
 });
 
 test('a wrong address is explained and can be changed, a header is kept secret, and the server can be removed', async () => {
-  await editor.command('Logos: Choose Model');
-  await editor.pick('mistyped');
+  await chooseProvider('mistyped');
   await editor.page.getByPlaceholder(/does not speak HTTPS/).waitFor();
   await editor.screenshot('models-wrong-address');
   await editor.pick('Change the address');
@@ -146,8 +146,7 @@ test('a wrong address is explained and can be changed, a header is kept secret, 
   expect(server.last).toMatchObject({ url: '/guarded/chat/completions', headers: { 'x-team': KEY } });
   expect(readFileSync(join(box.home, 'config.json'), 'utf8')).not.toContain(KEY);
 
-  await editor.command('Logos: Choose Model');
-  await editor.pick('mistyped');
+  await chooseProvider('mistyped');
   await editor.pick('Remove this server');
   await editor.page.locator('.monaco-dialog-box').getByRole('button', { name: 'Remove' }).click();
   await chosen(undefined);
@@ -164,8 +163,7 @@ test("one of the editor's models becomes the model of the open session, and call
   const id = await box.run('Switch me', { settings: { model: 'far/m' } });
   await editor.row('Sessions', 'Switch me').click();
   await editor.page.locator('.tab.active', { hasText: 'Switch me' }).waitFor();
-  await editor.command('Logos: Choose Model');
-  await editor.pick("The editor's models");
+  await chooseProvider("The editor's models");
   await editor.pick('Acme Sage');
   await eventually(() => box.entries(id, 'settings').at(-1).model === 'vscode/acme/sage');
 

@@ -132,6 +132,7 @@ describe.each(MODELS)('$model', ({ model, provider }) => {
         type: fc.constant('call'),
         name: fc.constantFrom('look', 'a.b c', '', '9'.repeat(80)),
         args: fc.constant({}),
+        malformed: fc.constantFrom(undefined, undefined, 'words'),
         providerId: fc.constantFrom(undefined, 'abcdEFGH0', 'c00000020', 'no such id!'),
       }),
     );
@@ -615,11 +616,14 @@ describe('failures', () => {
     expect(await ask('openrouter/m')).toMatchObject({ finish: 'length', parts: [{ malformed: '{"at": 1,}' }] });
   });
 
-  test('an empty reply is asked for again, unless it follows results', async () => {
-    server.answer = () => lenient.stream({}, 0);
-    expect(await ask('custom/m')).toMatchObject({ kind: 'transient', message: 'custom/m sent an empty reply.' });
-    const messages = [user('Hi'), ...recorded('custom/m', [{ type: 'call', name: 'look', args: {} }])];
-    expect(await ask('custom/m', { messages })).toMatchObject({ type: 'reply', parts: [] });
+  test('an empty reply that cost tokens was a call that the server dropped, and goes back as no call', async () => {
+    server.answer = () => [chunk({}, 'stop', { prompt_tokens: 900, completion_tokens: 2 })];
+    expect(await ask('custom/m')).toMatchObject({ type: 'reply', parts: [] });
+    server.answer = () => [chunk({}, 'stop', { prompt_tokens: 900, completion_tokens: 76 })];
+    const { parts } = await ask('custom/m');
+    expect(parts).toMatchObject([{ malformed: '', problem: expect.stringContaining('could not read') }]);
+    await ask('custom/m', { messages: [user('Hi'), ...recorded('custom/m', parts)] });
+    expect(server.last.body.messages.slice(1)).toEqual([{ role: 'user', content: 'Hi\n\nSeen.' }]);
   });
 
   test('a key that a server quotes, or that cannot be sent, is not in the message', async () => {

@@ -18,7 +18,7 @@ const afterNativeCall = [user('Go'), { role: 'assistant', seq: 2, model: 'e/m', 
 
 function read(reply, { finish = 'stop', messages = [user('Go')], offered = tools } = {}) {
   const parts = typeof reply === 'string' ? [{ type: 'text', text: reply }] : reply;
-  return interpret({ parts, finish }, { model: 'e/m', tools: offered, messages });
+  return interpret({ parts, finish, usage: { output: 0 } }, { model: 'e/m', tools: offered, messages });
 }
 const runnable = (parts) => parts.filter((part) => part.type === 'call' && part.malformed === undefined);
 

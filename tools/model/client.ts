@@ -125,9 +125,6 @@ export class ModelClient {
       try {
         const reply = await route.send({ prompt, tools, effort, maxOutputTokens, workarounds }, watchdog);
         const parts = interpret(reply, request);
-        if (parts.length === 0 && reply.finish === 'stop' && !followsResults(request)) {
-          throw new KnownFailure('transient', `${request.model} sent an empty reply.`);
-        }
         live.end(parts);
         return { ...reply, parts };
       } catch (thrown) {
@@ -169,10 +166,6 @@ export class ModelClient {
 
 const smallest = (a: number | undefined, b: number | undefined): number | undefined =>
   a && b ? Math.min(a, b) : (a ?? b);
-
-/** A model may have nothing to add to the results of its calls. To a message, an empty reply is a fault. */
-const followsResults = ({ messages }: ModelRequest): boolean =>
-  messages.findLast(({ role }) => role !== 'user')?.role === 'tool';
 
 const sessionModelKey = ({ model }: ModelRequest, { session }: Call): string => `${session?.id} ${model}`;
 

@@ -11,7 +11,7 @@ import type {
 } from '@ai-sdk/provider';
 import * as z from 'zod';
 import type { ModelRequest } from '../lib/contracts/model';
-import type { Image, Message, ReplyPart, ToolMessage } from '../lib/transcript/messages';
+import type { Image, Message, ProposedCall, ReplyPart, ToolMessage } from '../lib/transcript/messages';
 import { IMAGE_TYPES } from '../lib/transcript/messages';
 import { wireName } from './tools';
 import type { Workarounds } from './workarounds';
@@ -33,6 +33,12 @@ const REUSABLE_ID = /^(?!c\d{8}$)[\w.:-]{1,64}$/;
 
 const isBlank = (text: string): boolean => !/\S/.test(text);
 
+/** Text that failed to be a call. Shown to the model as a call with no name or no arguments, it would be imitated. */
+const isAttempt = ({ name, providerId, malformed }: ProposedCall, parts: ReplyPart[]): boolean =>
+  malformed !== undefined &&
+  providerId === undefined &&
+  (name === '' || parts.some((part) => part.type === 'text' && part.text.includes(malformed)));
+
 export function toPrompt(request: ModelRequest, options: PromptOptions): LanguageModelV3Prompt {
   const conversation = new Conversation(request.model, options);
   for (const message of request.messages) {
@@ -47,6 +53,8 @@ export function toPrompt(request: ModelRequest, options: PromptOptions): Languag
 class Conversation {
   private readonly messages: LanguageModelV3Message[] = [];
   private readonly ids = new Map<string, string>();
+  /** Calls that go back as the text that they were, and whose errors go back as the user's words. */
+  private readonly attempts = new Set<string>();
   private readonly usedIds = new Set<string>();
   /** The user's side since the last reply. It goes out as one message, after the results. */
   private texts: string[] = [];
@@ -69,6 +77,10 @@ class Conversation {
 
   /** Few providers take an image inside a result, and all that take images take one from the user. */
   addResult({ call, name, text, isError, images }: ToolMessage): void {
+    if (this.attempts.has(call)) {
+      this.addUser(text);
+      return;
+    }
     const part = {
       type: 'tool-result',
       toolCallId: this.ids.get(call) ?? neutralId(call),
@@ -86,8 +98,9 @@ class Conversation {
     const own = model === this.model;
     const signed = own && seq > workarounds.unsignedUpTo;
     const thinks = signed && !workarounds.has('noReasoning');
+    for (const part of parts) if (part.type === 'call' && isAttempt(part, parts)) this.attempts.add(part.id);
     const kept = parts.filter((part) =>
-      part.type === 'reasoning' ? thinks : part.type === 'call' || !isBlank(part.text),
+      part.type === 'call' ? !this.attempts.has(part.id) : part.type === 'reasoning' ? thinks : !isBlank(part.text),
     );
     // Reasoning at the end of a reply was cut off, and providers reject it.
     while (kept.at(-1)?.type === 'reasoning') kept.pop();

@@ -16,7 +16,11 @@ export const NO_MODEL = 'No model is chosen. Run "Logos: Choose Model", pass --m
 
 const Limits = z.strictObject({
   rounds: z.int().positive().default(500).describe('Model replies.'),
-  dollars: z.number().positive().default(10).describe('US dollars, where the price of the model is known.'),
+  dollars: z
+    .number()
+    .positive()
+    .default(10)
+    .describe('US dollars. A paid model with no known price counts at an assumed one.'),
   tokens: z.int().positive().default(25_000_000).describe('Tokens that were not read from a cache.'),
   repeats: z.int().min(2).default(5).describe('Rounds in a row with the same calls and the same results.'),
 });

@@ -11,7 +11,15 @@ import { withReasoningApart } from './reasoning';
 const BESIDE_CALLS =
   'This call was written as text, beside your other calls. If you meant it, make it as you made those.';
 
-export function interpret({ parts, finish }: Pick<ModelReply, 'parts' | 'finish'>, request: ModelRequest): ModelPart[] {
+/** An empty reply costs a few tokens. If it cost more, the server dropped a call that it could not parse, as Ollama does. */
+const EMPTY_REPLY_TOKENS = 12;
+const DROPPED =
+  'The server could not read it, and passed on nothing of your reply. Use the exact name of one of your tools, and valid JSON for its arguments.';
+
+export function interpret({ parts, finish, usage }: ModelReply, request: ModelRequest): ModelPart[] {
+  if (parts.length === 0 && finish === 'stop' && usage.output > EMPTY_REPLY_TOKENS && request.tools.length > 0) {
+    return [{ type: 'call', name: '', args: {}, malformed: '', problem: DROPPED }];
+  }
   const schemas: Schemas = new Map(request.tools.map(({ name, input }) => [wireName(name), input]));
   const busNames = new Map(request.tools.map(({ name }) => [wireName(name), name]));
   const apart = withReasoningApart(parts);
