@@ -109,3 +109,18 @@ test('a child with no paths is told to investigate and report, not to plan', asy
   expect(system.content).toContain('Investigate, and report');
   expect(system.content).not.toContain('Plan mode');
 });
+
+test('text that is dense in tokens is compacted when the provider refuses it', async () => {
+  const box = await useSandbox();
+  const limit = 6144;
+  box.model.script = ({ tools, messages }) => {
+    const tokens = (tools ? 2700 : 150) + JSON.stringify(messages.slice(1)).replace(/[^\d]/g, '').length;
+    const message = `request (${tokens} tokens) exceeds the available context size (${limit} tokens), try increasing it`;
+    return tokens > limit ? { error: { status: 400, message } } : { text: 'OK.', promptTokens: tokens };
+  };
+  const id = await box.run('1'.repeat(1990));
+  await box.steer(id, { type: 'input', text: '2'.repeat(1990) });
+  await box.reaches(id, 'idle');
+  expect(box.entries(id, 'compaction')).toHaveLength(1);
+  expect(box.entries(id, 'failure')).toHaveLength(1);
+});

@@ -22,3 +22,10 @@ test('the stub of an older transcript still names its call', () => {
   session.add({ type: 'prune', what: 'text', messages: [seq], stub: 'See {call}.' });
   expect(session.state.context.at(-1).text).toBe('See c1.');
 });
+
+test('a refused request is not sent again when nothing can be left out of it', () => {
+  const session = new TranscriptBuilder();
+  session.input('Go');
+  session.add({ type: 'failure', request: session.request(), kind: 'context', message: 'It is full.', retryAt: 1 });
+  expect(() => planCompaction(session.state)).toThrow('It is full. Nothing more can be left out.');
+});

@@ -1,5 +1,6 @@
 /** Decides how to shrink the context: leave out images that cannot be sent, prune old results, or summarise. Pure. */
 
+import { LogosError } from '../../router/base/errors';
 import type { DraftOf } from '../lib/transcript/entries';
 import type { Message } from '../lib/transcript/messages';
 import { shorten } from '../lib/transcript/output';
@@ -14,26 +15,51 @@ type CompactionPlan =
 const SHARE = { full: 0.8, roomy: 0.55, recent: 0.2, oneMessage: 0.5, worthSummarising: 0.1 };
 const WORTH_PRUNING_CHARACTERS = 500;
 
+/** After a refusal, no smaller window than this is tried. */
+const MIN_WINDOW = 500;
+
 /** The next thing to do before a request, or undefined if it can go as it is. */
 export function planCompaction(state: SessionState): CompactionPlan | undefined {
-  const refusal = state.turn?.failure?.kind;
-  const images = refusal === 'image' ? pruneImages(state) : undefined;
+  const failure = state.turn?.failure;
+  const images = failure?.kind === 'image' ? pruneImages(state) : undefined;
   if (images) return { by: 'pruning', draft: images };
+  if (failure?.kind === 'context') return planAfterRefusal(state, failure);
 
   const tokens = contextTokens(state);
-  const forced = refusal === 'context';
-  // A provider that refuses what should fit has a smaller window than we were told.
-  const window = forced ? Math.min(windowOf(state), tokens) : windowOf(state);
-  if (!forced && tokens <= window * SHARE.full) return undefined;
-
-  const start = recentStart(state.context, window * SHARE.recent);
-  const older = state.context.slice(0, start);
-  const draft =
-    (forced ? undefined : pruneOldResults(older, tokens - window * SHARE.roomy)) ?? shortenHugeMessage(state, window);
-  if (draft && (!forced || state.prunedAt < (state.turn?.failure?.seq ?? 0))) return { by: 'pruning', draft };
-  const worthwhile = older.length > 1 && (forced || tokensIn(older) > window * SHARE.worthSummarising);
-  return worthwhile ? { by: 'summary', older, keepFrom: state.context[start]?.seq ?? state.seq + 1 } : undefined;
+  const window = windowOf(state);
+  if (tokens <= window * SHARE.full) return undefined;
+  const older = olderMessages(state, window);
+  const draft = pruneOldResults(older, tokens - window * SHARE.roomy) ?? shortenHugeMessage(state, window);
+  if (draft) return { by: 'pruning', draft };
+  return older.length > 1 && tokensIn(older) > window * SHARE.worthSummarising ? summaryOf(state, older) : undefined;
 }
+
+/**
+ * The provider refused what seemed to fit: its window is smaller than it said, or the text is dense in tokens, as numbers
+ * are. So the window is taken to be smaller and smaller, until something has to go. The same request is never sent again.
+ */
+function planAfterRefusal(state: SessionState, failure: { seq: number; message: string }): CompactionPlan | undefined {
+  const hasPruned = state.prunedAt > failure.seq;
+  for (let window = Math.min(windowOf(state), contextTokens(state)); window >= MIN_WINDOW; window /= 2) {
+    const draft = hasPruned ? undefined : shortenHugeMessage(state, window);
+    if (draft) return { by: 'pruning', draft };
+    const older = olderMessages(state, window);
+    if (tokensIn(older) > window * SHARE.worthSummarising) return summaryOf(state, older);
+    if (hasPruned) return undefined;
+  }
+  const advice =
+    'Nothing more can be left out. Give the model a larger context, turn off some MCP servers, or choose another model.';
+  throw new LogosError('TooLarge', `${failure.message} ${advice}`);
+}
+
+const olderMessages = ({ context }: SessionState, window: number): Message[] =>
+  context.slice(0, recentStart(context, window * SHARE.recent));
+
+const summaryOf = ({ context, seq }: SessionState, older: Message[]): CompactionPlan => ({
+  by: 'summary',
+  older,
+  keepFrom: context[older.length]?.seq ?? seq + 1,
+});
 
 /** Where the messages that are kept as they are begin. A result always stays with its call. */
 function recentStart(context: Message[], budget: number): number {

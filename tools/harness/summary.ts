@@ -56,7 +56,9 @@ function quotedInputs(state: SessionState): string {
     message.role === 'user' && !message.notice && message.seq < keepFrom ? message : [],
   );
   const inputs = [...state.compactedInputs, ...leaving];
-  const budget = Math.min(MAX_QUOTED_CHARACTERS, windowOf(state) * CHARACTERS_PER_TOKEN * QUOTED_SHARE);
+  // After a refusal the quotes shrink too, or they could fill the context again.
+  const share = QUOTED_SHARE / 2 ** Math.min(3, state.turn?.failures ?? 0);
+  const budget = Math.min(MAX_QUOTED_CHARACTERS, windowOf(state) * CHARACTERS_PER_TOKEN * share);
   const each = fairShare(
     inputs.map(({ text }) => text),
     budget,

@@ -102,10 +102,14 @@ function countRepeats({ turn, context }: SessionState, results: ToolMessage[]): 
     const parts = reply?.role === 'assistant' ? reply.parts : [];
     return JSON.stringify(parts.flatMap((part) => (part.type === 'call' ? [[part.name, part.args]] : [])));
   };
+  // Notices may stand between the two rounds.
+  const before = context.findLastIndex(({ role }, index) => role === 'assistant' && index < context.length - 1);
   const repeats =
+    before !== -1 &&
     results.every(({ text }, index) => {
-      const earlier = context.at(index - results.length - 1);
+      const earlier = context[before + 1 + index];
       return earlier?.role === 'tool' && earlier.text === text;
-    }) && callsAt(-1) === callsAt(-results.length - 2);
+    }) &&
+    callsAt(-1) === callsAt(before);
   turn.repeats = repeats ? turn.repeats + 1 : 1;
 }
