@@ -32,8 +32,10 @@ import { type Chunked, chunk, createDelta, featuresOf } from './delta';
 export { hashOf } from './blob-files';
 
 const WRITERS = 16;
-/** A smaller content is stored whole. A delta takes a disk block too, so it would save little. */
-const MIN_DELTA_BYTES = 16 * 1024;
+/** A smaller content is stored whole: a write waits for a durable one, and a delta takes a disk block too. */
+const MIN_DELTA_BYTES: Record<Durability, number> = { durable: 32 * 1024, cached: 4 * 1024 };
+/** A content's chain may have one delta for each this many bytes, so that opening them costs less than reading it. */
+const BYTES_PER_LEVEL = 16 * 1024;
 
 /** How many durable stores of this process have not yet synced their folder. */
 let unsynced = 0;
@@ -113,7 +115,7 @@ async function store(folder: string, hash: string, bytes: Buffer, durability: Du
     if (delta && chainOf(folder, hash, durability)) return;
     await writeBlobFile(folder, fileName(hash, durability, delta ? 'delta' : 'whole'), delta ?? bytes, durability);
   };
-  if (bytes.length < MIN_DELTA_BYTES) {
+  if (bytes.length < MIN_DELTA_BYTES[durability]) {
     if (!(await adopt(folder, hash, durability))) await write();
   } else {
     const chunked = await chunk(bytes);
@@ -142,21 +144,26 @@ async function afterSimilar(features: number[], work: () => Promise<void>): Prom
   }
 }
 
-/** The file of a delta against the first candidate that saves at least half of the content. */
+/** The file of a delta against the first candidate that saves enough. */
 async function findDelta(
   folder: string,
   target: Chunked,
   candidates: string[],
   durability: Durability,
 ): Promise<Buffer | undefined> {
+  const { length } = target.bytes;
+  const maxDepth = Math.min(MAX_DEPTH, Math.ceil(length / BYTES_PER_LEVEL));
   for (const hash of candidates) {
     const chain = chainOf(folder, hash, durability) ?? (await adopt(folder, hash, durability));
     if (!chain) continue;
     // A full chain starts again from its root, which costs the sum of its changes and not a whole copy.
-    const base = chain.deltas.length < MAX_DEPTH ? chain : { ...chain.root, root: chain.root, deltas: [] };
+    // That sum is paid at each restart, so once it is large a new root is cheaper.
+    const isFull = chain.deltas.length >= maxDepth;
+    const base = isFull ? { ...chain.root, root: chain.root, deltas: [] } : chain;
+    const limit = (length / 2) * (isFull ? maxDepth / MAX_DEPTH : 1);
     const bytes = await readChain(folder, base);
     const delta = bytes && encodeDelta(base.hash, await createDelta(await chunk(bytes), target));
-    if (delta && delta.length <= target.bytes.length / 2) return delta;
+    if (delta && delta.length <= limit) return delta;
   }
   return undefined;
 }

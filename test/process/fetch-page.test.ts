@@ -75,3 +75,26 @@ test("pages come through the person's proxy, the editor's before the environment
   await peer.request(giveKeys, { 'http.proxy': ofEditor.url });
   expect(await fetch()).toEqual({ text: 'editor' });
 });
+
+test('a page is decoded as a browser would, whatever its Content-Type says', async () => {
+  const box = await useSandbox();
+  const latin1 = (text) => Buffer.from(text, 'latin1');
+  const cases = [
+    ['text/html; charset=utf8mb4', '<p>Café', 'Café'],
+    ['text', 'Café', 'Café'],
+    ['text/html, text/html', '<!DOCTYPE html><p>Café', 'Café'],
+    ['application/octet-stream', 'Café', 'Café'],
+    ['Text/Plain; Charset="ISO-8859-1"', latin1('Caf\xe9 \x80'), 'Café €'],
+    ['text/plain; charset=latin1', Buffer.from('\ufeffCafé', 'utf16le'), 'Café'],
+    ['text/plain', '<meta charset=latin1> Café', '<meta charset=latin1> Café'],
+    ['text/html; charset=none', latin1('<meta charset=windows-1251>\xe4\xe0'), 'да'],
+    ['', latin1('PK\x03\x04\0\0'), expect.stringContaining('is not text')],
+  ];
+  const site = await serve(
+    box,
+    Object.fromEntries(cases.map(([type, body], n) => [`/${n}`, [200, { 'content-type': type }, body]])),
+  );
+  const { peer } = await box.bus();
+  const pages = await Promise.all(cases.map((_, n) => peer.call('fetch_page', { url: `${site.url}/${n}` })));
+  expect(pages.map(({ text }) => text)).toEqual(cases.map(([, , text]) => text));
+});

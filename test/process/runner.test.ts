@@ -3,8 +3,8 @@ import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
-import { Job } from '../../tools/shell/job';
-import { OutputWriter, readOutput } from '../../tools/shell/output';
+import { Job } from '../../tools/lib/jobs/job';
+import { OutputWriter, readOutput } from '../../tools/lib/jobs/output';
 import { useSandbox } from '../support/use-sandbox';
 
 async function order(box, job, command, limits = '') {

@@ -113,7 +113,7 @@ describe.runIf(process.platform !== 'win32')('commands', () => {
   );
 
   test("Stop ends the whole tree, and the session's background jobs", async () => {
-    const script = [call('shell', { command: 'sleep 600', background: true }), call('shell', { command: TREE })];
+    const script = [call('shell', { command: 'sleep 600', timeout_seconds: 0.1 }), call('shell', { command: TREE })];
     const box = await useSandbox({ script });
     const id = await box.start('Go', { yes: true });
     const pids = await treeOf(box);

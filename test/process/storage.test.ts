@@ -2,7 +2,8 @@ import { readdirSync, renameSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { poolFolder } from '../../router/journal/blob-pool';
-import { diskUse } from '../../tools/lib/sessions/disk';
+import { runningIds } from '../../router/supervisor/processes';
+import { deleteSessions, diskUse } from '../../tools/lib/sessions/disk';
 import { createSession, sessionIds, sessionsFolder } from '../../tools/lib/sessions/folder';
 import { forkSession } from '../../tools/lib/sessions/fork';
 import { bytesUnder } from '../support/disk';
@@ -64,4 +65,15 @@ test('delete asks first, stops a session at work, and takes its sub-sessions but
 
   expect(await box.logos('delete', id, '--yes')).toMatchObject({ code: 0, stdout: `Deleted ${id}, ${child}.\n` });
   expect(sessionIds(box.workspace)).toEqual([other]);
+});
+
+test("deleting a session ends its background jobs, and no other session's", async () => {
+  const box = await useSandbox({
+    script: [call('shell', { command: 'node -e "setInterval(Date, 1000)"', timeout_seconds: 0.01 })],
+  });
+  const [deleted, kept] = [await box.run(), await box.run()];
+  await deleteSessions(box.workspace, [deleted]);
+  const { job } = box.entries(kept, 'result')[0].details;
+  expect(runningIds(box.stateDir).filter((id) => id.startsWith('job:'))).toEqual([`job:${job}`]);
+  expect(readdirSync(join(box.stateDir, 'jobs'))).toEqual([job]);
 });

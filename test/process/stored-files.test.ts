@@ -10,7 +10,7 @@ import { call } from '../support/scripted-model';
 import { shardService } from '../support/shards';
 import { useSandbox } from '../support/use-sandbox';
 
-const [, section] = readFileSync('docs/transcript.md', 'utf8').split(/## Stored files|## Versions/);
+const [, section] = readFileSync('docs/transcript.md', 'utf8').split(/## Stored files|## Contents/);
 const rows = [...section.matchAll(/^\| (`.*)/gm)].map(([, row]) => {
   const [paths, , , version] = row.split('|').map((cell) => cell.trim());
   return { covers: picomatch(paths.replaceAll('`', '').split(', '), { dot: true }), version };

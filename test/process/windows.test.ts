@@ -38,6 +38,7 @@ describe.runIf(process.platform === 'win32')('on Windows', () => {
     const { peer } = await box.bus();
     const run = (command) => peer.call('shell', { command });
     expect((await run('node -e "process.exit(3)"')).details.exitCode).toBe(3);
+    expect((await run('node -e "console.error(1)" 2>&1')).details.exitCode).toBe(0);
     expect((await run('Get-Item missing # a comment')).details.exitCode).toBe(1);
     expect((await run('node -e "process.exit(3)"; Write-Output on')).details.exitCode).toBe(0);
     expect((await run(`.\\greet.ps1 'a "é€" \\'`)).text).toBe('hello a "é€" \\\r\n');

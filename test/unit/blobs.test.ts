@@ -75,7 +75,7 @@ test.each([
 });
 
 test('whatever sessions store, cache, delete and prune at once, each keeps its own, and the last takes all with it', async () => {
-  const base = noise(3, 20_000);
+  const base = noise(3, 33_000);
   const versions = [Buffer.from('small'), ...[0, 1, 2, 3, 4].map((n) => splice(base, n * 4000, 0, `v${n}`))];
   const session = fc.constantFrom('a', 'b', 'c');
   const action = fc.tuple(fc.constantFrom('put', 'put', 'cache', 'prune'), session, fc.constantFrom(...versions));

@@ -37,6 +37,7 @@ const lazyLibraries = [
   '@pydantic/genai-prices',
   '@secretlint/secretlint-rule-preset-recommend',
   'undici',
+  'encoding-sniffer',
   'html-to-text',
   'iconv-lite',
   'unbash',
@@ -55,11 +56,14 @@ const lockAddon = {
   },
 };
 
+/** Only for our own imports: a library may need another version, and may itself lie in dist/lib. */
 const lazyImports = {
   name: 'lazy-imports',
   setup(bundler) {
-    bundler.onResolve({ filter: /^[@\w]/ }, ({ path, kind }) =>
-      ['dynamic-import', 'require-call'].includes(kind) && lazyLibraries.includes(path)
+    bundler.onResolve({ filter: /^[@\w]/ }, ({ path, kind, importer }) =>
+      ['dynamic-import', 'require-call'].includes(kind) &&
+      lazyLibraries.includes(path) &&
+      !importer.includes('node_modules')
         ? { path: `./${libraryFile(path)}.js`, external: true }
         : undefined,
     );

@@ -13,6 +13,7 @@ import { projectionDigest } from '../lib/transcript/projection';
 import type { OpenRequest } from '../lib/transcript/state';
 import { replyText } from '../lib/transcript/wording';
 import { planCompaction } from './compaction';
+import { noticeEndedJobs } from './jobs';
 import { limitReached } from './limits';
 import { LiveCall } from './live';
 import { refreshPrompt } from './prompt';
@@ -48,6 +49,7 @@ export async function prepareRequest(session: Session): Promise<void> {
   if (!supply || session.stopped.aborted) return;
 
   await refreshPrompt(session);
+  await noticeEndedJobs(session);
   await noticeChanges(session);
   noticeRepeats(session);
   if (session.stopped.aborted) return;

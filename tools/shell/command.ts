@@ -1,5 +1,5 @@
 /** The `shell` tool: starts a command as a job, or picks up the job that a dead process started, and waits for it. */
-
+import { statSync } from 'node:fs';
 import * as z from 'zod';
 import { LogosError } from '../../router/base/errors';
 import type { Call } from '../../router/peer/call';
@@ -8,21 +8,25 @@ import { mayWrite } from '../lib/approval/harmless';
 import { needs } from '../lib/calls/context';
 import { SESSION_VARIABLE, withoutKeys } from '../lib/config/environment';
 import { SHELL_TOOL, systemShell } from '../lib/contracts/shell';
+import type { Job } from '../lib/jobs/job';
+import type { Jobs } from '../lib/jobs/jobs';
 import type { ToolOutput } from '../lib/transcript/output';
+import { attempt, pathFrom, realPath } from '../lib/workspace/paths';
 import type { Workspace } from '../lib/workspace/workspace';
-import { environmentOf } from './environment';
-import type { Job } from './job';
-import type { Jobs } from './jobs';
+import { environmentOf, nonInteractive } from './environment';
 import { Observer } from './observed/observer';
-import { isActive, LOST_RUNNER_EFFECT, report } from './report';
+import { LOST_RUNNER_EFFECT, report } from './report';
 import type { RunnerPool } from './runner-pool';
+import { finalScreen } from './screen';
 
 /** What the system takes as one argument, less a margin. */
 const MAX_COMMAND_BYTES = process.platform === 'win32' ? 30_000 : 120_000;
-/** Long enough to see a background command fail at once. */
-const BACKGROUND_MS = 1000;
+/** A background command is waited for until it has printed something and then fallen quiet, but no longer than this. */
+const BACKGROUND = { quietMs: 1000, longestMs: 5000 };
 /** File times come from a clock of their own, which on a network drive is another machine's. */
 const CLOCK_SLACK_MS = 2000;
+/** A history has no end, and its latest commits are nearly always the ones that are wanted. With patches it is content. */
+const LISTS_COMMITS = /\bgit (--no-pager )?log\b(?!.* -n*p)/;
 
 const Input = z.object({
   command: z
@@ -33,13 +37,9 @@ const Input = z.object({
       (text) => Buffer.byteLength(text) <= MAX_COMMAND_BYTES,
       `it is over ${MAX_COMMAND_BYTES} bytes; write a script file and run that`,
     ),
-  timeout_seconds: z
-    .number()
-    .positive()
-    .max(3600)
-    .default(120)
-    .describe('After this long it goes on as a background job.'),
-  background: z.boolean().default(false).describe('Do not wait, as for a server.'),
+  cwd: z.string().optional(),
+  timeout_seconds: z.number().positive().max(3600).default(120).describe('Then it goes on as a background job.'),
+  background: z.boolean().optional().describe('Wait only for its first output, as for a server.'),
 });
 type Input = z.infer<typeof Input>;
 
@@ -47,47 +47,63 @@ export function shellTool(workspace: Workspace, jobs: Jobs, runners: RunnerPool)
   const shell = systemShell();
   const observer = new Observer(workspace);
 
-  async function start(job: Job, { command }: Input, call: Call): Promise<void> {
+  async function start(job: Job, { command, cwd }: Input, call: Call): Promise<void> {
+    const folder = workingFolder(call.session?.root ?? workspace.root, cwd);
     if (call.session && mayWrite(command, shell.posix)) await observer.before(job.id);
     if (call.signal.aborted) throw new LogosError('Cancelled', 'The command was stopped before it began.');
     const env = {
-      ...withoutKeys(environmentOf(call), workspace.home),
+      ...nonInteractive(withoutKeys(environmentOf(call), workspace.home)),
       [SESSION_VARIABLE]: call.session?.id ?? 'none',
     };
     job.permit();
-    await runners.run({ job: job.id, argv: shell.argv(command), cwd: call.session?.root ?? workspace.root, env });
+    await runners.run({ job: job.id, argv: shell.argv(command), cwd: folder, env });
     if (job.revoke()) throw new LogosError('Failed', `The command did not start. ${runners.lastFailure()}`);
   }
 
   async function collect(job: Job, input: Input, call: Call, recovered: boolean): Promise<ToolOutput> {
     const { session, signal } = call;
-    await job.follow(
-      call,
-      0,
-      input.background ? BACKGROUND_MS : input.timeout_seconds * 1000,
-      () => job.state !== 'running',
+    const timeoutMs = Math.min(
+      input.timeout_seconds * 1000,
+      input.background ? BACKGROUND.longestMs : Number.POSITIVE_INFINITY,
     );
+    let quietAt = Number.POSITIVE_INFINITY;
+    await job.follow(call, 0, timeoutMs, (text) => {
+      if (text && input.background) quietAt = performance.now() + BACKGROUND.quietMs;
+      return job.state !== 'running' || performance.now() > quietAt;
+    });
     if (signal.aborted) await job.stop();
     const { state } = job;
-    const printed = job.output();
-    if (state === 'lost')
-      throw outcomeUnknown(SHELL_TOOL, `its runner was killed, ${LOST_RUNNER_EFFECT}`, printed.text);
-    if (isActive(job, state))
-      job.saveHandle({ command: input.command, session: session?.id, at: Date.now(), released: false });
-    const output = report(job, state, printed);
+    const { text: printed, end } = job.output();
+    const writes = mayWrite(input.command, shell.posix);
+    // What a command only reads is shown as it is, carriage returns and all.
+    const text = writes ? finalScreen(printed) : printed;
+    if (state === 'lost') throw outcomeUnknown(SHELL_TOOL, `its runner was killed, ${LOST_RUNNER_EFFECT}`, text);
+    const output = report(job, state, text, { isContent: !writes && !LISTS_COMMITS.test(input.command) });
+    if (output.details?.job) {
+      const read = { call: call.id, from: 0, end };
+      job.saveHandle({ command: input.command, session: session?.id, at: Date.now(), released: false, read });
+    }
     const until = recovered && state !== 'running' ? state.at + CLOCK_SLACK_MS : Number.POSITIVE_INFINITY;
-    const seen =
-      session && mayWrite(input.command, shell.posix) ? await observer.after(job.id, session.blobs, until) : {};
+    const seen = session && writes ? await observer.after(job.id, session.blobs, until) : {};
     return { ...output, ...seen, details: { ...output.details, ...seen.details } };
   }
 
   return tool({
     name: SHELL_TOOL,
+    aliases: [
+      'bash',
+      'run_command',
+      'run_commands',
+      'execute_command',
+      'exec_command',
+      'shell_command',
+      'run_shell_command',
+    ],
     category: 'command',
     title: '',
     subject: 'command',
-    paths: [],
-    description: `Run a command with ${shell.name} on ${shell.system}. Each starts afresh in the workspace's root, with no input and no terminal. To read, search or edit files, use the file tools instead.`,
+    paths: ['cwd'],
+    description: `Run a command with ${shell.name} on ${shell.system}. Each starts afresh in cwd or the workspace's root, with no input or terminal. To read, search or edit files, use the file tools.`,
     input: Input,
     context: needs('environment'),
     async run(input, call) {
@@ -106,4 +122,11 @@ export function shellTool(workspace: Workspace, jobs: Jobs, runners: RunnerPool)
       observer.scheduleCleanup();
     },
   });
+}
+
+function workingFolder(root: string, cwd: string | undefined): string {
+  if (!cwd) return root;
+  const folder = attempt(() => realPath(pathFrom(root, cwd)));
+  if (folder && attempt(() => statSync(folder).isDirectory())) return folder;
+  throw new LogosError('NotFound', `The command was not run: there is no folder ${cwd}. "cwd" starts from ${root}.`);
 }

@@ -1,7 +1,6 @@
 /** The `fetch_page` tool. It goes only to the origin that was approved, so a redirect elsewhere is reported, not followed. */
 
-import { MIMEType } from 'node:util';
-import type { Dispatcher } from 'undici';
+import type { Dispatcher, MIMEType } from 'undici';
 import * as z from 'zod';
 import { LogosError, messageOf } from '../../router/base/errors';
 import type { Peer } from '../../router/peer/peer';
@@ -18,6 +17,10 @@ const MAX_REDIRECTS = 5;
 const REDIRECTS = [301, 302, 303, 307, 308];
 const HEADERS = { accept: 'text/markdown, text/html;q=0.9, */*;q=0.5', 'user-agent': 'Logos' };
 const TEXT = /^text\/|[/+](json|xml|javascript|yaml|toml)$/;
+/** With one of these types, or with none that can be parsed, the content decides. */
+const UNKNOWN = /^(application\/(octet-stream|unknown)|unknown\/unknown|\*\/\*)$/;
+const HTML_START = /^\s*<(!doctype html|html|head|body)\b/i;
+const SNIFFED_BYTES = 1024;
 
 const Input = z.object({
   url: z
@@ -29,6 +32,7 @@ const Input = z.object({
 export function fetchTool(joined: () => Promise<Peer>): Tool {
   return tool({
     name: FETCH_TOOL,
+    aliases: ['web_fetch', 'fetch', 'fetch_url'],
     category: 'fetch',
     title: 'Fetch',
     subject: 'url',
@@ -50,16 +54,18 @@ export function fetchTool(joined: () => Promise<Peer>): Tool {
 }
 
 async function fetchPage(first: URL, dispatcher: Dispatcher, signal: AbortSignal): Promise<ToolOutput> {
-  const { fetch } = await import('undici');
+  const { fetch, parseMIMEType } = await import('undici');
   let url = first;
   for (let hops = 0; hops <= MAX_REDIRECTS; hops++) {
     const response = await fetch(url, { dispatcher, signal, headers: HEADERS, redirect: 'manual' });
     const { status, ok, headers, body } = response;
     const location = REDIRECTS.includes(status) ? headers.get('location') : null;
-    const type = new MIMEType(headers.get('content-type') || 'text/plain');
-    if (location === null && TEXT.test(type.essence)) {
+    const parsed = parseMIMEType(headers.get('content-type') ?? '');
+    const type = parsed === 'failure' || UNKNOWN.test(parsed.essence) ? undefined : parsed;
+    if (location === null && (!type || TEXT.test(type.essence))) {
       const { bytes, whole } = await readUpToLimit(body ?? []);
       const text = await textOf(bytes, type, url);
+      if (!type && text.includes('\0')) return { text: `${url} is not text (HTTP ${status}).`, isError: true };
       const rest = whole ? '' : `\n[Only the first ${MAX_BYTES} bytes of the page were read.]`;
       return ok
         ? { text: (text || '[The page is empty.]') + rest }
@@ -67,7 +73,7 @@ async function fetchPage(first: URL, dispatcher: Dispatcher, signal: AbortSignal
     }
     await body?.cancel();
     if (location === null)
-      return { text: `${url} is ${type.essence}, which is not text (HTTP ${status}).`, isError: true };
+      return { text: `${url} is ${type?.essence}, which is not text (HTTP ${status}).`, isError: true };
     const next = new URL(location, url);
     const upgraded = url.protocol === 'http:' && next.origin === `https://${url.hostname}` && !url.port;
     if (next.origin !== url.origin && !upgraded) {
@@ -92,10 +98,16 @@ async function readUpToLimit(
   return { bytes: Buffer.concat(chunks, Math.min(length, MAX_BYTES)), whole: length <= MAX_BYTES };
 }
 
-async function textOf(bytes: Buffer, type: MIMEType, url: URL): Promise<string> {
-  const html = type.subtype.includes('html');
-  const declared = html ? /<meta[^>]+charset=["']?([\w-]+)/i.exec(bytes.toString('latin1', 0, 1024))?.[1] : undefined;
-  const text = new TextDecoder(type.params.get('charset') ?? declared ?? 'utf-8').decode(bytes);
+/** It is decoded as a browser would: by its BOM, its header, its `<meta>`, or else as UTF-8. An unknown charset is skipped. */
+async function textOf(bytes: Buffer, type: MIMEType | undefined, url: URL): Promise<string> {
+  const html = type ? type.subtype.includes('html') : HTML_START.test(bytes.toString('utf8', 0, SNIFFED_BYTES));
+  const { decodeBuffer } = await import('encoding-sniffer');
+  const text = decodeBuffer(bytes, {
+    transportLayerEncodingLabel: type?.parameters.get('charset'),
+    defaultEncoding: 'utf-8',
+    // Other text may quote a `<meta>`, so only its BOM is looked at.
+    maxBytes: html ? SNIFFED_BYTES : 3,
+  });
   if (!html) return text;
   const { convert } = await import('html-to-text');
   const pathRewrite = (link: string): string => (URL.canParse(link, url.href) ? new URL(link, url).href : link);

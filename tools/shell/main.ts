@@ -3,11 +3,11 @@ import type { Peer } from '../../router/peer/peer';
 import { runProgram } from '../../router/supervisor/program';
 import { joinBus } from '../lib/client/program';
 import { sessionOfNode } from '../lib/contracts/session';
+import { Jobs } from '../lib/jobs/jobs';
 import { workspaceOf } from '../lib/workspace/workspace';
 import { shellTool } from './command';
 import { fetchTool } from './fetch';
 import { jobTools } from './job-tools';
-import { Jobs } from './jobs';
 import { RunnerPool } from './runner-pool';
 
 runProgram('shell', async (start) => {

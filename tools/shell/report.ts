@@ -1,7 +1,7 @@
 /** Puts a job's output and state into words for the model. */
+import { BRIEF_CHARACTERS } from '../lib/calls/cut-log';
+import type { Job, JobState } from '../lib/jobs/job';
 import type { ToolOutput } from '../lib/transcript/output';
-import type { Job, JobState } from './job';
-import type { OutputSlice } from './output';
 
 /** What became of a command whose runner was killed. Windows has no watchdog. */
 export const LOST_RUNNER_EFFECT =
@@ -18,17 +18,36 @@ export function describeState(job: Job, state: JobState): string {
 export const isActive = (job: Job, state: JobState): boolean =>
   state === 'running' || (state !== 'lost' && state.lingering && job.alive);
 
-/** `state` must be read before `printed`, so that no job is said to be over with output still to come. */
-export function report(job: Job, state: JobState, { text, end }: OutputSlice): ToolOutput {
+interface ReportOptions {
+  /** The output is what the model asked to see, such as a file or a diff, and not a log of some work. */
+  isContent?: boolean;
+  /** The model knows of the job already. */
+  isUpdate?: boolean;
+  /** A further sentence for the closing note. */
+  remark?: string;
+}
+
+/** `state` must be read before `text`, so that no job is said to be over with output still to come. */
+export function report(job: Job, state: JobState, text: string, options: ReportOptions = {}): ToolOutput {
+  const { isContent, isUpdate, remark } = options;
   const exit = typeof state === 'object' ? state : undefined;
   const succeeded = exit?.code === 0 && !exit.stopped;
-  const open = isActive(job, state);
-  const details = { exitCode: exit?.code ?? null, job: open ? job.id : undefined };
-  if (succeeded && !open && text) return { text, details };
-  const handle = open
-    ? ` as job ${job.id}. check_job {"job": "${job.id}", "offset": ${end}} shows further output, and stop_job ends it`
-    : '';
-  const note = `[${text ? '' : 'No output. '}${describeState(job, state)}${handle}.]`;
   const isError = !succeeded && state !== 'running';
-  return { text: text + (text && !text.endsWith('\n') ? '\n' : '') + note, isError: isError || undefined, details };
+  const active = isActive(job, state);
+  const details = {
+    exitCode: exit?.code ?? null,
+    job: active ? job.id : undefined,
+    endedJob: isUpdate && !active ? job.id : undefined,
+    brief: (!isContent && !isError && text.length > BRIEF_CHARACTERS) || undefined,
+  };
+  if (succeeded && !active && !isUpdate && text) return { text, details };
+
+  const advice = ` as job ${job.id}. check_job {"job": "${job.id}"} shows new output, and stop_job ends it`;
+  const sentences = [
+    !text && (isUpdate ? 'No new output.' : 'No output.'),
+    remark,
+    `${describeState(job, state)}${active && !isUpdate ? advice : ''}.`,
+  ];
+  const note = `[${sentences.filter(Boolean).join(' ')}]`;
+  return { text: `${text}${text && !text.endsWith('\n') ? '\n' : ''}${note}`, isError: isError || undefined, details };
 }

@@ -4,7 +4,7 @@ import { statePaths } from '../../router/protocol/state-dir';
 import { launch, logTail } from '../../router/supervisor/processes';
 import type { ProgramStart } from '../../router/supervisor/program';
 import { scriptOf } from '../lib/client/runtime';
-import type { RunRequest } from './job-files';
+import type { RunRequest } from '../lib/jobs/job-files';
 
 const SPARE_MS = 5 * 60_000;
 const LOG = 'runner';

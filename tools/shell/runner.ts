@@ -5,15 +5,16 @@
 import { type ChildProcess, spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { renameSync } from 'node:fs';
+import { Socket } from 'node:net';
 import type { Writable } from 'node:stream';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { messageOf } from '../../router/base/errors';
 import { isDiskFull, syncFolder, writeStored } from '../../router/base/stored';
 import { acquireId, killWindowsTree, releaseId, terminationRequested } from '../../router/supervisor/processes';
-import type { Exit } from './job';
-import { jobPaths, jobsFolder, type RunRequest, runnerId } from './job-files';
+import type { Exit } from '../lib/jobs/job';
+import { jobPaths, jobsFolder, type RunRequest, runnerId } from '../lib/jobs/job-files';
+import { OutputWriter } from '../lib/jobs/output';
 import { killDescendantsOnExit } from './job-object';
-import { OutputWriter } from './output';
 import { endTree, hasSurvivors } from './process-tree';
 
 /** How long output may still arrive after the command has exited, before what holds its pipe counts as left behind. */
@@ -38,7 +39,7 @@ function startCommand({ argv, cwd, env }: RunRequest, watchdog: Writable | undef
   if (!watchdog)
     return spawn(argv[0], argv.slice(1), { cwd, env, stdio: ['ignore', 'pipe', 'pipe'], windowsHide: true });
   // The wrapper sends its pid to the watchdog before it runs the command, so nothing ever runs unwatched.
-  // One pipe for both streams keeps them in request.
+  // One pipe for both streams keeps them in order.
   return spawn('/bin/sh', ['-c', 'echo $$ >&3 && exec "$@" 2>&1 3>&-', 'sh', ...argv], {
     cwd,
     env,
@@ -81,6 +82,8 @@ async function run(stateDir: string, request: RunRequest, watchdog: Writable | u
   const ended = once(stop.signal, 'abort').then(() => endCommand(child));
   for (const stream of [child.stdout, child.stderr])
     stream?.setEncoding('utf8').on('data', (text) => output.write(text));
+  // On Linux and macOS the pipe is a socket, from which vim and less would wait for keys. This way they find its end.
+  if (child.stdout instanceof Socket && watchdog) child.stdout.end();
   process.send?.('started', () => undefined);
 
   await once(child, 'exit').catch((error: unknown) =>

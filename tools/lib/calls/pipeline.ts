@@ -18,6 +18,7 @@ import { normalizePath } from '../workspace/spelling';
 import type { Workspace } from '../workspace/workspace';
 import { fitArguments } from './arguments';
 import { type CallContext, type ContextPart, isContextPart, wants } from './context';
+import { BRIEF_CHARACTERS, cutLog } from './cut-log';
 
 /** Whoever makes a call. */
 export interface CallOrigin {
@@ -113,11 +114,14 @@ export interface FinalOutput extends ToolOutput {
 /** Shapes a result, or the message of a failure, for the model. `id` is what `read_output` will know the whole by. */
 export async function finalize({ workspace, budget }: CallOrigin, id: string, raw: ToolOutput): Promise<FinalOutput> {
   const output = await maskOutput(workspace, raw);
+  if (budget === undefined) return output;
+  const limit = output.details?.brief ? Math.min(budget, BRIEF_CHARACTERS) : budget;
   // A tool that kept to the budget is not cut because a mask is longer than its value.
-  if (budget === undefined || Math.min(raw.text.length, output.text.length) <= budget) return output;
+  if (Math.min(raw.text.length, output.text.length) <= limit) return output;
+  const isLog = output.details?.exitCode !== undefined;
   return {
     ...output,
-    text: shorten(output.text, budget, id),
+    text: isLog ? cutLog(output.text, { usual: limit, most: budget }, id) : shorten(output.text, budget, id),
     whole: output.text,
     // No one knows which part of a file was cut away, so the file does not count as read.
     delivered: undefined,

@@ -9,6 +9,7 @@ import { namesIn } from '../../../router/base/stored';
 import { prunePool } from '../../../router/journal/blob-pool';
 import { releaseId, runPath } from '../../../router/supervisor/processes';
 import { harnessId } from '../contracts/session';
+import { Jobs } from '../jobs/jobs';
 import type { Workspace } from '../workspace/workspace';
 import { existingSession, sessionPaths, sessionsFolder } from './folder';
 import type { SessionSummary } from './list';
@@ -58,10 +59,15 @@ export function withSubSessions(all: readonly SessionSummary[], ids: string[]): 
 
 /** All vanish before any is removed, so whoever watches the folder lists it a few times, and not once for each. */
 export async function deleteSessions(workspace: Workspace, ids: string[]): Promise<void> {
+  const deleted: string[] = [];
   try {
     // Sub-sessions go first, so that a delete which is cut short can be repeated with the parent's id.
-    for (const id of ids.toReversed()) await moveToTrash(workspace, id);
+    for (const id of ids.toReversed()) {
+      await moveToTrash(workspace, id);
+      deleted.push(id);
+    }
   } finally {
+    await new Jobs(workspace.stateDir).removeAllOf(deleted);
     await freeSpace(workspace);
   }
 }

@@ -137,6 +137,8 @@ export const Entry = z.discriminatedUnion('type', [
     text: z.string(),
     source: z.string().optional(),
     delivered: z.array(Delivery).optional(),
+    /** The job whose end it reports. */
+    endedJob: z.string().optional(),
   }),
   entry('request', {
     id: z.string(),

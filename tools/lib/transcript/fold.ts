@@ -2,7 +2,16 @@
 
 import type { Entry, EntryOf } from './entries';
 import type { Message, ReplyPart, Usage } from './messages';
-import { applyAsk, applyDispatch, applyResult, deliver, noteSettled, openCall, openCalls } from './open-calls';
+import {
+  applyAsk,
+  applyDispatch,
+  applyResult,
+  deliver,
+  noteJobEnded,
+  noteSettled,
+  openCall,
+  openCalls,
+} from './open-calls';
 import { shorten } from './output';
 import { extendContext, promptDigest, replaceContext } from './projection';
 import { forgetDeliveries, noteRequest } from './read-set';
@@ -62,6 +71,7 @@ export function apply(state: SessionState, entry: Entry): void {
     case 'notice':
       state.inbox.push({ role: 'user', seq: entry.seq, text: entry.text, notice: true });
       if (state.turn && entry.kind === 'correction') state.turn.correction = undefined;
+      noteJobEnded(state, entry.endedJob);
       if (entry.source) state.sources.push({ seq: entry.seq, source: entry.source });
       deliver(state, entry.seq, entry.delivered);
       break;

@@ -82,6 +82,8 @@ export function applyResult(state: SessionState, entry: EntryOf<'result'>): void
 
   if (state.question?.call === call.id) state.question = undefined;
   if (entry.shards) state.shardReads = withShardReads(state.shardReads, seq, entry.shards);
+  if (details?.job && !state.jobs?.includes(details.job)) state.jobs = [...(state.jobs ?? []), details.job];
+  noteJobEnded(state, details?.endedJob);
   if (entry.todos) state.todos = entry.todos;
   if ((entry.unfinished || call.by === 'resume') && !isInherited(state, seq)) state.unfinished = entry.unfinished;
 
@@ -92,6 +94,10 @@ export function applyResult(state: SessionState, entry: EntryOf<'result'>): void
     extendContext(state, results);
   } else state.inbox.push(...results.map(({ seq, text }) => ({ role: 'user' as const, seq, text, notice: true })));
   state.calls = [];
+}
+
+export function noteJobEnded(state: SessionState, job: string | undefined): void {
+  if (job && state.jobs) state.jobs = state.jobs.filter((other) => other !== job);
 }
 
 /** A round repeats the last one if its results say the same, and it made the same calls. */

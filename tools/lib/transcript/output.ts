@@ -32,6 +32,10 @@ export const ToolOutput = z.strictObject({
       unrecorded: z.array(z.string()).optional(),
       /** Of a command: which files it changed is not known. */
       unobserved: z.boolean().optional(),
+      /** The job whose end `text` reports. */
+      endedJob: z.string().optional(),
+      /** Of a command: its output is a long log of work that went well, so the model is shown less of it. */
+      brief: z.boolean().optional(),
     })
     .optional(),
 });

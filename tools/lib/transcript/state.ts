@@ -99,6 +99,8 @@ export const SessionState = z.object({
   shardReads: ShardReads,
   refusals: Refusals,
   todos: z.array(Todo),
+  /** The background jobs of whose end the model has not been told. */
+  jobs: z.array(z.string()).optional(),
 
   turn: Turn.optional(),
   ended: z.object({ outcome: TurnOutcome, error: z.string().optional() }).optional(),

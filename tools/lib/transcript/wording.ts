@@ -69,7 +69,9 @@ export function summarizeCall(call: Call): CallSummary {
 
 /** A call on one line: its tool and its subject. */
 export function describeCall(call: Call): string {
-  return `${call.name} ${summarizeCall(call).subject || JSON.stringify(call.args).slice(0, ARGUMENT_CHARACTERS)}`;
+  const { category, subject, paths } = summarizeCall(call);
+  const folder = category === 'command' && paths[0] ? ` (in ${paths[0]})` : '';
+  return `${call.name}${folder} ${subject || JSON.stringify(call.args).slice(0, ARGUMENT_CHARACTERS)}`;
 }
 
 /** The same where room is short: a command stands alone. */

@@ -54,6 +54,17 @@ export class CopyBudget {
   }
 }
 
+/** Is awaited for each file, and gives the event loop a turn after about every megabyte or 256 files, so that pings are answered. */
+export function pacer(): (bytes?: number) => Promise<void> | undefined {
+  let work = 0;
+  return (bytes = 0) => {
+    work += Math.max(bytes, 4096);
+    if (work < 1024 * 1024) return undefined;
+    work = 0;
+    return nextTurn();
+  };
+}
+
 /** Undefined for a file that has gone or may not be read. */
 export const ifReadable = <T>(operation: () => T): T | undefined =>
   ignoring(['ENOENT', 'ENOTDIR', 'EACCES', 'EPERM', 'EBUSY', 'ELOOP'], operation);
@@ -103,12 +114,13 @@ export async function captureBaseline(root: string, home: string, copies: string
   const { head, dirty, unseen } = await listRoot(root, repository, home, { hurried: true });
   const files: Baseline['files'] = [];
   const budget = new CopyBudget();
+  const pace = pacer();
   for (const path of dirty.slice(0, MAX_FILES)) {
     const file = join(root, path);
     const stats = statOf(file);
     const copied = stats?.isFile() && budget.admits(path, stats.size);
     files.push([path, stats ? recordFile(file, stats, copied ? copies : undefined) : null]);
-    if (files.length % 256 === 0) await nextTurn();
+    await pace(copied ? stats?.size : 0);
   }
   return { root, repository, head, files, unseen: unseen.concat(dirty.slice(MAX_FILES)) };
 }

@@ -1,12 +1,13 @@
 /** Compares a root with its baseline, and stores both sides of each changed file as blobs. */
 import { readFileSync, type Stats } from 'node:fs';
 import { join, posix } from 'node:path';
-import { hashOf, putBlobs } from '../../../router/journal/blobs';
+import { hashInBackground } from '../../../router/journal/blob-files';
+import { putBlobs } from '../../../router/journal/blobs';
 import type { KeyChange } from '../../../router/protocol/anchor';
 import { type FileState, fileState, usualMode } from '../../lib/contracts/files';
 import { isUnicode } from '../../lib/workspace/file-names';
 import { stampOf } from '../../lib/workspace/stamp';
-import { type Baseline, CopyBudget, type FileRecord, ifReadable, listRoot, statOf } from './baseline';
+import { type Baseline, CopyBudget, type FileRecord, ifReadable, listRoot, pacer, statOf } from './baseline';
 import { changedBetween, checkOut, committed } from './git';
 
 const MAX_CHANGES = 1000;
@@ -45,11 +46,12 @@ export async function compareRoot(
     copies,
     budget,
   );
+  const pace = pacer();
   const result: Comparison = { changes: [], unrecorded: [] };
   const contents = new Map<string, Buffer>();
-  const stateOf = (side: Side): FileState => {
+  const stateOf = async (side: Side): Promise<FileState> => {
     if (!side) return null;
-    const hash = hashOf(side.bytes);
+    const hash = await hashInBackground(side.bytes);
     contents.set(hash, side.bytes);
     return fileState(hash, side.mode);
   };
@@ -59,13 +61,14 @@ export async function compareRoot(
       : undefined;
 
   for (const [path, stats] of touched) {
+    await pace(stats?.size);
     const was = seen.get(path);
     const before = was === undefined ? fromHead.get(path) : was && sideInCopy(was, copies);
     const after = stats && before !== undefined ? sideNow(path, stats) : null;
     if (before !== undefined && after !== undefined && isSame(before, after)) continue;
     if (before === undefined || after === undefined || result.changes.length === MAX_CHANGES)
       result.unrecorded.push(path);
-    else result.changes.push({ key: path, before: stateOf(before), after: stateOf(after) });
+    else result.changes.push({ key: path, before: await stateOf(before), after: await stateOf(after) });
   }
   await putBlobs(blobs, contents);
   return result;

@@ -3,7 +3,7 @@
  * before it starts the command. So removing the pending folder either proves that the command never starts, or fails.
  */
 import { join } from 'node:path';
-import { JOB_PREFIX } from '../lib/contracts/shell';
+import { JOB_PREFIX } from '../contracts/shell';
 
 /** Sent to a runner over a pipe, so that the environment is never in a file. */
 export interface RunRequest {

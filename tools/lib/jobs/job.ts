@@ -1,15 +1,15 @@
-/** A command's job as the shell tool sees it. All that it knows is in files, so any process can pick it up. */
+/** A command's job as seen from outside its runner. All that it knows is in files, so any process can pick it up. */
 import { existsSync, mkdirSync, rmdirSync, rmSync, statfsSync } from 'node:fs';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import * as z from 'zod';
-import { Signal } from '../../router/base/signal';
-import { DISK_FULL, ifPresent, makeFolder, readStored, writeCache } from '../../router/base/stored';
-import { watchPath } from '../../router/base/watch';
-import { hashOf } from '../../router/journal/blobs';
-import type { Call } from '../../router/peer/call';
-import { PROGRESS_BACKLOG } from '../../router/protocol/limits';
-import { endProcess, isRunning, releaseId } from '../../router/supervisor/processes';
+import { Signal } from '../../../router/base/signal';
+import { DISK_FULL, ifPresent, makeFolder, readStored, writeCache } from '../../../router/base/stored';
+import { watchPath } from '../../../router/base/watch';
+import { hashOf } from '../../../router/journal/blobs';
+import type { Call } from '../../../router/peer/call';
+import { PROGRESS_BACKLOG } from '../../../router/protocol/limits';
+import { endProcess, isRunning, releaseId } from '../../../router/supervisor/processes';
 import { type JobPaths, jobPaths, jobsFolder, runnerId } from './job-files';
 import { type OutputSlice, readOutput } from './output';
 
@@ -35,13 +35,15 @@ const Handle = z.object({
   at: z.number(),
   /** Until its call is released, its folder is the proof that it started. */
   released: z.boolean(),
+  /** The latest call that showed its owner the output, and the bytes that it showed. */
+  read: z.object({ call: z.string(), from: z.int(), end: z.int() }).optional(),
 });
 export type Handle = z.infer<typeof Handle>;
 
 /** `lost` means that the runner was killed before it could record an exit. */
 export type JobState = Exit | 'running' | 'lost';
 
-export const JobId = z.string().regex(/^[0-9a-f]{12}$/, 'a job id is 12 hexadecimal digits');
+export const JOB_ID = /^[0-9a-f]{12}$/;
 
 /** No event tells that a lock was released, so a waiting call polls for it. */
 const POLL_MS = 250;
@@ -84,6 +86,11 @@ export class Job {
     writeCache(join(this.paths.folder, 'handle.json'), { ...handle, format: 1 });
   }
 
+  updateHandle(changes: Partial<Handle>): void {
+    const { handle } = this;
+    if (handle) this.saveHandle({ ...handle, ...changes });
+  }
+
   /** Lets one runner start the command. */
   permit(): void {
     makeFolder(jobsFolder(this.stateDir));
@@ -101,8 +108,8 @@ export class Job {
     return readOutput(this.paths.folder, from, typeof state === 'string' ? 0 : state.length);
   }
 
-  /** Streams the output to a call until `over` holds, the call is cancelled or the time is up. */
-  async follow(call: Call, from: number, timeoutMs: number, over: () => boolean): Promise<void> {
+  /** Streams the output to a call until it is cancelled, the time is up, or `isDone` holds, which is given what is new. */
+  async follow(call: Call, from: number, timeoutMs: number, isDone: (text: string) => boolean): Promise<void> {
     const changed = new Signal();
     const deadline = performance.now() + timeoutMs;
     let dirty = false;
@@ -113,11 +120,12 @@ export class Job {
     };
     const unwatch = watchPath(this.paths.folder, markDirty, console.error);
     try {
-      for (let position = from; !over() && !call.signal.aborted && performance.now() < deadline; ) {
+      for (let position = from; !call.signal.aborted && performance.now() < deadline; ) {
         const { text, end } = readOutput(this.paths.folder, position);
         const latest = text.slice(-PROGRESS_BACKLOG);
         position = end;
         if (text) call.progress(latest, 'output', text.length - latest.length);
+        if (isDone(text)) return;
         if (latest !== text) await sleep(BATCH_MS);
         await changed.until(() => dirty, { abort: call.signal, timeoutMs: POLL_MS });
         // The runner has no way to say that it cannot store the command's output or its end.
