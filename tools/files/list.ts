@@ -4,10 +4,9 @@ import * as z from 'zod';
 import { type Tool, tool } from '../../router/peer/tool';
 import { needs } from '../lib/calls/context';
 import { shownName } from '../lib/workspace/file-names';
-import { filesUnder } from '../lib/workspace/ripgrep';
 import type { Workspace } from '../lib/workspace/workspace';
 import { quotedNamesNote } from './names';
-import { scopeOf } from './scope';
+import { filesIn, scopeOf, withIgnored } from './scope';
 import { budgetOf } from './services';
 
 const MAX_CHARACTERS = 16_000;
@@ -17,18 +16,17 @@ export function listFiles(workspace: Workspace): Tool {
     name: 'list_files',
     category: 'list',
     paths: ['path'],
-    description:
-      'List files, leaving out what .gitignore names. In a long list, the deeper folders are shown with a count of their files.',
+    description: 'List files. Ignored ones are skipped unless named.',
     effect: 'read',
     context: needs('budget'),
     input: z.object({
-      path: z.string().optional().describe('A folder. By default, the whole workspace.'),
-      glob: z.string().optional().describe('Such as "*.ts" or "src/**/*.test.ts".'),
+      path: z.string().optional(),
+      glob: z.string().optional().describe('Such as src/**/*.ts'),
     }),
-    async run({ path, glob }, call) {
-      const scope = await scopeOf(workspace, path, glob);
-      const keys = await filesUnder({ root: workspace.root, paths: scope.paths, signal: call.signal }, scope.options);
-      const sorted = keys.filter(scope.includes).sort();
+    async run(input, call) {
+      const scope = await scopeOf(workspace, input, call.signal);
+      const keys = await filesIn(scope);
+      const sorted = (keys.length === 0 && scope.isNamed ? await filesIn(withIgnored(scope)) : keys).sort();
       if (sorted.length === 0) return { text: 'No files.' };
       const note = quotedNamesNote(sorted);
       const room = Math.min(MAX_CHARACTERS, budgetOf(call)) - (note || '').length;

@@ -22,6 +22,8 @@ interface Run {
   root: string;
   /** Files and folders, absolute or relative to the root. */
   paths: string[];
+  /** A text to search in place of the paths. */
+  input?: string;
   options: string[];
   separator: '\n' | '\0';
   signal?: AbortSignal;
@@ -36,9 +38,16 @@ interface Coverage {
   denied: boolean;
 }
 
-export async function ripgrep({ root, paths, options, separator, signal, take }: Run): Promise<Coverage> {
-  const args = [...COMMON, ...options, '--', ...paths.map((key) => (key === '-' ? './-' : key))];
-  const child = spawn(PROGRAM, args, { cwd: root, signal, stdio: ['ignore', 'pipe', 'pipe'], windowsHide: true });
+export async function ripgrep({ root, paths, input, options, separator, signal, take }: Run): Promise<Coverage> {
+  const args = [
+    ...COMMON,
+    ...options,
+    '--',
+    ...(input === undefined ? paths.map((key) => (key === '-' ? './-' : key)) : ['-']),
+  ];
+  const child = spawn(PROGRAM, args, { cwd: root, signal, windowsHide: true });
+  // It ends without reading if the pattern is bad, and its status then says why.
+  child.stdin.on('error', () => {}).end(input);
   let stderr = '';
   let complete = true;
   let rest: Buffer = Buffer.alloc(0);
@@ -67,16 +76,17 @@ export async function ripgrep({ root, paths, options, separator, signal, take }:
 /** The key of a path that ripgrep printed. It follows no links, so the path is real already. */
 export const keyFrom = (printed: Buffer): string => decodeNames(printed).replaceAll(sep, '/').replace(/^\.\//, '');
 
-/** The keys of the files under `paths`, in no order. */
+/** The keys of the files under `paths`, in no order: all of them, or those that `selection` picks. */
 export async function filesUnder(
   run: Pick<Run, 'root' | 'paths' | 'signal'>,
   options: string[] = [],
+  selection = ['--files'],
 ): Promise<string[]> {
   const keys = new Set<string>();
   const take = (record: Buffer): boolean => {
     keys.add(keyFrom(record));
     return true;
   };
-  await ripgrep({ ...run, options: ['--files', ...options], separator: '\0', take });
+  await ripgrep({ ...run, options: [...selection, ...options], separator: '\0', take });
   return [...keys];
 }
