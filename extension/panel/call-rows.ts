@@ -3,6 +3,7 @@
 import { structuredPatch } from 'diff';
 import * as z from 'zod';
 import type { CallRow } from '../../media/panel/rows';
+import { patchIn } from '../../tools/lib/text/patch';
 import type { EntryOf } from '../../tools/lib/transcript/entries';
 import type { OpenCall } from '../../tools/lib/transcript/state';
 import { summarizeCall } from '../../tools/lib/transcript/wording';
@@ -32,8 +33,9 @@ type Described = Pick<CallRow, 'name' | 'category' | 'title' | 'subject' | 'file
 export function fromArguments(call: Pick<OpenCall, 'name' | 'args' | 'malformed' | 'traits'>): Described {
   const { name, args, malformed } = call;
   const { category, title, subject, paths, shown } = summarizeCall(call);
-  const diff = category === 'edit' || category === 'create' ? proposedDiff(args) : undefined;
-  const needless = diff !== undefined ? IN_DIFF : category === 'command' ? WAITING : [];
+  const patch = patchIn(call.traits ?? {}, args);
+  const diff = patch || (category === 'edit' || category === 'create' ? proposedDiff(args) : undefined);
+  const needless = diff !== undefined ? [...IN_DIFF, call.traits?.patch] : category === 'command' ? WAITING : [];
   const saidAll = Object.keys(args).every((key) => shown.includes(key) || needless.includes(key));
   const line = typeof args.offset === 'number' ? args.offset : undefined;
   const isFile = subject === paths[0] && category !== 'list';

@@ -8,7 +8,7 @@ import type { Call } from './call';
 
 export type Awaitable<T> = T | Promise<T>;
 
-export interface ToolSpec<Input> extends Traits {
+export interface ToolSpec<Input> extends Traits, Pick<Capability, 'models' | 'replaces'> {
   name: string;
   description: string;
   input: z.ZodType<Input>;
@@ -68,10 +68,22 @@ export interface Tool {
 }
 
 export function describe<Input>(spec: ToolSpec<Input>, effect: Effect): Pick<Tool, 'capability' | 'callers'> {
-  const { name, description, version = '1.0.0', kind = 'tool', context, aliases, callers } = spec;
+  const { name, description, version = '1.0.0', kind = 'tool', context, aliases, models, replaces, callers } = spec;
   const { $schema: _, ...input } = spec.schema ?? z.toJSONSchema(spec.input, { io: 'input', unrepresentable: 'any' });
   return {
-    capability: { name, version, kind, effect, description, input, context, aliases, ...Traits.parse(spec) },
+    capability: {
+      name,
+      version,
+      kind,
+      effect,
+      description,
+      input,
+      context,
+      aliases,
+      models,
+      replaces,
+      ...Traits.parse(spec),
+    },
     callers,
   };
 }

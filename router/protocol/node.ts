@@ -55,6 +55,8 @@ export const Traits = z.object({
   subject: z.string().optional(),
   /** The arguments that hold paths. */
   paths: z.array(z.string()).optional(),
+  /** The argument that holds a patch in the format of apply_patch. The paths that it names count as the call's. */
+  patch: z.string().optional(),
 });
 export type Traits = z.infer<typeof Traits>;
 
@@ -71,6 +73,9 @@ export const Capability = z.object({
   context: z.array(z.string()).optional(),
   /** Other names that models call it by, such as those of other agents' tools. */
   aliases: z.array(z.string()).optional(),
+  /** It is offered only to models with one of these in their names, and there in place of the tools that it `replaces`. */
+  models: z.array(z.string()).optional(),
+  replaces: z.array(z.string()).optional(),
   ...Traits.shape,
 });
 export type Capability = z.infer<typeof Capability>;

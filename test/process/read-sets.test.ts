@@ -352,10 +352,7 @@ describe('with an editor on the bus', () => {
     );
     expect(codes(id)).toEqual(['ok', 'CrossShardStale', 'ok', 'Unsaved', 'ok']);
     expect(texts(id)[1]).toContain('the person, not yet saved');
-    expect([texts(id)[2], texts(id)[4]]).toEqual([
-      expect.stringContaining('2\ttyped'),
-      expect.stringContaining('Not searched'),
-    ]);
+    expect([texts(id)[2], texts(id)[4]]).toEqual([expect.stringContaining('2\ttyped'), 'No matches.']);
     await expect(undo(await box.bus(), earlier, {}, 'overwrite')).rejects.toThrow('unsaved changes');
     expect([box.read('schema.ts'), existsSync(join(box.root, 'new.ts'))]).toEqual(['id\nname\nborn\n', false]);
   });

@@ -23,7 +23,7 @@ onLinux('a path is understood as people and models spell it', () => {
   const root = project('src/a.ts', 'my docs/a (1).md', `shots/${SCREENSHOT}`, 'cafe\u0301/menu', 'two\nlines');
   const meanings = {
     'src/a.ts': ['src\\a.ts', '@src/a.ts', 'src/a.ts:12', '@src\\a.ts:1:5', 'src/a.ts#L3-L9', ' `src/a.ts`\n'],
-    'src/new.ts': ['src\\new.ts', '@src/new.ts', '"src/new.ts"'],
+    'src/new.ts': ['src\\new.ts', '"src/new.ts"'],
     'lib/deep/x.ts': ['lib\\deep\\x.ts'],
     'my docs/a (1).md': ['my\\ docs/a\\ \\(1\\).md', 'my%20docs/a%20(1).md'],
     [join(root, 'my docs/b.md')]: [pathToFileURL(join(root, 'my docs/b.md')).href],
@@ -38,7 +38,7 @@ onLinux('a path is understood as people and models spell it', () => {
 
 onLinux('a name that exists, could be a new one, or looks like two others stays as it is', () => {
   const odd = ['@a', 'a', 'a:1', 'x\\y', 'x/y', '~/n', ' b', 'b'];
-  const root = project(...odd, 'it\u2019s', 'it\u2018s');
+  const root = project(...odd, 'types/y.d.ts', 'it\u2019s', 'it\u2018s');
   for (const given of [...odd, "it's", '@types/x.d.ts', '@new', 'log 10:30', '~lock', '100%.txt', 'caf\\xe9.txt'])
     expect(normalizePath(root, given)).toBe(given);
 });

@@ -14,6 +14,7 @@ const MAX_CHARACTERS = 16_000;
 export function listFiles(workspace: Workspace): Tool {
   return tool({
     name: 'list_files',
+    aliases: ['ls', 'glob', 'list', 'list_dir', 'list_directory', 'file_search'],
     category: 'list',
     paths: ['path'],
     description: 'List files. Ignored ones are skipped unless named.',
@@ -22,6 +23,7 @@ export function listFiles(workspace: Workspace): Tool {
     input: z.object({
       path: z.string().optional(),
       glob: z.string().optional().describe('Such as src/**/*.ts'),
+      recursive: z.boolean().optional(),
     }),
     async run(input, call) {
       const scope = await scopeOf(workspace, input, call.signal);
@@ -30,13 +32,13 @@ export function listFiles(workspace: Workspace): Tool {
       if (sorted.length === 0) return { text: 'No files.' };
       const note = quotedNamesNote(sorted);
       const room = Math.min(MAX_CHARACTERS, budgetOf(call)) - (note || '').length;
-      return { text: [outline(sorted, scope.paths, room), note].filter(Boolean).join('\n') };
+      return { text: [outline(sorted, scope.paths, room, input.recursive), note].filter(Boolean).join('\n') };
     },
   });
 }
 
 /** The list, folded to the greatest depth that fits. */
-function outline(keys: string[], starts: string[], room: number): string {
+function outline(keys: string[], starts: string[], room: number, recursive = true): string {
   const depthOf = (key: string): number => (key === '.' ? 0 : key.split('/').length);
   const fold = (depth: number): string => {
     const counts = new Map<string, number>();
@@ -52,10 +54,10 @@ function outline(keys: string[], starts: string[], room: number): string {
     ).join('\n');
   };
 
-  const whole = keys.map(shownName).join('\n');
+  const whole = recursive ? keys.map(shownName).join('\n') : fold(1);
   if (whole.length <= room) return whole;
   let text = fold(1);
-  for (let depth = 2, deeper = fold(depth); deeper.length <= room; deeper = fold(++depth)) text = deeper;
+  for (let depth = 2, deeper = fold(depth); recursive && deeper.length <= room; deeper = fold(++depth)) text = deeper;
   const shown = text.length > room ? text.slice(0, text.lastIndexOf('\n', room)) : text;
   return `${shown}\n[${keys.length} files in all, too many to list. Give a "path" or a "glob" to see more.]`;
 }

@@ -43,6 +43,7 @@ type Shown = ToolOutput & { seen: TextView };
 export function readFile({ workspace, joined, store }: Services): Tool {
   return tool({
     name: 'read_file',
+    aliases: ['read', 'view', 'view_file', 'open_file', 'view_image'],
     category: 'read',
     paths: ['path'],
     description: 'Read a text file, notebook or image. The number and tab before each line are not part of it.',

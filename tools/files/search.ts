@@ -47,6 +47,7 @@ type Input = z.infer<typeof Input>;
 export function search({ workspace, joined }: Services): Tool {
   return tool({
     name: 'search',
+    aliases: ['grep', 'rg', 'grep_search', 'grep_files', 'search_file_content'],
     category: 'search',
     subject: 'pattern',
     paths: ['path'],

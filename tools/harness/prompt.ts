@@ -1,6 +1,6 @@
 /** Keeps what the model is told up to date: the system prompt, the tool list, and the instructions of nested folders. */
 
-import { toolsOnBus } from '../lib/calls/pipeline';
+import { suitedTo, toolsOnBus } from '../lib/calls/pipeline';
 import type { ToolSchema } from '../lib/transcript/messages';
 import { promptDigest } from '../lib/transcript/projection';
 import { summarizeCall } from '../lib/transcript/wording';
@@ -44,11 +44,11 @@ async function branchOf(root: string): Promise<string | undefined> {
   return (await git(root, ['symbolic-ref', '--short', '--quiet', 'HEAD']).catch(() => undefined))?.trim();
 }
 
-export async function refreshPrompt(session: Session): Promise<void> {
+export async function refreshPrompt(session: Session, model: string): Promise<void> {
   const briefing = await turnContextOf(session);
   const { state, peer } = session;
   const { mode = 'default', owns } = state.settings;
-  const basis = [peer.table.nodes, mode, owns, state.sender, state.withheldTools.length];
+  const basis = [peer.table.nodes, model, mode, owns, state.sender, state.withheldTools.length];
   if (basis.some((part, index) => part !== briefing.basis[index])) {
     briefing.basis = basis;
     const { surroundings } = briefing;
@@ -60,7 +60,7 @@ export async function refreshPrompt(session: Session): Promise<void> {
       isChild: state.header?.parent !== undefined,
     };
     const system = systemPrompt(surroundings, assignment);
-    const tools = toolsFor(session, surroundings);
+    const tools = toolsFor(session, surroundings, model);
     const sources = surroundings.instructions.map(({ source }) => source);
     if (state.prompt?.digest !== promptDigest(state, system, tools))
       session.record({ type: 'prompt', system, tools, sources });
@@ -69,10 +69,10 @@ export async function refreshPrompt(session: Session): Promise<void> {
 }
 
 /** By name, so that the same tools always give the same prefix for the provider's cache. */
-function toolsFor(session: Session, surroundings: ProjectInfo): ToolSchema[] {
+function toolsFor(session: Session, surroundings: ProjectInfo, model: string): ToolSchema[] {
   const { withheldTools, settings } = session.state;
   const local = localTools.filter((tool) => tool.offered(session, surroundings)).map((tool) => tool.capability());
-  const onBus = toolsOnBus(session.peer.table).filter(
+  const onBus = suitedTo(toolsOnBus(session.peer.table), model).filter(
     ({ name, effect }) => !localToolNamed(name) && (settings.mode !== 'plan' || effect === 'read'),
   );
   return [...onBus, ...local]

@@ -39,6 +39,7 @@ export function readSetContext({ state }: Session, call?: OpenCall): Author {
       .map(([, file]) => sent(file)),
     waived: confirms?.over.filter((path) => timesTold(path) >= CHANGES_BEFORE_WAIVER) ?? [],
     anyway: answer?.to.kind === 'stale' && answer.yes,
+    verbatim: confirms?.placeholder,
     owns: settings.owns ?? [],
     parent: header?.parent?.session,
   };
@@ -49,6 +50,11 @@ export const asksIfRefused = ({ refusals }: SessionState): boolean => refusals.r
 /** Adds to a refusal what the model can do next, or puts the write to the person. Other results pass as they are. */
 export function afterRefusal({ state, stopped }: Session, result: DraftOf<'result'>): DraftOf<'result' | 'ask'> {
   const { code, call, text, details } = result;
+  if (code === 'Placeholder')
+    return {
+      ...result,
+      text: `${text}If you do mean to lose those lines, ${CONFIRM_WRITE} {"call": "${call}"} applies it.`,
+    };
   if (!isStale(code) || !details?.targets) return result;
   if (asksIfRefused(state) && !stopped.aborted) {
     const changed = details.stale?.[0]?.path;
@@ -68,13 +74,12 @@ export const confirmWrite: LocalTool = localTool({
   category: 'edit',
   title: 'Confirm the write',
   subject: 'call',
-  description:
-    'Apply a write that was refused because another file or a shard had changed, once you have checked that it is still right.',
+  description: 'Apply a refused write as it is, where the refusal offers that and you have checked that it is right.',
   input: z.object({ call: z.string().describe('The id in the refusal, such as "c12".') }),
   run({ call }) {
     throw new LogosError(
       'InvalidArguments',
-      `"${call}" is not a write that can be confirmed: it was not refused over another file, it has been confirmed already, or its target has changed. Make the write again.`,
+      `"${call}" is not a write that can be confirmed: its refusal did not offer that, it has been confirmed already, or its target has changed. Make the write again.`,
     );
   },
 });

@@ -48,7 +48,7 @@ export async function prepareRequest(session: Session): Promise<void> {
   await awaitStartingServers(peer, options);
   if (!supply || session.stopped.aborted) return;
 
-  await refreshPrompt(session);
+  await refreshPrompt(session, model);
   await noticeEndedJobs(session);
   await noticeChanges(session);
   noticeRepeats(session);

@@ -14,7 +14,7 @@ import { RESTART_TIMEOUT_MS } from '../../router/protocol/limits';
 import type { Capability } from '../../router/protocol/node';
 import { supplies } from '../../router/protocol/table';
 import { wants } from '../lib/calls/context';
-import { authorize, type CallOrigin, execute, finalize, prepare, toolsOnBus } from '../lib/calls/pipeline';
+import { authorize, type CallOrigin, execute, finalize, prepare, suitedTo, toolsOnBus } from '../lib/calls/pipeline';
 import { joinAsCaller } from '../lib/client/guest';
 import { awaitStartingServers } from '../lib/client/mounts';
 import { readConfig } from '../lib/config/config';
@@ -68,7 +68,7 @@ export class Gateway {
   }
 
   tools(): McpTool[] {
-    return toolsOnBus(this.peer.table).map(({ name, description, input, effect }) => ({
+    return suitedTo(toolsOnBus(this.peer.table)).map(({ name, description, input, effect }) => ({
       name,
       description,
       inputSchema: { ...input, type: 'object' as const },

@@ -12,6 +12,7 @@ import { availability, supplies, type Table } from '../../../router/protocol/tab
 import { judge, type Proposal, type Verdict } from '../approval/policy';
 import { withoutKeys } from '../config/environment';
 import { maskFailure, maskingProgress, maskOutput } from '../secrets/results';
+import { mapPatchPaths, patchIn, patchPaths } from '../text/patch';
 import type { Mode } from '../transcript/entries';
 import { shorten, type ToolOutput } from '../transcript/output';
 import { normalizePath } from '../workspace/spelling';
@@ -51,15 +52,23 @@ export function toolsOnBus(table: Table): Capability[] {
     .sort((a, b) => (a.name < b.name ? -1 : 1));
 }
 
+/** Leaves out the tools that are for other models, and those that one for this model replaces. An MCP client's is not known. */
+export function suitedTo(tools: Capability[], model = ''): Capability[] {
+  const suited = tools.filter(({ models }) => models?.some((part) => model.toLowerCase().includes(part)) ?? true);
+  const replaced = new Set(suited.flatMap(({ replaces = [] }) => replaces));
+  return suited.filter(({ name }) => !replaced.has(name));
+}
+
 /** A tool that does not say which of its arguments are paths has these checked. */
 const USUAL_PATHS = ['path', 'from', 'to'];
 
 /** Fits the arguments to the tool's schema, and spells its paths as the disk does. It throws `InvalidArguments`. */
 export function prepare(origin: CallOrigin, tool: Capability, given: Record<string, unknown>): PreparedCall {
   const { args, ignored } = fitArguments(tool, given);
-  const respelt = (tool.paths ?? []).flatMap((name) => {
-    const path = args[name];
-    return typeof path === 'string' ? [[name, normalizePath(origin.session.root ?? origin.workspace.root, path)]] : [];
+  const respell = (path: string): string => normalizePath(origin.session.root ?? origin.workspace.root, path);
+  const respelt = [tool.paths ?? [], tool.patch ?? []].flat().flatMap((name) => {
+    const text = args[name];
+    return typeof text === 'string' ? [[name, name === tool.patch ? mapPatchPaths(text, respell) : respell(text)]] : [];
   });
   const note = ignored.length > 0 ? `[${tool.name} has no use for: ${ignored.join(', ')}.]` : undefined;
   return { ...alreadyPrepared(origin, tool, { ...args, ...Object.fromEntries(respelt) }), note };
@@ -68,7 +77,7 @@ export function prepare(origin: CallOrigin, tool: Capability, given: Record<stri
 /** For arguments that `prepare` has made, which a session keeps in its transcript from one stage to the next. */
 export function alreadyPrepared(origin: CallOrigin, tool: Capability, args: Record<string, unknown>): PreparedCall {
   const paths = (tool.paths ?? USUAL_PATHS).map((name) => args[name]).filter((path) => typeof path === 'string');
-  return { origin, tool, args, paths };
+  return { origin, tool, args, paths: [...paths, ...patchPaths(patchIn(tool, args))] };
 }
 
 export type Authorization = Exclude<Verdict, { verdict: 'refuse' }>;

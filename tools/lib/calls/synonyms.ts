@@ -21,7 +21,8 @@ const SYNONYMS: Record<string, string> = {
   ignore_case: 'i case_insensitive',
   context: 'c context_lines',
   literal: 'fixed_strings',
-  patch: 'input diff patch_text',
+  output: 'output_mode',
+  input: 'patch diff patch_text',
   command: 'cmd commands script',
   cwd: 'workdir working_dir working_directory dir dir_path directory',
   background: 'is_background run_in_background',
@@ -34,6 +35,8 @@ const SYNONYMS: Record<string, string> = {
   todos: 'plan items',
   options: 'choices',
   // Values of an enum.
+  lines: 'content',
+  files: 'files_with_matches',
   pending: 'todo not_started',
   active: 'in_progress',
   done: 'complete completed finished',

@@ -24,6 +24,12 @@ export const mapPatchPaths = (patch: string, map: (path: string) => string): str
     .map((line) => line.replace(HEADER, (_, lead: string, _verb, path: string) => lead + map(path)))
     .join('\n');
 
+/** The patch among a call's arguments. Empty if its tool takes none. */
+export function patchIn({ patch }: { patch?: string }, args: Record<string, unknown>): string {
+  const text = patch && args[patch];
+  return typeof text === 'string' ? text : '';
+}
+
 export const patchPaths = (patch: string): string[] => [
   ...new Set(patch.split('\n').flatMap((line) => HEADER.exec(line)?.[3] ?? [])),
 ];

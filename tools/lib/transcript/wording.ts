@@ -1,5 +1,6 @@
 /** Replies, calls and questions in the words that the terminal and the editor share. */
 import type { Category, Traits } from '../../../router/protocol/node';
+import { patchIn, patchPaths } from '../text/patch';
 import type { Question } from './entries';
 import type { ModelPart } from './messages';
 import type { OpenCall } from './state';
@@ -63,6 +64,8 @@ export function summarizeCall(call: Call): CallSummary {
   const { category = 'other', title = titleFrom(call.name), subject, paths = [] } = traits;
   const given = (keys: string[]): string[] => keys.filter((key) => typeof call.args[key] === 'string');
   const values = (keys: string[]): string[] => given(keys).map((key) => String(call.args[key]));
+  const patched = patchPaths(patchIn(traits, call.args));
+  if (patched.length > 0) return { category, title, subject: patched.join(', '), paths: patched, shown: [] };
   const shown = given(subject ? [subject] : paths);
   return { category, title, subject: values(shown).join(' → '), paths: values(paths), shown };
 }

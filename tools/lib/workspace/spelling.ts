@@ -39,7 +39,8 @@ export function normalizePath(root: string, given: string): string {
     if (exists(root, found)) return found;
   }
   // A new file goes where its folder is. One in the root says nothing, since the root is always there.
-  const inFolder = readings
+  // It keeps a leading @, with which the names of real folders begin.
+  const inFolder = [path, unescaped, slashed]
     .map((reading) => onDisk(root, reading))
     .find((one) => dirname(one) !== '.' && exists(root, dirname(one)) && (sep !== '/' || !one.includes('\\')));
   // What is left with an escape such as \xe9 or \n may be a garbled name, which the file tools refuse with advice.
