@@ -1,16 +1,17 @@
 /**
- * Gets the problems of a file as it is now. A language service speaks when it likes and never says that it is done, so
- * one is waited for only where one has been heard before.
+ * Gets the problems of a file as it is now. A language service publishes them at any time and never says that it is done,
+ * so one is waited for only for a kind of file that it has published for before.
  */
 import { basename, extname } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import * as vscode from 'vscode';
 import { Signal, within } from '../../router/base/signal';
+import { DeletedDocuments } from './deleted';
 import { nameOf } from './documents';
 import type { Problem } from './problem';
 import { askTypeScript, isTypeScript } from './typescript';
 
-/** A service may publish twice: what it finds at a glance, and then the rest. */
+/** A service may publish twice: first the syntax errors, and then the rest. */
 const SETTLE_MS = 150;
 const PUBLISH_TIMEOUT_MS = 1500;
 
@@ -36,6 +37,7 @@ export class Checker implements vscode.Disposable {
   private readonly checked = new WeakMap<vscode.TextDocument, number>();
   /** Documents that were waited for in vain, and have not been published for since. */
   private readonly ignored = new WeakSet<vscode.TextDocument>();
+  readonly deleted = new DeletedDocuments();
   private overdue = 0;
   private readonly published = new Signal();
   private readonly listening = vscode.languages.onDidChangeDiagnostics(({ uris }) => this.onPublished(uris));
@@ -50,7 +52,7 @@ export class Checker implements vscode.Disposable {
     return this.overdue > 0 && isTypeScript(uri);
   }
 
-  /** Undefined if no service has judged this version of the document in time. */
+  /** Undefined if no service has checked this version of the document in time. */
   async problemsOf(document: vscode.TextDocument, abort: AbortSignal): Promise<Problem[] | undefined> {
     const { uri } = document;
     if (isTypeScript(uri)) {
@@ -77,6 +79,7 @@ export class Checker implements vscode.Disposable {
 
   dispose(): void {
     this.listening.dispose();
+    this.deleted.dispose();
   }
 
   private onPublished(uris: readonly vscode.Uri[]): void {

@@ -12,8 +12,8 @@ const NO_PROJECT =
 
 const SymbolPosition = z.object({
   path: z.string(),
-  line: z.int().positive().describe('A line on which the symbol stands, counted from 1.'),
-  symbol: z.string().min(1).describe('The name, as it is written on that line.'),
+  line: z.int().positive(),
+  symbol: z.string().min(1).describe('As written on that line'),
 });
 type SymbolPosition = z.infer<typeof SymbolPosition>;
 
@@ -32,7 +32,7 @@ function positionOf(document: vscode.TextDocument, { path, line, symbol }: Symbo
 function lookUp(name: string, description: string, command: string): Tool {
   return tool({
     name,
-    description: `${description}, using the editor's language services. Returns places as PATH:LINE:COLUMN.`,
+    description: `${description}, by the editor's language services.`,
     effect: 'read',
     category: 'search',
     paths: ['path'],

@@ -15,6 +15,10 @@ const editor = await useEditor({
     'src/price.ts':
       'export const old: string = 1;\n\nexport function price(count: number): number {\n  return count * 2;\n}\n',
     'src/cart.ts': "import { price } from './price';\n\nexport const total = price(3);\n",
+    'lib/tsconfig.json': '{ "compilerOptions": { "lib": ["es5"], "types": [] } }',
+    'lib/dep.ts': 'export const one = 1;\n',
+    'lib/app.ts': "export { one } from './dep';\n",
+    'src/late.ts': 'export const late: number = 1;\n',
     'style.css': 'a { color: red; }\n',
     'notes.txt': 'first\n',
     'plan.txt': 'first\n',
@@ -41,6 +45,7 @@ async function typeInto(window, name: string, text: string) {
 }
 
 test('a session gets diagnostics, definitions and references for files that no one has opened', async () => {
+  const tabs = await editor.page.locator('.tab').count();
   const results = await resultsOf(
     call('diagnostics', { path: 'src/price.ts' }),
     call('find_definition', { path: 'src/cart.ts', line: 3, symbol: 'price' }),
@@ -58,7 +63,7 @@ test('a session gets diagnostics, definitions and references for files that no o
   expect(unchecked).toContain('No language service has checked notes.txt');
   expect(loose).toMatch(/^loose\.js:1:7\n.*other files may be missed/);
   expect(missing).toBe('There is no file missing.ts.');
-  expect(await editor.page.locator('.tab').count()).toBe(0);
+  expect(await editor.page.locator('.tab').count()).toBe(tabs);
 });
 
 test('an edit reports the errors that it caused, in its file and in an open one, and no older ones', async () => {
@@ -88,7 +93,22 @@ test('edits that are made together are judged together, so an error that a later
   expect(told.match(/^\S+(?=:\d+:\d+: error)/gm)).toEqual(['src/wrong.ts']);
 });
 
-test('an edit that TypeScript is too busy to check says so', async () => {
+test('a file whose dependency has been moved or deleted has that error, until the dependency is back', async () => {
+  const check = call('diagnostics', { path: 'lib/app.ts' });
+  const results = await resultsOf(
+    call('move_file', { from: 'lib/dep.ts', to: 'lib/moved.ts' }),
+    check,
+    call('move_file', { from: 'lib/moved.ts', to: 'lib/dep.ts' }),
+    check,
+    call('shell', { command: 'rm lib/dep.ts' }),
+    check,
+  );
+  const missing = results.map(({ text }) => text.includes("lib/app.ts:1:21: error: Cannot find module './dep'"));
+  expect(missing).toEqual([true, true, false, false, false, true]);
+});
+
+test('an edit that TypeScript is too busy to check says so, and the next edit reports its errors', async () => {
+  await peer.call('diagnostics', { path: 'src/late.ts' });
   const extensionHost = peer.table.nodes.find(({ id }) => id.startsWith('editor:')).pid;
   const servers = execFileSync('pgrep', ['-P', String(extensionHost), '-f', 'tsserver'], { encoding: 'utf8' });
   const signal = (name) =>
@@ -98,8 +118,16 @@ test('an edit that TypeScript is too busy to check says so', async () => {
       .map((pid) => process.kill(Number(pid), name));
   signal('SIGSTOP');
   onTestFinished(() => void signal('SIGCONT'));
-  const [, ...edits] = await resultsOf(read('loose.js'), edit('loose.js', '1', '2'), edit('loose.js', '2', '3'));
+  const [, ...edits] = await resultsOf(
+    read('src/late.ts'),
+    edit('src/late.ts', '1', '2'),
+    edit('src/late.ts', '2', '"3"'),
+  );
   expect(edits.map(({ text }) => text)).toEqual(Array(2).fill(expect.stringContaining('was not checked for errors')));
+  signal('SIGCONT');
+  await peer.call('diagnostics', { path: 'src/price.ts' });
+  const [next] = await resultsOf(call('write_file', { path: 'src/next.ts', content: 'export {};' }));
+  expect(next.text).toContain('src/late.ts:1:14: error');
 });
 
 test('an edit reports what any other language service publishes', async () => {
@@ -126,5 +154,8 @@ test('an unsaved buffer is neither ignored nor overwritten, also in a window tha
   await eventually(() => !unsavedPaths(peer).has(join(box.root, 'plan.txt')));
   await resultsOf(read('plan.txt'), edit('plan.txt', 'first', 'second'));
   expect(box.read('plan.txt')).toBe('also mine second\n');
+  await editor.page.keyboard.press('Control+S');
+  await eventually(() => unsavedPaths(peer).size === 0);
+  await second.page.close();
   expect(box.events().filter(({ type }) => type === 'rejected')).toEqual([]);
 });

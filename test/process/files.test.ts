@@ -86,7 +86,9 @@ describe('search and list_files', () => {
   test('honour .gitignore, also with a glob, and print no secret unless it is named', async () => {
     const search = (more) => shown('search', { pattern: '-needle(', literal: true, ...more });
     expect(await search({})).toBe('find/.hidden.md:2:-needle(\nfind/a.ts:2:-needle(\nfind/deep/b.ts:2:-needle(');
-    expect(await search({ glob: '.env' })).toMatch(/^No matches.\n\[Not searched, since they look like secrets: find\/.env/);
+    expect(await search({ glob: '.env' })).toMatch(
+      /^No matches.\n\[Not searched, since they look like secrets: find\/.env/,
+    );
     expect(await search({ path: 'find/.env' })).toBe('find/.env:2:-needle(');
     expect(await search({ path: 'find', glob: 'deep/*', context: 1 })).toBe(
       'find/deep/b.ts-1-x\nfind/deep/b.ts:2:-needle(',
