@@ -13,7 +13,7 @@ const REMARKS = [
 ];
 const ELLIPSIS = /^(\.\.\.|…)|(\.\.\.|…)$/;
 const REFERS_BACK =
-  /^((keep|leave|insert) )?(all )?(the |your )?(rest\b|remainder|remaining|existing|other|previous|original|same\b|more\b|unchanged|no changes?\b|and so on|etc\b|\d+ (more|other|lines))/;
+  /^((keep|leave|insert) )?(all )?(the |your )?(rest\b|remainder|remaining|(existing|other|previous|original)\b|same (as (before|above)|code)|more\b|unchanged|no changes?\b|and so on|etc\b|\d+ (more|other|lines))/;
 const CODE =
   /\b(code|file|functions?|methods?|implementations?|class(es)?|components?|imports|tests|contents?|logic|sections?|module|lines|definitions|config(uration)?|styles|document|body|routes|everything else)\b/;
 const LEFT_OUT =
