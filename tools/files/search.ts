@@ -9,6 +9,7 @@ import { type Tool, tool } from '../../router/peer/tool';
 import { needs } from '../lib/calls/context';
 import { unsavedBuffers, unsavedPaths } from '../lib/contracts/editor';
 import { looksSecret } from '../lib/secrets/names';
+import { viewOf } from '../lib/sessions/deliveries';
 import { cutLine } from '../lib/text/lines';
 import { isNotebook } from '../lib/text/notebook';
 import type { ToolOutput } from '../lib/transcript/output';
@@ -65,7 +66,7 @@ export function search({ workspace, joined }: Services): Tool {
         if (covered.length === 0) found = await new Search(workspace, peer, withIgnored(scope), input, room).run();
         await found.noteSkipped(covered);
       }
-      return { text: found.text(), delivered: call.session && found.deliveries() };
+      return { text: found.text(), delivered: call.session && found.deliveries(call.session.blobs) };
     },
   });
 }
@@ -181,11 +182,16 @@ class Search {
       .join('\n');
   }
 
-  deliveries(): Delivery[] {
+  deliveries(blobs: string): Delivery[] {
     return [...this.lines].flatMap(([key, lines]) => {
       const path = resolve(this.scope.root, key);
       const isComparable = isUnicode(key) && (statSync(path, { throwIfNoEntry: false })?.size ?? 0) <= MAX_FILE_BYTES;
-      return isComparable ? { path: key, views: lines.map((line) => viewOf(path, line)) } : [];
+      return isComparable
+        ? {
+            path: key,
+            views: lines.map((line) => seenIn(path, line)).map(({ text, line }) => viewOf(blobs, text, line)),
+          }
+        : [];
     });
   }
 
@@ -271,7 +277,7 @@ function printed(key: string, { number, text, matches }: Line): string {
 }
 
 /** Ripgrep takes a file whose lines end in CR alone for one line, while a read set holds it as `read_file` shows it. */
-function viewOf(path: string, { number, text: whole }: Line): TextView {
+function seenIn(path: string, { number, text: whole }: Line): TextView {
   const text = whole.length > MAX_LINE ? cutLine(whole, MAX_LINE) : `${whole}\n`;
   const onlyCr = number === 1 && text.includes('\r') && ifPresent(() => !readFileSync(path).includes('\n'));
   return { line: number, text: onlyCr ? text.replace(/\r\n?/g, '\n') : text };
