@@ -35,7 +35,7 @@ export function registerPanel(host: Host): void {
     await host.connectIfDown();
   });
   host.command('logos.openSession', async (argument: SessionArgument, seq?: unknown) => {
-    const session = await chooseSession(host, argument, { placeHolder: 'Open a session' });
+    const session = await chooseSession(host, argument, { placeHolder: 'Open a session', alwaysAsk: true });
     if (!session) return;
     existingSession(host.workspace, session);
     const panel = await panels.show(session);

@@ -136,7 +136,14 @@ export class Panel {
       .map((child) => ({ id: child.id, title: child.title, status: Status.parse(child) }))
       .sort((a, b) => a.id.localeCompare(b.id));
     const status = { ...known.status, reason: known.status.reason && withTitles(known.status.reason, titleOf) };
-    const overview = { ...known, status, children, settings: { ...this.composer.defaults(), ...known.settings } };
+    const heading = this.surface.location === 'sideBar' ? known.settings.title : undefined;
+    const overview = {
+      ...known,
+      title: heading,
+      status,
+      children,
+      settings: { ...this.composer.defaults(), ...known.settings },
+    };
     const text = JSON.stringify(overview);
     if (text === this.posted) return;
     this.posted = text;

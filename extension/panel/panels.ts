@@ -52,8 +52,9 @@ export class Panels {
     // Asked for first, so that a window with no folder gets the error and no empty tab.
     void this.host.workspace;
     const take = location() === 'sideBar' && !this.open.has(session) && (await this.sideBar.open());
-    const panel = this.open.get(session) ?? this.adopt(session, take ? take() : this.newTab());
-    panel.surface.reveal();
+    const shown = this.open.get(session);
+    const panel = shown ?? this.adopt(session, take ? take() : this.newTab());
+    if (shown || take) panel.surface.reveal();
     return panel;
   }
 

@@ -14,20 +14,27 @@ interface PickOptions {
   among?: (session: SessionSummary) => boolean;
   /** What to say if there is none. */
   none?: string;
+  /** Ask even if a session's panel is active. */
+  alwaysAsk?: boolean;
 }
 
 /** The session that was named, else the active panel's, else the one that the person picks. */
 export async function chooseSession(
   { sessions }: Host,
   argument: SessionArgument,
-  { placeHolder = 'Choose a session', among = () => true, none = 'There are no sessions yet.' }: PickOptions = {},
+  {
+    placeHolder = 'Choose a session',
+    among = () => true,
+    none = 'There are no sessions yet.',
+    alwaysAsk,
+  }: PickOptions = {},
 ): Promise<string | undefined> {
   // A button in an editor's title passes that editor's URI, which names no session.
   const named = typeof argument === 'string' ? argument : argument?.id;
   if (named) return named;
   await sessions.refresh();
   const candidates = sessions.all.filter(among);
-  if (candidates.some(({ id }) => id === sessions.active)) return sessions.active;
+  if (!alwaysAsk && candidates.some(({ id }) => id === sessions.active)) return sessions.active;
   if (candidates.length === 0) {
     void vscode.window.showInformationMessage(none);
     return undefined;

@@ -1,4 +1,5 @@
 /** The transcript panel's webview. */
+import { printable } from '../../tools/lib/display/format';
 import '@vscode/codicons/dist/codicon.css';
 import './styles/base.css';
 import './styles/rows.css';
@@ -28,6 +29,11 @@ function App(): JSX.Element {
 
   return (
     <>
+      {overview?.title && (
+        <h1 class="session-title" title={overview.title}>
+          {printable(overview.title)}
+        </h1>
+      )}
       <Header overview={overview} />
       <main>
         <Find />

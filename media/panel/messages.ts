@@ -123,6 +123,8 @@ export interface Overview {
   forkedFrom?: { session: string; seq: number };
   lastGood?: number;
   children?: Child[];
+  /** Set in the side bar, where no tab shows it. */
+  title?: string;
 }
 
 /** The rows of the rounds between two offsets. Without `end`, they reach the live end, and changes follow. */
