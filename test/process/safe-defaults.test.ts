@@ -156,7 +156,7 @@ describe.runIf(process.platform !== 'win32')('with the default settings', () => 
   });
 
   test('no rule lets a command show a secret or discard work', async () => {
-    const { allow, passing, run } = project({ files: { '.env': 'hush' }, setUp: 'echo more >> .env; echo c >> a.txt' });
+    const { allow, passing, run } = project({ files: { '.env': 'hush', list: '.env\n' }, setUp: 'echo more >> .env; echo c >> a.txt' });
     allow(
       'git diff',
       'git switch',
@@ -169,7 +169,7 @@ describe.runIf(process.platform !== 'win32')('with the default settings', () => 
     );
     const safe = [
       ...['git diff -M HEAD -- a.txt', 'git diff --stat', 'git switch -c topic', 'git remote add up ./src'],
-      ...['git checkout main', 'git stash pop', 'rm -r dist', 'git add a.txt && git status'],
+      ...['git checkout main', 'git stash pop', 'git show HEAD:list', 'rm -r dist', 'git add a.txt && git status'],
     ];
     const unsafe = [
       ...[
@@ -186,7 +186,7 @@ describe.runIf(process.platform !== 'win32')('with the default settings', () => 
         'git checkout -- a.txt',
         'git checkout "*.txt"',
       ],
-      ...['git stash show -p', 'git submodule deinit src', 'rm -r dist src'],
+      ...['grep -r --color=always hush .', 'git grep -h hush', 'git show HEAD:.env', 'git stash show -p', 'git submodule deinit src', 'rm -r dist src'],
     ];
     expect(await passing([...safe, ...unsafe])).toEqual(safe);
     expect(await run('git diff -M HEAD')).toMatchObject({
@@ -221,7 +221,7 @@ describe.runIf(process.platform !== 'win32')('with the default settings', () => 
       ),
       line(
         ['grep', 'rg', 'timeout 5 grep'],
-        '-r -R -rn -e -v -A -A1 -o -uu --hidden -g -h -c -- - hush . src .env a.txt',
+        '-r -R -rn -e -v -A -A1 -o -uu -p --color=always --hidden -g -h -c -- - hush . src .env a.txt',
       ),
       line(
         ['git checkout', 'git restore', 'git reset', 'git switch'],

@@ -167,6 +167,13 @@ test('live output, however it is cut, adds up to the masked result', () => {
   );
 });
 
+test('live output that begins after a gap leaves out the rest of the line', () => {
+  const shown = [];
+  const push = maskingProgress(useWorkspace(), (progress) => shown.push(progress));
+  push({ channel: 'output', offset: 100, text: `${VALUE}\nnext\n` });
+  expect(shown).toEqual([{ channel: 'output', offset: 121, text: 'next\n' }]);
+});
+
 test('a line that cannot hold a secret is shown before it ends', () => {
   const shown = [];
   maskingProgress(useWorkspace(), ({ text }) => shown.push(text))({

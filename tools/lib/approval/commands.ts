@@ -172,7 +172,8 @@ function expandAll(step: Step, folders: string[]): Step | undefined {
     words.push(word);
     for (const folder of word.glob ? folders : []) {
       const matches = expand(word.value, folder);
-      if (!matches) return undefined;
+      // A file whose name begins with a dash would be taken for an option.
+      if (!matches || matches.some((match) => match.startsWith('-'))) return undefined;
       words.push(...matches.map((value) => ({ value, text: value, glob: true })));
     }
     if (words.length > MAX_WORDS) return undefined;

@@ -3,6 +3,7 @@ import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { resolve } from 'node:path';
 import { text } from 'node:stream/consumers';
+import { stripVTControlCharacters } from 'node:util';
 import { hasCode } from '../../../router/base/errors';
 import { git } from '../workspace/git';
 import { hasOption, type Invocation, programOf } from './invocation';
@@ -17,10 +18,11 @@ const valuesOf = (words: Step): string[] => words.map(({ value }) => value);
 
 /** Whether, with the options that Logos knows, it prints the text of files that it does not name. */
 export function showsUnnamedFiles(invocation: Invocation): boolean {
-  const { name, known } = invocation;
+  const { name, known, operands } = invocation;
   if (name === 'rg') return !hasOption(invocation, /^--files$/);
   if (known?.searches) return name === 'git grep' || hasOption(invocation, /^(-\w*r|--recursive)/);
   if (!/^git (diff|show|log)$/.test(name)) return false;
+  if (name === 'git show' && operands.length > 0 && operands.every(({ value }) => /^[\w~^./-]*:[^/]/.test(value))) return false;
   return hasOption(invocation, GIT_PATCH) || (name !== 'git log' && !hasOption(invocation, GIT_SUMMARY));
 }
 
@@ -58,7 +60,7 @@ export async function dryRun(guard: PathGuard, invocation: Invocation, folder: s
       ? ''
       : await (program === 'git' ? listWithGit(invocation, folder) : listWithSearch(invocation, folder));
     // `git grep` puts the revision before each name.
-    const files = listing
+    const files = stripVTControlCharacters(listing)
       .split(/[\0\n]/)
       .flatMap((file) => (name === 'git grep' ? [file, file.replace(/^[^:]*:/, '')] : file))
       .filter(Boolean);

@@ -58,17 +58,23 @@ export function fileInVariable(name: string, folder: string): string[] {
   return path ? [located(folder, path)] : [];
 }
 
+const FILE_VARIABLES = ['BASH_ENV', 'ENV', 'RIPGREP_CONFIG_PATH', 'GIT_CONFIG_GLOBAL', 'PYTHONSTARTUP'];
+
+/** Every write is checked against this, so it is worked out once. */
+let environment: { inputs: string; setup: Setup } | undefined;
+
 export function environmentSetup(root: string): Setup {
-  const variables = ['BASH_ENV', 'ENV', 'RIPGREP_CONFIG_PATH', 'GIT_CONFIG_GLOBAL', 'PYTHONSTARTUP'];
-  return {
-    files: variables.flatMap((name) => fileInVariable(name, root)),
-    programFolders: searchPath(root).map((folder) => realPath(folder)),
-  };
+  const inputs = [root, ...['PATH', ...FILE_VARIABLES].map((name) => process.env[name])].join('\0');
+  if (environment?.inputs !== inputs) {
+    const files = FILE_VARIABLES.flatMap((name) => fileInVariable(name, root));
+    environment = { inputs, setup: { files, programFolders: searchPath(root).map((folder) => realPath(folder)) } };
+  }
+  return environment.setup;
 }
 
-/** Whether ripgrep's config has it run a program, or follow links out of the folder that it searches. */
+/** Whether ripgrep's config has it run a program, follow links, or print the files that do not match. */
 export const widensRipgrep = (config: string): boolean =>
-  /^\s*(--pre\b|--hostname-bin|--follow|-L)/m.test(ifThere(() => readFileSync(config, 'utf8')) ?? '');
+  /^\s*(--pre\b|--hostname-bin|--passthr|--follow|-L)/m.test(ifThere(() => readFileSync(config, 'utf8')) ?? '');
 
 /** The top of the repository that git would find, unless it might take a folder that a model wrote for a bare one. */
 export function repositoryOf(folder: string): string | undefined {

@@ -19,7 +19,7 @@ export async function distrustOf(
   const changeable =
     (await programInWorkspace(guard, program, folder)) ?? loaded.find((file) => guard.isEditable(file));
   if (changeable) return dependsOn(changeable);
-  if (ripgrepConfig.some(widensRipgrep)) return "Ripgrep's config has it run a program or follow links.";
+  if (ripgrepConfig.some(widensRipgrep)) return "Ripgrep's config has it run a program or show further files.";
   return program === 'git' && !asksVersion([...head, ...args]) ? distrustOfGit(guard, folder) : undefined;
 }
 

@@ -25,7 +25,7 @@ const IN_CONTEXT = [
 
 export const PRIVATE_KEY_START = /-----BEGIN [A-Z\d ]{0,20}PRIVATE KEY(?: BLOCK)?-----/g;
 /** A line ends with a line break, or in JSON with `\n`. */
-const KEY_LINE = /(.{0,8000}?)(?:\r?\n|(?:\\r)?\\n|(-----END )|$)/sy;
+const KEY_LINE = /(.{0,8000}?)(?:\r?\n|(?:\\r)?\\n|(-----END |(?=-----BEGIN ))|$)/sy;
 /** An encrypted key has two headers and a blank line before its body. */
 const MAX_KEY_HEADER_LINES = 4;
 
@@ -73,7 +73,7 @@ function privateKeyLines(text: string): Span[] {
       for (const { start, end } of runs.map(spanOf)) spans.push({ start: at + start, end: at + end });
       misses = runs.length > 0 ? 0 : misses + 1;
       at += whole.length;
-      if (footer) break;
+      if (footer !== undefined) break;
     }
   }
   return spans;

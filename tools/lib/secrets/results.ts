@@ -25,7 +25,9 @@ class MaskedChannel {
   constructor(private readonly workspace: Workspace) {}
 
   push(progress: Progress): Progress {
-    const { offset, text } = progress;
+    // After a gap, the first line may be the rest of a secret whose start was skipped.
+    const partial = progress.offset > this.next.raw ? progress.text.search(/[\r\n]/) + 1 : 0;
+    const [offset, text] = [progress.offset + partial, progress.text.slice(partial)];
     if (offset !== this.next.raw) {
       // The provider has skipped some text, or has started again.
       const masked = offset > this.next.raw ? this.next.masked + offset - this.next.raw : offset;

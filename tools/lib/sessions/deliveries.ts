@@ -2,6 +2,7 @@
 import { setImmediate as nextTurn } from 'node:timers/promises';
 import { messageOf } from '../../../router/base/errors';
 import { cacheBlob, getBlobIfPresent, hashOf } from '../../../router/journal/blobs';
+import { secretsIn } from '../secrets/mask';
 import { type Delivery, plainText, type View } from '../transcript/read-set';
 import { keyOf } from '../workspace/paths';
 import type { Workspace } from '../workspace/workspace';
@@ -14,7 +15,8 @@ const pending = new Map<string, { text: string; stored: Promise<void> }>();
 
 /** A part is made of whole lines, except that it may end within its last one. */
 export function viewOf(blobs: string, text: string, line?: number): View {
-  if (text.length <= MAX_INLINE_CHARACTERS) return { line, text };
+  // An inline text goes into the transcript, which holds no secret that was masked.
+  if (text.length <= MAX_INLINE_CHARACTERS && secretsIn(text).length === 0) return { line, text };
   const blob = hashOf(text);
   const key = `${blobs}/${blob}`;
   if (!pending.has(key)) {
