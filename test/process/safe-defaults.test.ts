@@ -135,10 +135,11 @@ describe.runIf(process.platform !== 'win32')('with the default settings', () => 
       'cd src && touch x',
     ]);
 
-    symlinkSync('../..', join(root, 'a/up'));
+    symlinkSync('..', join(root, 'a/up'));
     symlinkSync('a/up/../out', join(root, 'notes'));
+    expect((await run('ls', { cwd: 'a/up/..' })).why).toContain('outside the workspace');
     allow('touch');
-    expect(await passing(['touch notes', 'touch a/up/x', 'touch a/b/../x'])).toEqual(['touch a/b/../x']);
+    expect(await passing(['touch notes', 'touch a/up/../x', 'touch a/up/x'])).toEqual(['touch a/up/x']);
   });
 
   test('with home as the workspace, no command shows the config or the state of Logos', async () => {
@@ -156,7 +157,10 @@ describe.runIf(process.platform !== 'win32')('with the default settings', () => 
   });
 
   test('no rule lets a command show a secret or discard work', async () => {
-    const { allow, passing, run } = project({ files: { '.env': 'hush', list: '.env\n' }, setUp: 'echo more >> .env; echo c >> a.txt' });
+    const { allow, passing, run } = project({
+      files: { '.env': 'hush', list: '.env\n' },
+      setUp: 'echo more >> .env; echo c >> a.txt',
+    });
     allow(
       'git diff',
       'git switch',
@@ -186,7 +190,14 @@ describe.runIf(process.platform !== 'win32')('with the default settings', () => 
         'git checkout -- a.txt',
         'git checkout "*.txt"',
       ],
-      ...['grep -r --color=always hush .', 'git grep -h hush', 'git show HEAD:.env', 'git stash show -p', 'git submodule deinit src', 'rm -r dist src'],
+      ...[
+        'grep -r --color=always hush .',
+        'git grep -h hush',
+        'git show HEAD:.env',
+        'git stash show -p',
+        'git submodule deinit src',
+        'rm -r dist src',
+      ],
     ];
     expect(await passing([...safe, ...unsafe])).toEqual(safe);
     expect(await run('git diff -M HEAD')).toMatchObject({

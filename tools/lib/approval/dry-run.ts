@@ -22,7 +22,8 @@ export function showsUnnamedFiles(invocation: Invocation): boolean {
   if (name === 'rg') return !hasOption(invocation, /^--files$/);
   if (known?.searches) return name === 'git grep' || hasOption(invocation, /^(-\w*r|--recursive)/);
   if (!/^git (diff|show|log)$/.test(name)) return false;
-  if (name === 'git show' && operands.length > 0 && operands.every(({ value }) => /^[\w~^./-]*:[^/]/.test(value))) return false;
+  if (name === 'git show' && operands.length > 0 && operands.every(({ value }) => /^[\w~^./-]*:[^/]/.test(value)))
+    return false;
   return hasOption(invocation, GIT_PATCH) || (name !== 'git log' && !hasOption(invocation, GIT_SUMMARY));
 }
 

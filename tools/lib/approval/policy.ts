@@ -5,7 +5,7 @@ import { SHELL_TOOL, systemShell } from '../contracts/shell';
 import { firstMaskIn } from '../secrets/mask';
 import { escapeLine } from '../text/escape';
 import type { Mode } from '../transcript/entries';
-import { realPath } from '../workspace/paths';
+import { pathFrom, realPath } from '../workspace/paths';
 import type { Workspace } from '../workspace/workspace';
 import { checkCommand, protectedTarget } from './commands';
 import { PathGuard } from './paths';
@@ -41,8 +41,7 @@ const ask = (reason: string, rule?: string): Verdict => ({ verdict: 'ask', reaso
 const rulesFor = (workspace: Workspace, name: string): string[] =>
   readRules(workspace).flatMap(({ tool, rule }) => (tool === name ? rule : []));
 
-const absolute = ({ workspace, session }: PolicyContext, path: string): string =>
-  resolve(session?.root ?? workspace.root, path);
+const rootOf = ({ workspace, session }: PolicyContext): string => session?.root ?? workspace.root;
 
 export async function judge(proposal: Proposal, context: PolicyContext): Promise<Verdict> {
   const { tool, args, paths } = proposal;
@@ -74,14 +73,15 @@ const restoresMasks = ({ tool: { category, context } }: Proposal): boolean =>
 async function judgeCommand(command: string, folder: string, context: PolicyContext): Promise<Verdict> {
   const { workspace, mode, yes } = context;
   const guard = new PathGuard(workspace);
-  const path = absolute(context, folder);
+  // As in the shell tool, a link is followed before a `..` that comes after it.
+  const path = pathFrom(rootOf(context), folder);
   const askWith = (why = '', rule?: string): Verdict => ({
     verdict: 'ask',
     reason: escapeLine(`${why} Run ${command}`.trimStart()),
     why: escapeLine(why.trim()),
     rule,
   });
-  const where = path === absolute(context, '.') ? '' : `It runs in ${folder}.`;
+  const where = realPath(path) === rootOf(context) ? '' : `It runs in ${folder}.`;
   const target = await protectedTarget(guard, command, path);
   if (target) return askWith(`It may write to ${target}, which is protected. ${where}`.trimEnd());
   if (mode === 'auto' || yes) return ALLOW;
@@ -96,7 +96,7 @@ async function judgeCommand(command: string, folder: string, context: PolicyCont
 async function judgePaths({ tool: { name, effect }, args, paths }: Proposal, context: PolicyContext): Promise<Verdict> {
   const use = effect === 'read' ? 'read' : 'write';
   const guard = new PathGuard(context.workspace);
-  const risks = await Promise.all(paths.map((path) => guard.riskOf(absolute(context, path), use)));
+  const risks = await Promise.all(paths.map((path) => guard.riskOf(resolve(rootOf(context), path), use)));
   if (!risks.some(Boolean) && (use === 'read' || context.mode !== 'ask')) return ALLOW;
   if (paths.length === 0) return ask(`Call ${name} with ${JSON.stringify(args)}`);
   const targets = paths.map((path, index) => (risks[index] ? `${path}, which ${risks[index]}` : path));
