@@ -1,17 +1,20 @@
 /** Marks in the Explorer the files that running sessions have changed. */
 import { isDeepStrictEqual } from 'node:util';
 import * as vscode from 'vscode';
+import type { Dispose } from '../../router/base/signal';
+import { watchPath } from '../../router/base/watch';
+import { readLog } from '../../tools/lib/changes/load';
+import { FILES_STORE } from '../../tools/lib/contracts/files';
 import { isBusy } from '../../tools/lib/transcript/status';
 import type { Host } from '../host';
 import { titleOf } from '../sessions/appearance';
 import { uriOf } from '../tools/documents';
-import { ChangeFollower } from './follower';
+import { serialized } from './watcher';
 
 class Badges implements vscode.FileDecorationProvider, vscode.Disposable {
   private readonly changed = new vscode.EventEmitter<vscode.Uri[]>();
   readonly onDidChangeFileDecorations = this.changed.event;
-  /** They are kept between turns, so that a long transcript is read once. */
-  private readonly followers = new Map<string, ChangeFollower>();
+  private readonly watched = new Map<string, Dispose>();
   /** The titles of the sessions that changed each file, by its URI. */
   private marked = new Map<string, Set<string>>();
   private drawn = '';
@@ -28,38 +31,44 @@ class Badges implements vscode.FileDecorationProvider, vscode.Disposable {
   }
 
   followRunning(): void {
-    const { host, followers } = this;
-    for (const { id } of host.sessions.all.filter(isBusy)) {
-      if (!followers.has(id)) followers.set(id, new ChangeFollower(host, id, () => this.draw()));
+    const running = new Map(this.host.sessions.all.filter(isBusy).map(({ id, transcript }) => [id, transcript]));
+    for (const [id, unwatch] of this.watched) {
+      if (!running.has(id) && this.watched.delete(id)) unwatch();
     }
-    for (const [id, follower] of followers) {
-      const session = host.sessions.get(id);
-      if (session && isBusy(session)) void follower.start();
-      else follower.pause();
-      if (!session) followers.delete(id);
+    for (const [id, transcript] of running) {
+      if (!this.watched.has(id)) this.watched.set(id, watchPath(transcript, this.redraw, this.warn));
     }
-    this.draw();
+    this.redraw();
   }
 
   dispose(): void {
-    for (const follower of this.followers.values()) follower.pause();
+    for (const unwatch of this.watched.values()) unwatch();
     this.changed.dispose();
   }
 
-  private draw(): void {
-    const running = this.host.sessions.all.filter(isBusy).flatMap((session) => {
-      const changes = this.followers.get(session.id)?.changes;
-      return changes ? { title: titleOf(session), ...changes } : [];
-    });
+  private readonly warn = (error: unknown): void => this.host.log.warn('Changed files may go unmarked.', error);
+
+  private readonly redraw = (): void => void this.draw().catch(this.warn);
+
+  private readonly draw = serialized(async () => {
+    const { host } = this;
+    const running = await Promise.all(
+      host.sessions.all
+        .filter(isBusy)
+        .map(async (session) => ({ title: titleOf(session), log: await readLog(host.workspace, session.id) })),
+    );
     // Most lines of a transcript change no file.
-    const drawn = JSON.stringify(running.map(({ title, edited, commands }) => [title, edited.size, commands.length]));
+    const drawn = JSON.stringify(running.map(({ title, log }) => [title, log.edits.length]));
     if (drawn === this.drawn) return;
     const { marked: before, uris } = this;
     this.drawn = drawn;
     this.marked = new Map();
     this.uris = new Map();
-    for (const { title, edited, commands } of running) {
-      for (const key of [edited, ...commands.map(({ files }) => files)].flatMap((files) => [...files.keys()])) {
+    for (const { title, log } of running) {
+      const own = log.edits.filter(
+        ({ store, kind, seq }) => store === FILES_STORE && kind !== 'undo' && seq > log.inherited,
+      );
+      for (const key of new Set(own.flatMap(({ changes }) => changes.map((change) => change.key)))) {
         const uri = uris.get(key) ?? uriOf(key).toString();
         this.uris.set(key, uri);
         this.marked.set(uri, (this.marked.get(uri) ?? new Set<string>()).add(title));
@@ -68,7 +77,7 @@ class Badges implements vscode.FileDecorationProvider, vscode.Disposable {
     const differs = (uri: string): boolean => !isDeepStrictEqual(before.get(uri), this.marked.get(uri));
     const altered = [...new Set([...before.keys(), ...this.marked.keys()])].filter(differs);
     this.changed.fire(altered.map((uri) => vscode.Uri.parse(uri)));
-  }
+  });
 }
 
 export function registerBadges(host: Host): void {

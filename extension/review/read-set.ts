@@ -23,6 +23,7 @@ class ReadSet implements Subject {
   private timer: NodeJS.Timeout | undefined;
   private asking = Promise.resolve();
   private readonly unwatch: Dispose;
+  private readonly files = watchFiles(this);
 
   constructor(
     private readonly host: Host,
@@ -63,7 +64,22 @@ class ReadSet implements Subject {
   dispose(): void {
     clearTimeout(this.timer);
     this.unwatch();
+    this.files.dispose();
   }
+}
+
+/** A listed file may change on disk or in its buffer. */
+function watchFiles(subject: ReadSet): vscode.Disposable {
+  const touch = ({ fsPath }: vscode.Uri): unknown => subject.lists(fsPath) && subject.touched();
+  const watcher = vscode.workspace.createFileSystemWatcher('**');
+  return vscode.Disposable.from(
+    watcher,
+    watcher.onDidCreate(touch),
+    watcher.onDidChange(touch),
+    // A folder is deleted with one event, which names none of its files.
+    watcher.onDidDelete(() => subject.touched()),
+    vscode.workspace.onDidChangeTextDocument(({ document }) => touch(document.uri)),
+  );
 }
 
 function rowOf(session: string, { path, absolute, lines, stale, by, diff }: ReadSetEntry): TreeRow {

@@ -1,6 +1,7 @@
 /** A view of one session's files. It is in the sidebar only from when the person asks for it until they close it. */
 import { posix } from 'node:path';
 import * as vscode from 'vscode';
+import { Signal } from '../../router/base/signal';
 import type { Host } from '../host';
 import { titleOf } from '../sessions/appearance';
 import { Tree, type TreeRow } from '../sidebar/tree';
@@ -9,16 +10,15 @@ import { setContext } from '../ui';
 export interface Subject {
   session: string;
   rows(): TreeRow[];
-  /** Called when a file that it lists has changed, on disk or in its buffer. */
+  /** Called when the view comes into sight. */
   touched(): void;
-  lists(fsPath: string): boolean;
   dispose(): void;
 }
 
 export class SessionView<Shown extends Subject> {
   readonly tree: Tree;
   subject: Shown | undefined;
-  private watching: vscode.Disposable | undefined;
+  readonly closed = new Signal();
 
   constructor(
     private readonly host: Host,
@@ -33,15 +33,13 @@ export class SessionView<Shown extends Subject> {
     host.command(`logos.${name}.close`, () => this.close());
   }
 
-  async show(subject: Shown): Promise<void> {
-    if (subject !== this.subject) {
-      this.release();
-      this.subject = subject;
-      this.watching = watchFiles(subject);
-    }
+  async show(subject: Shown, focus = true): Promise<void> {
+    this.release();
+    this.subject = subject;
     await this.host.sessions.refresh();
     setContext(`${this.name}.shown`, true);
-    await vscode.commands.executeCommand(`logos.${this.name}.focus`);
+    this.label();
+    if (focus) await vscode.commands.executeCommand(`logos.${this.name}.focus`);
     // The editor lays out a view that has just appeared only after two seconds, or when its message is set.
     this.tree.view.message = undefined;
     this.tree.redraw();
@@ -57,26 +55,13 @@ export class SessionView<Shown extends Subject> {
   private close(): void {
     this.release();
     setContext(`${this.name}.shown`, false);
+    this.closed.emit();
   }
 
   private release(): void {
-    this.watching?.dispose();
     this.subject?.dispose();
     this.subject = undefined;
   }
-}
-
-function watchFiles(subject: Subject): vscode.Disposable {
-  const touch = ({ fsPath }: vscode.Uri): unknown => subject.lists(fsPath) && subject.touched();
-  const watcher = vscode.workspace.createFileSystemWatcher('**');
-  return vscode.Disposable.from(
-    watcher,
-    watcher.onDidCreate(touch),
-    watcher.onDidChange(touch),
-    // A folder is deleted with one event, which names none of its files.
-    watcher.onDidDelete(() => subject.touched()),
-    vscode.workspace.onDidChangeTextDocument(({ document }) => touch(document.uri)),
-  );
 }
 
 /** The folder that a row names after its file. */

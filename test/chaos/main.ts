@@ -8,6 +8,7 @@ import { manyWrites } from './many-writes';
 import { type Scenario, trial } from './scenario';
 import { shardContention, shardFailover } from './shards';
 import { soak } from './soak';
+import { brokenPlanner, undoHistories } from './undo';
 
 const scenarios: Record<string, Scenario> = {
   killPoints,
@@ -27,6 +28,8 @@ const scenarios: Record<string, Scenario> = {
   contention,
   brokenValidation,
   manyWrites,
+  undoHistories,
+  brokenPlanner,
   soak,
 };
 

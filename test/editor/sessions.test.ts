@@ -107,7 +107,7 @@ test('undo lists what it cannot undo, and asks before it touches a later change'
   box.write('b.txt', 'mine\n');
   await editor.menu(editor.row('Sessions', 'Rename things'), 'Undo Changes');
   expect(await editor.dialog.innerText()).toMatch(
-    /a\.txt\s+Changed again.*\s+• b\.txt\s+Cannot be undone:\s+• touch published/,
+    /a\.txt\s+Changed again.*\s+• b\.txt, line 1, changed since by you[\s\S]*- mine[\s\S]*Cannot be undone:\s+• touch published/,
   );
   await editor.screenshot('undo');
   await editor.press(editor.dialog, 'Undo the Rest');

@@ -188,7 +188,7 @@ describe('undo', () => {
     const bus = await box.bus();
 
     box.write('x.txt', 'ONE!\ntwo\nthree\n');
-    expect((await previewUndo(bus, a, {})).stores[0].overlaps).toEqual(['x.txt']);
+    expect((await previewUndo(bus, a, {})).overlaps).toMatchObject([{ key: 'x.txt' }]);
     await expect(undo(bus, a, {})).rejects.toThrow('overlap in x.txt');
     expect(box.read('x.txt')).toBe('ONE!\ntwo\nthree\n');
 

@@ -38,7 +38,7 @@ test('a whole session is undone after a reboot, with a preview; the model is tol
   expect(preview).toMatchObject({
     code: 3,
     stdout: expect.stringMatching(
-      /recreate deleted.txt[\s\S]*remove +created.txt[\s\S]*restore +edited.txt[\s\S]*cannot undo.*shell/,
+      /recreate deleted.txt[\s\S]*remove +created.txt[\s\S]*restore +edited.txt[\s\S]*cannot undo.*held.cjs/,
     ),
   });
   expect(contents(box)).toEqual(changed);
@@ -72,7 +72,9 @@ test('a later edit elsewhere in the file stays, and an overlap stops and asks', 
   const before = contents(box);
   expect(await box.logos('undo', id, '--yes')).toMatchObject({
     code: 3,
-    stdout: expect.stringMatching(/created.txt.*overlaps/),
+    stdout: expect.stringMatching(
+      /overlap +created.txt, line 1, changed since by you[^\n]*\n +- created, then rewritten/,
+    ),
   });
   expect(contents(box)).toEqual(before);
   await box.logos('undo', id, '--yes', '--overlap', 'skip');

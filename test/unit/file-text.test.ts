@@ -3,7 +3,6 @@ import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
 import { encode } from '../../tools/files/encoding';
 import { matchEdit } from '../../tools/files/match';
-import { takeBack } from '../../tools/files/merge';
 import { applyReplacements, decode } from '../../tools/files/text';
 import { covers, locate, viewsAfterChange, viewsAfterEdit } from '../../tools/files/views';
 import { diffBody, diffHead, linesOf } from '../../tools/lib/text/lines';
@@ -88,46 +87,6 @@ test('a diff of a long text has the right numbers, and three lines around the ch
     const reference = createPatch('f', before, after, '', '', { context: 3 });
     expect(diffBody(before, after)).toBe(reference.slice(reference.indexOf('@@')));
   }
-});
-
-describe('taking a change back', () => {
-  const back = (...versions: string[]) => takeBack(...versions.map((version) => Buffer.from(version)))?.toString();
-
-  test('keeps every later change to other lines, even neighbouring ones', () => {
-    const fate = fc.constantFrom('same', 'same', 'ours', 'theirs', 'ours removed', 'theirs removed');
-    fc.assert(
-      fc.property(fc.array(fate, { maxLength: 12 }), (fates) => {
-        const version = (...sides: string[]) =>
-          fates
-            .map((what, index) => {
-              if (!sides.some((side) => what.startsWith(side))) return `line ${index}\r\n`;
-              return what.endsWith('removed') ? '' : `${what} ${index}\r\n`;
-            })
-            .join('');
-        // A line that we removed from amid their change has no one place to go back to.
-        fc.pre(!/theirs[^,]*,(ours removed,)+theirs/.test(fates.join()));
-        expect(back(version(), version('ours'), version('ours', 'theirs'))).toBe(version('theirs'));
-      }),
-      seeded,
-    );
-  });
-
-  test('stops at a later change to the same line', () => {
-    expect(back('a\nb\n', 'a\nB\n', 'a\nB!\n')).toBeUndefined();
-  });
-
-  test('accepts that the person has taken it back already', () => {
-    expect(back('a\nb\nc\n', 'A\nb\nc\n', 'a\nb\nC\n')).toBe('a\nb\nC\n');
-  });
-
-  test('never joins two lines', () => {
-    expect(back('a', 'a\n', 'a\nb\n')).toBeUndefined();
-  });
-
-  test('restores the bytes of a legacy encoding', () => {
-    const versions = ['é\n-\nb\n', 'e\n-\nb\n', 'e\n-\nB\n'].map((version) => Buffer.from(version, 'latin1'));
-    expect(takeBack(...versions)).toEqual(Buffer.from('é\n-\nB\n', 'latin1'));
-  });
 });
 
 describe('a view', () => {

@@ -4,6 +4,7 @@ import { hasCode, messageOf } from '../../router/base/errors';
 import { isDiskFull } from '../../router/base/stored';
 import { versionOf } from '../../router/supervisor/program';
 import { busCommands } from './commands/bus';
+import { changeCommands } from './commands/changes';
 import { deleteCommand } from './commands/delete';
 import { demoCommand } from './commands/demo';
 import { doctorCommand } from './commands/doctor';
@@ -25,6 +26,7 @@ const groups = [
   steeringCommands,
   historyCommands,
   deleteCommand,
+  changeCommands,
   rulesCommand,
   modelsCommand,
   doctorCommand,

@@ -30,6 +30,13 @@ export function write(text: string, style?: Style): void {
   buffered += style && process.stdout.isTTY && process.stdout.hasColors() ? styleText(style, safe) : safe;
 }
 
+/** For a patch, which must reach a pipe or a file unaltered. A terminal still gets it escaped. */
+export function writeExact(text: string, style?: Style): void {
+  if (process.stdout.isTTY) write(text, style);
+  else buffered += text;
+  queueMicrotask(flush);
+}
+
 export const print = (text: string, style?: Style): void => write(`${text}\n`, style);
 
 /** Backpressure: a promise to wait for while a slow reader, such as a pager, is behind. */

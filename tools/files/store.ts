@@ -14,7 +14,6 @@ import { FILES_STORE, FileState, fileState, usualMode } from '../lib/contracts/f
 import { isInside } from '../lib/workspace/paths';
 import { rootsOf, type Workspace } from '../lib/workspace/workspace';
 import { load, remove, removeTempFile, save, statsOf } from './disk';
-import { takeBack } from './merge';
 
 const LOCK_TIMEOUT_MS = 60_000;
 const WRITES_AT_ONCE = 32;
@@ -100,23 +99,6 @@ export class FileStore implements Store<FileState> {
       else runs.push([change]);
     }
     return runs;
-  }
-
-  async inverse(
-    { before, after }: KeyChange<FileState>,
-    current: FileState,
-    call: Call,
-  ): Promise<{ state: FileState } | undefined> {
-    if (!after || !current) return undefined;
-    if (!before) return current.hash === after.hash ? { state: null } : undefined;
-    const blobs = this.blobsOf(call);
-    if (current.hash === after.hash) return { state: { ...current, hash: before.hash } };
-    const merged = takeBack(
-      await getBlob(blobs, before.hash),
-      await getBlob(blobs, after.hash),
-      await getBlob(blobs, current.hash),
-    );
-    return merged && { state: { ...current, hash: await putBlob(blobs, merged) } };
   }
 
   /** One lock for the whole home, since a file can belong to any number of workspaces. */

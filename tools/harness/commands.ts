@@ -1,10 +1,12 @@
 /** Turns the person's commands into entries. The loop sees them there, as it would after a replay. */
 
 import { LogosError } from '../../router/base/errors';
+import { putBlobs } from '../../router/journal/blobs';
 import { addRule } from '../lib/approval/rules';
+import { loadAccount } from '../lib/changes/load';
+import { draftUndo } from '../lib/changes/undo';
 import { readConfigOrDefaults } from '../lib/config/config';
 import type { Command } from '../lib/contracts/session';
-import { selectUndo } from '../lib/sessions/undo';
 import { isQueued } from '../lib/transcript/invariants';
 import { approveIfNowAllowed } from './calls';
 import type { Session } from './session';
@@ -74,19 +76,20 @@ function answer(session: Session, id: string, command: CommandOf<'answer'>): voi
   session.record({ ...command, command: id });
 }
 
-async function undo(session: Session, id: string, { scope, onOverlap = 'stop' }: CommandOf<'undo'>): Promise<void> {
-  const { state } = session;
+async function undo(session: Session, id: string, { scope, ...choice }: CommandOf<'undo'>): Promise<void> {
+  const { state, workspace } = session;
   await session.synced();
   const { seq } = state;
-  const { changes, undoes } = await selectUndo(session.workspace, session.id, scope);
-  if (state.commands.includes(id)) return;
-  if (state.turn || state.calls.length > 0 || state.seq !== seq) {
-    throw new LogosError('Busy', 'The session is in the middle of a turn. Stop it, or let it finish, and then undo.');
-  }
-  const calls = [...changes].map(([store, list], index) => ({
-    id: `c${state.lastCall + index + 1}`,
-    name: `${store}.undo`,
-    args: { changes: list, onOverlap },
-  }));
-  if (calls.length > 0) session.record({ type: 'undo', command: id, undoes, calls });
+  const busy = (who: string): LogosError =>
+    new LogosError('Busy', `${who} is in the middle of a turn. Stop it, or let it finish, and then undo.`);
+  if (state.turn || state.calls.length > 0) throw busy('The session');
+  const account = await loadAccount(workspace, session.id, scope);
+  const working = account.family.children.find(({ isWorking }) => isWorking);
+  if (working) throw busy(`Its sub-session ${working.session}`);
+  const { entry, contents } = await draftUndo({ ...account, session: session.id, scope }, choice);
+  await putBlobs(session.paths.blobs, contents);
+  if (!entry || state.commands.includes(id)) return;
+  if (state.seq !== seq) throw busy('The session');
+  const calls = entry.calls.map((call, index) => ({ id: `c${state.lastCall + index + 1}`, ...call }));
+  session.record({ ...entry, command: id, calls });
 }

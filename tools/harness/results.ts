@@ -5,6 +5,7 @@ import { putBlob, putImage } from '../../router/journal/blobs';
 import { UndoPlan } from '../../router/protocol/anchor';
 import type { Outcome } from '../../router/protocol/frames';
 import { type CallOrigin, finalize } from '../lib/calls/pipeline';
+import { undoNotice } from '../lib/changes/undo';
 import type { DraftOf } from '../lib/transcript/entries';
 import type { Image } from '../lib/transcript/messages';
 import { type ToolOutput, toOutput, withNote } from '../lib/transcript/output';
@@ -31,7 +32,7 @@ export function originOf(session: Session, call?: OpenCall): CallOrigin {
 
 export async function resultOf(session: Session, call: OpenCall, outcome: Outcome): Promise<DraftOf<'result'>> {
   const { value, anchor, recovered } = outcome;
-  const output = call.by === 'undo' ? { text: undoNotice(UndoPlan.parse(value)) } : toOutput(value);
+  const output = call.by === 'undo' ? { text: undoNotice(call.args, UndoPlan.parse(value)) } : toOutput(value);
   return { ...(await finalResult(session, call, output)), anchor, recovered };
 }
 
@@ -84,20 +85,4 @@ export function afterUnknown(
     reason: isAlone ? message : `${message} Going on also covers any write that was sent with it and is unknown too.`,
     detail: Unknown.safeParse(data).data?.output ?? output,
   };
-}
-
-const LISTED_KEYS = 50;
-
-function undoNotice({ changes, overlaps }: UndoPlan): string {
-  const list = (keys: string[]): string =>
-    keys.slice(0, LISTED_KEYS).join(', ') + (keys.length > LISTED_KEYS ? ' and more' : '');
-  const changed = changes.map(({ key }) => key);
-  const kept = overlaps.filter((key) => !changed.includes(key));
-  return [
-    changed.length > 0
-      ? `The person took back earlier changes to ${list(changed)}.`
-      : 'The person asked for an undo, which changed nothing.',
-    kept.length > 0 ? ` Later changes overlap in ${list(kept)}, so those stay as they were.` : '',
-    changed.length > 0 ? ' Read them again before you rely on them.' : '',
-  ].join('');
 }

@@ -1,11 +1,10 @@
 /** What a harness offers on the bus: the one way to change its session. */
 import * as z from 'zod';
 import { type Service, service } from '../../../router/peer/tool';
-import { OnOverlap } from '../../../router/protocol/anchor';
+import { OverlapChoice, UndoScope } from '../changes/scope';
 import { Attachment, Sender, Settings } from '../transcript/entries';
 import { Image } from '../transcript/messages';
 import { Delivery } from '../transcript/read-set';
-import { UndoScope } from '../transcript/undo';
 import { SUPERVISOR } from './supervisor';
 
 const PREFIX = 'session:';
@@ -43,7 +42,7 @@ export const Command = z.discriminatedUnion('type', [
   }),
   z.object({ type: z.literal('resume'), yes: z.boolean().optional(), automatic: z.boolean().optional() }),
   z.object({ type: z.literal('stop') }),
-  z.object({ type: z.literal('undo'), scope: UndoScope, onOverlap: OnOverlap.optional() }),
+  z.object({ type: z.literal('undo'), scope: UndoScope, ...OverlapChoice.shape }),
 ]);
 export type Command = z.infer<typeof Command>;
 

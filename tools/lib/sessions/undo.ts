@@ -1,36 +1,35 @@
-/** Previews an undo, and carries one out through the session's harness. */
-
+/** Previews an undo, and carries one out through the session's harness. A rewind is an undo and a fork. */
+import { resolve } from 'node:path';
 import { LogosError } from '../../../router/base/errors';
 import { type OnOverlap, UndoPlan } from '../../../router/protocol/anchor';
+import type { OutwardCall } from '../changes/edits';
+import { type Account, loadAccount } from '../changes/load';
+import { type FileRevert, planRevert } from '../changes/revert';
+import type { UndoScope } from '../changes/scope';
+import { isRedo, otherStores } from '../changes/undo';
+import { type Overlap, overlapsIn } from '../changes/wording';
 import type { Client } from '../client/bus';
+import { unsavedPaths } from '../contracts/editor';
 import type { EntryOf } from '../transcript/entries';
-import { type Irreversible, type UndoScope, UndoSelection } from '../transcript/undo';
-import type { Workspace } from '../workspace/workspace';
 import { existingSession } from './folder';
-import { loadSession, replayTranscript } from './load';
+import { loadSession } from './load';
 import { steer } from './steer';
 import { watchUntil } from './watch';
 
 export interface UndoPreview {
-  /** What would change, by store. An overlapping key is listed with what overwriting it would do. */
+  account: Account;
+  redo: boolean;
+  /** What becomes of the files if all later changes are kept. */
+  files: FileRevert[];
+  overlaps: Overlap[];
+  /** What would change in other stores. An overlapping key is listed with what overwriting it would do. */
   stores: (UndoPlan & { store: string })[];
+  /** Files that must be saved first. */
+  unsaved: string[];
+  /** Files that stay as they are, because the scope leaves out what changed while a command ran. */
+  leftByCommands: string[];
   /** Outward calls in the same span, which stay as they are. */
-  irreversible: Irreversible[];
-}
-
-export async function selectUndo(workspace: Workspace, session: string, scope: UndoScope): Promise<UndoSelection> {
-  const selection = new UndoSelection(scope);
-  const { seq } = await replayTranscript(existingSession(workspace, session).transcript, (entry) =>
-    selection.add(entry),
-  );
-  const named = scope.only ?? scope.after ?? 0;
-  if (named < 0 || named > seq) {
-    throw new LogosError(
-      'InvalidArguments',
-      `Session ${session} has no entry ${named}. Its entries run from 1 to ${seq}.`,
-    );
-  }
-  return selection;
+  irreversible: OutwardCall[];
 }
 
 export async function previewUndo(
@@ -38,24 +37,51 @@ export async function previewUndo(
   session: string,
   scope: UndoScope,
 ): Promise<UndoPreview> {
-  const { changes, irreversible } = await selectUndo(workspace, session, scope);
+  const account = await loadAccount(workspace, session, scope);
+  const source = { ...account, session, scope };
   const options = { session: { id: session, blobs: existingSession(workspace, session).blobs } };
-  const stores = [...changes].map(async ([store, list]) => {
-    const plan = await peer.call(`${store}.preview`, { changes: list, onOverlap: 'overwrite' }, options);
+  const stores = [...otherStores(source)].map(async ([store, { changes }]) => {
+    const plan = await peer.call(`${store}.preview`, { changes, onOverlap: 'overwrite' }, options);
     return { store, ...UndoPlan.parse(plan) };
   });
-  return { stores: await Promise.all(stores), irreversible };
+  const storePlans = await Promise.all(stores);
+  const hasLeftOut = !scope.observed && !scope.hunks && scope.only === undefined && account.outward.length > 0;
+  const withCommands = hasLeftOut ? (await loadAccount(workspace, session, { ...scope, observed: true })).files : [];
+  const unsaved = unsavedPaths(peer);
+  return {
+    account,
+    redo: isRedo(source),
+    files: (await planRevert(account.files, account.disk, () => false)).files,
+    overlaps: account.files.flatMap((file) => overlapsIn(account, file)),
+    stores: storePlans,
+    unsaved: account.files.map(({ key }) => key).filter((key) => unsaved.has(resolve(workspace.root, key))),
+    leftByCommands: withCommands
+      .filter(({ edits }) => edits.some(({ kind }) => kind === 'command'))
+      .map(({ key }) => key),
+    irreversible: scope.keys || scope.hunks ? [] : account.outward,
+  };
 }
 
-/** Resolves with the results of the undo, one for each store, and throws if one of them failed. */
+/** One change of a preview, as a verb and what it is done to. */
+export function describeRevert({ change, key, state }: FileRevert): [action: string, subject: string] {
+  if (!state) return ['remove', key];
+  if (!change.state) return ['recreate', key];
+  return key === change.key ? ['restore', key] : ['move', `${change.key} → ${key}`];
+}
+
+/**
+ * Resolves with the results of the undo, one for each store, and throws if one of them failed. `overwrite` names the
+ * overlapping hunks to overwrite, whatever `onOverlap` says of the others.
+ */
 export async function undo(
   client: Client,
   session: string,
   scope: UndoScope,
   onOverlap?: OnOverlap,
+  overwrite?: string[],
 ): Promise<EntryOf<'result'>[]> {
   const from = await loadSession(client.workspace, session);
-  const seq = await steer(client, session, { type: 'undo', scope, onOverlap });
+  const seq = await steer(client, session, { type: 'undo', scope, onOverlap, overwrite });
   const results: EntryOf<'result'>[] = [];
   await watchUntil(client, session, ({ finish, fail }) => ({
     from,
@@ -69,3 +95,6 @@ export async function undo(
   if (failed) throw new LogosError<string>(failed.code ?? 'Failed', failed.text);
   return results;
 }
+
+/** What a rewind to an entry takes back: all that followed it, the changes of commands included. */
+export const rewindScope = (seq: number): UndoScope => ({ after: seq, observed: true });

@@ -66,6 +66,10 @@ const command = z.string();
 /** A call that the harness makes itself. The model is told its result as a notice. */
 export const HarnessCall = z.object({ id: CallId, name: z.string(), args: z.record(z.string(), z.unknown()) });
 
+/** A file that an undo moves to `key`, or that it recreates there. This lets the file keep its history. */
+export const Placement = z.object({ key: z.string(), from: z.string().optional(), deletedAt: z.string().optional() });
+export type Placement = z.infer<typeof Placement>;
+
 function entry<Type extends string, Shape extends z.ZodRawShape>(
   type: Type,
   shape: Shape,
@@ -118,6 +122,11 @@ export const Entry = z.discriminatedUnion('type', [
   entry('undo', {
     command,
     undoes: z.array(z.int()),
+    /** The dispatches of child sessions that they take back too. */
+    ofChildren: z.array(z.string()).optional(),
+    /** What they take back is an undo. */
+    redo: z.boolean().optional(),
+    placed: z.array(Placement).optional(),
     calls: z.array(HarnessCall),
   }),
 

@@ -26,6 +26,8 @@ export const ToolOutput = z.strictObject({
       /** Of a write that was refused as stale: what it would have written, and what had changed. */
       targets: z.array(z.string()).optional(),
       stale: z.array(z.object({ path: z.string(), by: z.string().optional() })).optional(),
+      /** Of a delegation: the ids of the child sessions. */
+      children: z.array(z.string()).optional(),
       exitCode: z.number().nullable().optional(),
       /** Of a command: the job that it goes on as, and the changed files of which no copy is kept. */
       job: z.string().optional(),
