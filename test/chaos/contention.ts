@@ -133,7 +133,7 @@ export const contention: Scenario = async ({ seed, size }: Trial) => {
 export const brokenValidation: Scenario = async ({ seed, size }: Trial) => {
   const build = copyOfBuild({
     replace: [
-      [/holds\(\s*read\s*\)\s*\|\|/g, 'true||'],
+      [/holds\d*\(\s*read\d*\s*\)\s*\|\|/g, 'true||'],
       [/function\s+covers\([^)]*\)\s*\{/g, '$&return true;'],
     ],
   });

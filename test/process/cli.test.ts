@@ -100,7 +100,7 @@ test('bad input gets a clear error, and a failed turn can be resumed once the ca
     script: [
       {
         calls: [
-          ['read_file', { file: 1 }],
+          ['read_file', { nowhere: 1 }],
           ['read_file', '{"path":'],
           ['no_such_tool', {}],
         ],
@@ -133,9 +133,11 @@ test('bad input gets a clear error, and a failed turn can be resumed once the ca
   expect(state).toBe('failed');
   expect((await box.logos('resume', id)).code).toBe(0);
   expect(box.model.results()).toEqual(
-    [/Invalid arguments.*path/, /not a JSON object/, /no tool named no_such_tool/].map((text) =>
-      expect.stringMatching(text),
-    ),
+    [
+      /no argument "nowhere"; "path" is missing/,
+      /read_file was not run. The text ends/,
+      /no tool named no_such_tool/,
+    ].map((text) => expect.stringMatching(text)),
   );
 });
 

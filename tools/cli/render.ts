@@ -163,7 +163,17 @@ function describeEntry(entry: Entry, full: boolean): string | undefined {
       return 'Summarised the earlier conversation to make room.';
     case 'end':
       return full ? `The turn is ${entry.outcome}. ${entry.error ?? ''}`.trim() : undefined;
-    default:
+    // The renderer prints these itself, or they say nothing to a person.
+    case 'input':
+    case 'delta':
+    case 'reply':
+    case 'undo':
+    case 'dispatch':
+    case 'result':
+    case 'failure':
+    case 'request':
+    case 'stop':
+    case 'resume':
       return undefined;
   }
 }
