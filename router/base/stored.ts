@@ -12,6 +12,7 @@ import {
   readFileSync,
   readSync,
   rmSync,
+  statSync,
   writeFileSync,
 } from 'node:fs';
 import { dirname } from 'node:path';
@@ -25,6 +26,10 @@ export const ifPresent = <T>(operation: () => T): T | undefined => ignoring(['EN
 
 /** A folder that does not exist is empty. */
 export const namesIn = (folder: string): string[] => ifPresent(() => readdirSync(folder)) ?? [];
+
+/** Whether `path` still names the open file with this inode. Someone may have deleted, moved or replaced it. */
+export const isStillAt = (path: string, inode: number): boolean =>
+  ignoring(['ENOENT', 'ENOTDIR'], () => statSync(path).ino) === inode;
 
 /** Makes the names in a folder survive a power cut. Windows cannot sync a folder, and NTFS logs names itself. */
 export function syncFolder(path: string): void {

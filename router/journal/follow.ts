@@ -1,5 +1,6 @@
 /** Follows a journal that another process writes. It wakes on file events, and sees only what is synced. */
 
+import { hasCode, LogosError } from '../base/errors';
 import { watchPath } from '../base/watch';
 import { type Position, readLines, START, type Visit } from './lines';
 
@@ -31,7 +32,7 @@ export function follow(path: string, { from = START, visit, caughtUp, failed }: 
   const fail = (error: unknown): void => {
     if (stopped) return;
     stop();
-    failed(error);
+    failed(hasCode(error, 'ENOENT') ? new LogosError('StateLost', `${path} has been deleted or moved.`) : error);
   };
   const read = async (): Promise<void> => {
     queued = false;

@@ -16,7 +16,7 @@ import {
 import { dirname } from 'node:path';
 import { hasCode, LogosError } from '../base/errors';
 import { lock, type Unlock } from '../base/lock';
-import { DISK_FULL, DISK_FULL_RETRY_MS, isDiskFull, replaceFile, syncFolder } from '../base/stored';
+import { DISK_FULL, DISK_FULL_RETRY_MS, isDiskFull, isStillAt, replaceFile, syncFolder } from '../base/stored';
 import { type Position, readLines, START } from './lines';
 
 interface JournalOptions {
@@ -157,7 +157,7 @@ export class Journal<Item> {
       if (this.options.backgroundSync) this.syncInBackground(writing.batch);
       else {
         fdatasyncSync(this.fd);
-        writing.batch.resolve();
+        this.acknowledge(writing.batch);
       }
     }
     this.setBlocked(null);
@@ -169,9 +169,17 @@ export class Journal<Item> {
       if (this.closed) return;
       if (error) throw error;
       this.syncing = false;
-      batch.resolve();
+      this.acknowledge(batch);
       this.flush();
     });
+  }
+
+  /** A write to a deleted file succeeds but records nothing, so this ends the process as a failed sync does. */
+  private acknowledge(batch: Batch): void {
+    if (!isStillAt(this.path, fstatSync(this.fd).ino)) {
+      throw new LogosError('StateLost', `${this.path} was deleted or replaced while it was being written.`);
+    }
+    batch.resolve();
   }
 
   private setBlocked(reason: string | null): void {

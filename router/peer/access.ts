@@ -3,7 +3,7 @@
  * in the table or the event stream.
  */
 import { randomBytes, timingSafeEqual } from 'node:crypto';
-import { readdirSync, readFileSync, rmSync } from 'node:fs';
+import { existsSync, readdirSync, readFileSync, rmSync } from 'node:fs';
 import type { IncomingHttpHeaders } from 'node:http';
 import { join } from 'node:path';
 import { replaceFile } from '../base/stored';
@@ -55,6 +55,8 @@ export function storeToken(stateDir: string, port: number, token: string): () =>
   }
   return () => rmSync(path, { force: true });
 }
+
+export const hasToken = (stateDir: string, port: number): boolean => existsSync(tokenPath(stateDir, process.pid, port));
 
 export function readToken(stateDir: string, pid: number, port: number): string {
   return readFileSync(tokenPath(stateDir, pid, port), 'utf8');

@@ -4,6 +4,7 @@ import type { CallFrame, Outcome } from '../protocol/frames';
 import type { Caller } from '../protocol/node';
 import { RunningCall } from './call';
 import type { CallJournal, IntentRecord, OutcomeRecord } from './call-journal';
+import { markStarted, wasStarted } from './started';
 import { outcomeUnknown, type Tool } from './tool';
 
 interface Attachment {
@@ -20,6 +21,7 @@ export class AtMostOnce {
   private readonly releaseWhenSettled = new Set<string>();
 
   constructor(
+    private readonly stateDir: string,
     private readonly journal: CallJournal,
     private readonly tools: (name: string) => Tool | undefined,
   ) {}
@@ -97,10 +99,16 @@ export class AtMostOnce {
       if (recovered) return recovered;
     } else if (effect !== 'read' && this.journal.wasReleased(id)) {
       throw outcomeUnknown(name, 'it has run, but its result was collected and is no longer kept');
+    } else if (effect !== 'read' && wasStarted(this.stateDir, call.session, id)) {
+      throw outcomeUnknown(
+        name,
+        'it was started, but its journal has no record of it, as after a restore from a backup',
+      );
     }
     if (call.cancelled) throw new LogosError('Cancelled', `${name} was cancelled before it began.`);
-    return tool.run(args, call, ({ anchor, value }) =>
-      this.journal.record({ type: 'intent', id, name, session: call.session, anchor, value }),
-    );
+    return tool.run(args, call, async ({ anchor, value }) => {
+      await this.journal.record({ type: 'intent', id, name, session: call.session, anchor, value });
+      markStarted(this.stateDir, call.session, id);
+    });
   }
 }

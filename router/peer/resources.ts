@@ -4,7 +4,8 @@ import { LogosError } from '../base/errors';
 import { lock } from '../base/lock';
 import type { Dispose } from '../base/signal';
 import { statePaths } from '../protocol/state-dir';
-import { storeToken } from './access';
+import { stateLost } from '../supervisor/processes';
+import { hasToken, storeToken } from './access';
 import { AtMostOnce } from './at-most-once';
 import { CallJournal, callJournalId } from './call-journal';
 import { listen } from './listener';
@@ -19,7 +20,7 @@ export class ProviderResources {
     private readonly stateDir: string,
     private readonly membership: Membership,
     private readonly provider: Provider,
-    /** Told if the journal cannot be opened. */
+    /** Told if the journal cannot be opened, or the state folder is lost. */
     private readonly failed: (cause: LogosError) => void,
   ) {}
 
@@ -32,6 +33,11 @@ export class ProviderResources {
     if (port === undefined && tools.length > 0) {
       const listener = await listen((link, caller) => this.provider.accept(link, caller), ports);
       this.disposers.push(listener.close, storeToken(stateDir, listener.port, listener.token));
+      // A program that Logos did not start holds no lock there. It learns of a lost state folder when the router ends.
+      const checkToken = (): void => {
+        if (!this.membership.router && !hasToken(stateDir, listener.port)) this.failed(stateLost(stateDir));
+      };
+      this.disposers.push(this.membership.changed.on(checkToken));
       port = listener.port;
     }
     if (journal === undefined && tools.some((tool) => tool.journalled)) {
@@ -55,7 +61,7 @@ export class ProviderResources {
     if (membership.closed) throw new LogosError('Unavailable', `${membership.claim.id} has closed.`);
     await this.lockStores();
     const journal = await CallJournal.open(path, id, (reason) => membership.raiseAlarm(reason));
-    const once = new AtMostOnce(journal, (name) => this.provider.tools.get(name));
+    const once = new AtMostOnce(this.stateDir, journal, (name) => this.provider.tools.get(name));
     if (membership.closed) once.close();
     else {
       this.disposers.push(() => once.close());

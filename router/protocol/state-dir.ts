@@ -18,6 +18,7 @@ export const statePaths = {
   run: (stateDir: string): string => join(stateDir, 'run'),
   calls: (stateDir: string, id: string): string => join(stateDir, 'calls', `${fileName(id)}.jsonl`),
   storeLock: (stateDir: string, store: string): string => join(stateDir, 'calls', `${fileName(store)}.store.lock`),
+  started: (stateDir: string, session: string): string => join(stateDir, 'sessions', fileName(session), 'started.log'),
   log: (stateDir: string, id: string): string => join(stateDir, 'logs', `${fileName(id)}.log`),
 };
 

@@ -5,15 +5,19 @@
 import { type ChildProcess, spawn, spawnSync } from 'node:child_process';
 import { closeSync, existsSync, openSync, readFileSync, renameSync, rmSync, statSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
-import { hasCode, ignoring } from '../base/errors';
+import { hasCode, ignoring, LogosError } from '../base/errors';
 import { isLocked, lock, type Unlock } from '../base/lock';
 import { poll } from '../base/poll';
-import { ifPresent, makeFolder, namesIn } from '../base/stored';
+import { ifPresent, isStillAt, makeFolder, namesIn } from '../base/stored';
 import { watchPath } from '../base/watch';
 import { fileName, statePaths } from '../protocol/state-dir';
 
 const MAX_LOG_BYTES = 1024 * 1024;
 const KILL_TIMEOUT_MS = 1000;
+const LOCK_CHECK_MS = 1000;
+
+export const stateLost = (stateDir: string): LogosError =>
+  new LogosError('StateLost', `The state folder ${stateDir} was deleted or replaced, so its bus has stopped.`);
 
 export const runPath = (stateDir: string, id: string, kind: 'lock' | 'pid' | 'end'): string =>
   join(statePaths.run(stateDir), `${fileName(id)}.${kind}`);
@@ -33,6 +37,22 @@ export async function acquireId(stateDir: string, id: string, timeoutMs?: number
 /** Removes the files of an id. Its holder calls this as it exits. Others may only if the id is never used again. */
 export function releaseId(stateDir: string, id: string): void {
   for (const kind of ['end', 'pid', 'lock'] as const) rmSync(runPath(stateDir, id, kind), { force: true });
+}
+
+/**
+ * Calls back if the lock of this process is deleted, moved or replaced, as it is with the state folder. No one can find
+ * or stop the process any more, so it must end by itself. It polls, since no event reports that a parent was renamed.
+ */
+export function onLockLost(stateDir: string, id: string, lost: () => void): { isLost(): boolean } {
+  const path = runPath(stateDir, id, 'lock');
+  const inode = statSync(path).ino;
+  const isLost = (): boolean => !isStillAt(path, inode);
+  const timer = setInterval(() => {
+    if (!isLost()) return;
+    clearInterval(timer);
+    lost();
+  }, LOCK_CHECK_MS).unref();
+  return { isLost };
 }
 
 export function isRunning(stateDir: string, id: string): boolean {
@@ -125,6 +145,7 @@ export function launch({
   log = statePaths.log(stateDir, id),
   channel,
 }: Launch): ChildProcess {
+  if (!existsSync(stateDir)) throw stateLost(stateDir);
   makeFolder(dirname(log));
   if ((statSync(log, { throwIfNoEntry: false })?.size ?? 0) > MAX_LOG_BYTES)
     ifPresent(() => renameSync(log, `${log}.old`));

@@ -4,7 +4,7 @@ import { join } from 'node:path';
 import * as z from 'zod';
 import { hasCode, LogosError, messageOf } from '../base/errors';
 import { statePaths } from '../protocol/state-dir';
-import { acquireId, releaseId } from './processes';
+import { acquireId, onLockLost, releaseId, stateLost } from './processes';
 
 export interface ProgramStart {
   id: string;
@@ -32,10 +32,14 @@ export function runProgram(
   delete process.env.ELECTRON_RUN_AS_NODE;
   // Electron would show a workspace's `.asar` files as folders.
   Object.assign(process, { noAsar: true });
+  // Taking the lock would create the folder again.
+  if (!existsSync(stateDir)) crash(stateLost(stateDir));
   acquireId(stateDir, id)
     .catch((error: unknown) => (hasCode(error, 'Locked') ? process.exit(ALREADY_RUNNING) : crash(error)))
     .then(() => {
-      process.once('exit', () => releaseId(stateDir, id));
+      const { isLost } = onLockLost(stateDir, id, () => crash(stateLost(stateDir)));
+      // In a folder that has been replaced, these files are another process's.
+      process.once('exit', () => isLost() || releaseId(stateDir, id));
       // `stopBus` removes this file and then looks for locks. So either it finds our lock, or we find the file gone.
       if (!existsSync(statePaths.bus(stateDir))) throw new LogosError('NoRouter', 'The bus is down. Run "logos up".');
       return main({ id, stateDir, args, runtime: __dirname, version: versionOf(__dirname) });

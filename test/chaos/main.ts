@@ -5,6 +5,7 @@ import { brokenValidation, contention } from './contention';
 import { brokenJournal, faults, killPoints, randomKills, sixKills } from './kills';
 import { adoption, changeInPlace, removal } from './lifecycle';
 import { manyWrites } from './many-writes';
+import { missingSyncs, powerCuts } from './power-cuts';
 import { type Scenario, trial } from './scenario';
 import { shardContention, shardFailover } from './shards';
 import { soak } from './soak';
@@ -30,6 +31,8 @@ const scenarios: Record<string, Scenario> = {
   manyWrites,
   undoHistories,
   brokenPlanner,
+  powerCuts,
+  missingSyncs,
   soak,
 };
 

@@ -1,4 +1,5 @@
 /** The agent loop. It does whatever the transcript says comes next, until nothing is left to do. */
+import { existsSync } from 'node:fs';
 import { messageOf } from '../../router/base/errors';
 import { nextStep } from '../lib/transcript/recovery';
 import { collectCalls, startCalls } from './calls';
@@ -8,6 +9,7 @@ import type { Session } from './session';
 export async function runLoop(session: Session): Promise<void> {
   const { state } = session;
   for (let step = nextStep(state); step.do !== 'idle'; step = nextStep(state)) {
+    if ((step.do === 'request' || step.do === 'start') && pauseIfRootIsGone(session)) continue;
     switch (step.do) {
       case 'request':
         await request(session, step.notBefore);
@@ -29,6 +31,16 @@ export async function runLoop(session: Session): Promise<void> {
         break;
     }
   }
+}
+
+/** Asks the person, so that nothing is spent on a folder that is not there, and no call creates it again. */
+function pauseIfRootIsGone(session: Session): boolean {
+  const { root = session.workspace.root } = session.ref;
+  const { turn } = session.state;
+  if (!turn || turn.stopping || existsSync(root)) return false;
+  const reason = `The folder ${root} has been moved or deleted. Put it back, or stop the session. Continue?`;
+  session.record({ type: 'ask', kind: 'limit', reason });
+  return true;
 }
 
 async function request(session: Session, notBefore = 0): Promise<void> {

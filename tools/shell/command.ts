@@ -3,12 +3,14 @@ import { statSync } from 'node:fs';
 import * as z from 'zod';
 import { LogosError } from '../../router/base/errors';
 import type { Call } from '../../router/peer/call';
+import { markStarted, wasStarted } from '../../router/peer/started';
 import { outcomeUnknown, type Tool, tool } from '../../router/peer/tool';
 import { mayWrite } from '../lib/approval/harmless';
 import { needs } from '../lib/calls/context';
 import { SESSION_VARIABLE, withoutKeys } from '../lib/config/environment';
 import { SHELL_TOOL, systemShell } from '../lib/contracts/shell';
 import type { Job } from '../lib/jobs/job';
+import { runnerId } from '../lib/jobs/job-files';
 import type { Jobs } from '../lib/jobs/jobs';
 import type { ToolOutput } from '../lib/transcript/output';
 import { attempt, pathFrom, realPath } from '../lib/workspace/paths';
@@ -58,6 +60,7 @@ export function shellTool(workspace: Workspace, jobs: Jobs, runners: RunnerPool)
     job.permit();
     await runners.run({ job: job.id, argv: shell.argv(command), cwd: folder, env });
     if (job.revoke()) throw new LogosError('Failed', `The command did not start. ${runners.lastFailure()}`);
+    markStarted(workspace.stateDir, call.session, runnerId(job.id));
   }
 
   async function collect(job: Job, input: Input, call: Call, recovered: boolean): Promise<ToolOutput> {
@@ -113,7 +116,9 @@ export function shellTool(workspace: Workspace, jobs: Jobs, runners: RunnerPool)
     },
     async reconcile(input, call) {
       const job = jobs.ofCall(call.id);
-      return job.revoke() ? { happened: false } : { happened: true, result: await collect(job, input, call, true) };
+      if (!job.revoke()) return { happened: true, result: await collect(job, input, call, true) };
+      // A job with no folder never started, unless the folder was deleted or comes from an older backup.
+      return wasStarted(workspace.stateDir, call.session, runnerId(job.id)) ? undefined : { happened: false };
     },
     released(id) {
       const job = jobs.ofCall(id);

@@ -10,7 +10,7 @@ import type { Writable } from 'node:stream';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { messageOf } from '../../router/base/errors';
 import { isDiskFull, syncFolder, writeStored } from '../../router/base/stored';
-import { acquireId, killWindowsTree, releaseId, terminationRequested } from '../../router/supervisor/processes';
+import { acquireId, killWindowsTree, onLockLost, releaseId, stateLost, terminationRequested } from '../../router/supervisor/processes';
 import type { Exit } from '../lib/jobs/job';
 import { jobPaths, jobsFolder, type RunRequest, runnerId } from '../lib/jobs/job-files';
 import { OutputWriter } from '../lib/jobs/output';
@@ -80,6 +80,7 @@ async function run(stateDir: string, request: RunRequest, watchdog: Writable | u
   const child = startCommand(request, watchdog);
   const closed = new Promise<true>((resolve) => child.on('close', () => resolve(true)));
   const ended = once(stop.signal, 'abort').then(() => endCommand(child));
+  const { isLost } = onLockLost(stateDir, runnerId(request.job), () => stop.abort());
   for (const stream of [child.stdout, child.stderr])
     stream?.setEncoding('utf8').on('data', (text) => output.write(text));
   // On Linux and macOS the pipe is a socket, from which vim and less would wait for keys. This way they find its end.
@@ -92,6 +93,11 @@ async function run(stateDir: string, request: RunRequest, watchdog: Writable | u
   const { pid, exitCode: code, signalCode: signal } = child;
   const stopped = stop.signal.aborted;
   if (stopped) await ended;
+  // To record the exit would create the state folder again.
+  if (isLost()) {
+    await endCommand(child);
+    throw stateLost(stateDir);
+  }
   const drained = await Promise.race([closed, sleep(DRAIN_MS, false)]);
   const survivors = (): boolean => pid !== undefined && hasSurvivors(pid);
   const lingering = !stopped && (!drained || survivors());

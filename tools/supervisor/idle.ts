@@ -1,11 +1,16 @@
-/** Ends a bus that no window, session or job has needed for a while. */
+/** Ends a bus that no window, session or job has needed for a while, or whose workspace is gone. */
+import { existsSync } from 'node:fs';
 import { lock } from '../../router/base/lock';
 import type { Peer } from '../../router/peer/peer';
 import { statePaths } from '../../router/protocol/state-dir';
+import type { BusNode } from '../../router/protocol/table';
 import { runningIds } from '../../router/supervisor/processes';
 import { readConfigOrDefaults } from '../lib/config/config';
 import { JOB_PREFIX } from '../lib/contracts/shell';
+import { Status } from '../lib/transcript/status';
 import type { Workspace } from '../lib/workspace/workspace';
+
+const ROOT_CHECK_MS = 5000;
 
 /** A tool keeps the bus running by publishing `{ busy: true }`. */
 function isNeeded({ vitals, table }: Peer): boolean {
@@ -31,4 +36,21 @@ export function whenIdle(peer: Peer, { home, stateDir }: Workspace, end: () => v
   };
   peer.changed.on(update);
   update();
+}
+
+/**
+ * `logos down` finds a bus by the path of its workspace, so once that is gone nothing could stop its jobs and servers.
+ * The bus ends when no client is attached and each session has paused. It checks twice, in case the folder is put back.
+ */
+export function whenOrphaned(peer: Peer, { root, stateDir }: Workspace, end: () => void): void {
+  const isWorking = ({ role, state }: BusNode): boolean =>
+    role === 'harness' && !Status.safeParse(state).data?.needsPerson;
+  let wasGone = false;
+  setInterval(() => {
+    const isGone = !existsSync(root);
+    if (wasGone && isGone && !peer.table.nodes.some(isWorking)) {
+      lock(statePaths.useLock(stateDir), 0).then(end, () => undefined);
+    }
+    wasGone = isGone;
+  }, ROOT_CHECK_MS).unref();
 }

@@ -17,7 +17,7 @@ import {
 } from '../lib/contracts/supervisor';
 import { workspaceOf } from '../lib/workspace/workspace';
 import { resumeAutomatically } from './auto-resume';
-import { whenIdle } from './idle';
+import { whenIdle, whenOrphaned } from './idle';
 import { Mounts } from './mounts/mounts';
 import { mountServices } from './mounts/services';
 import { Programs } from './programs';
@@ -73,8 +73,10 @@ runProgram(SUPERVISOR, async (start) => {
 
   resumeAutomatically({ peer, workspace, runtime, env: process.env });
   setTimeout(() => removeOldBuilds(workspace.home).catch(console.error), TIDY_AFTER_MS);
-  whenIdle(peer, workspace, () => {
+  const shutDown = (): void => {
     for (const { id } of programs.supervisor.statuses()) programs.supervisor.forget(id);
     void stopBus(stateDir).then(() => process.exit(0));
-  });
+  };
+  whenIdle(peer, workspace, shutDown);
+  whenOrphaned(peer, workspace, shutDown);
 });
