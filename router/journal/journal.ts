@@ -94,7 +94,7 @@ export class Journal<Item> {
   /** Atomically replaces the file with records that stand for all appended so far. If it cannot, it does nothing. */
   rewrite(items: Iterable<Item>): void {
     this.flush();
-    if (this.blocked) return;
+    if (this.blocked || !this.isInPlace()) return;
     const lines = Array.from(items, (item) => `${JSON.stringify(item)}\n`);
     const content = Buffer.from(lines.join(''));
     // Windows cannot replace a file that is open.
@@ -174,9 +174,13 @@ export class Journal<Item> {
     });
   }
 
+  private isInPlace(): boolean {
+    return isStillAt(this.path, fstatSync(this.fd).ino);
+  }
+
   /** A write to a deleted file succeeds but records nothing, so this ends the process as a failed sync does. */
   private acknowledge(batch: Batch): void {
-    if (!isStillAt(this.path, fstatSync(this.fd).ino)) {
+    if (!this.isInPlace()) {
       throw new LogosError('StateLost', `${this.path} was deleted or replaced while it was being written.`);
     }
     batch.resolve();

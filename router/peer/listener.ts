@@ -8,7 +8,7 @@ import { Caller } from '../protocol/node';
 import { checkAccess, loopbackHosts, newToken } from './access';
 import { Link, type LinkHandlers, NODE_HEADER, ROLE_HEADER } from './link';
 
-interface Listener {
+export interface Listener {
   port: number;
   token: string;
   close(): void;

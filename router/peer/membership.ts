@@ -62,8 +62,8 @@ export class Membership {
     return this.table.nodes.find((node) => node.instance === this.claim.instance);
   }
 
-  /** Stays linked to whichever router is the current one, until `close`. */
-  async run(): Promise<void> {
+  /** Stays linked to whichever router is the current one, until `close`. `beforeJoining` runs when one is found. */
+  async run(beforeJoining: () => Promise<void>): Promise<void> {
     while (!this.closed) {
       let moved = false;
       const onChange = (name: string | null): void => {
@@ -72,7 +72,7 @@ export class Membership {
         this.changed.emit();
       };
       const unwatch = ifPresent(() => watchPath(this.stateDir, onChange, () => undefined));
-      const linked = await this.connect();
+      const linked = await this.connect(beforeJoining);
       if (!linked) await this.changed.until(() => moved || this.closed, { timeoutMs: REDIAL_MS });
       unwatch?.();
       if (linked) await this.changed.until(() => !this.exchange);
@@ -100,10 +100,11 @@ export class Membership {
     this.changed.emit();
   }
 
-  private async connect(): Promise<boolean> {
+  private async connect(beforeJoining: () => Promise<void>): Promise<boolean> {
     const address = routerAddress(this.stateDir);
     // The port of a router that has died may be anyone's by now.
     if (!address || address.pid !== pidOf(this.stateDir, ROUTER)) return false;
+    await beforeJoining();
     const { pid, url, token } = address;
     const link = await dial(url, token, this.claim, (opened) => {
       const exchange = new Exchange(opened);

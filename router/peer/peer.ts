@@ -1,7 +1,7 @@
 /** The one handle that every process on the bus holds: it provides, calls and observes. */
 import { randomUUID } from 'node:crypto';
 import type * as z from 'zod';
-import { LogosError } from '../base/errors';
+import { LogosError, messageOf } from '../base/errors';
 import { type Dispose, Signal } from '../base/signal';
 import type { BusEvent, Rejection } from '../protocol/events';
 import type { Outcome, Stats, Vitals } from '../protocol/frames';
@@ -60,7 +60,9 @@ export class Peer {
     const peer = new Peer(options);
     try {
       await peer.resources.prepare(options.provides ?? [], options.ports);
-      void peer.membership.run();
+      peer.membership
+        .run(() => peer.resources.renewIfLost())
+        .catch((error: unknown) => peer.close(new LogosError('Failed', messageOf(error))));
       await peer.awaitReceipt();
       return peer;
     } catch (error) {

@@ -4,54 +4,69 @@ import { LogosError } from '../base/errors';
 import { lock } from '../base/lock';
 import type { Dispose } from '../base/signal';
 import { statePaths } from '../protocol/state-dir';
-import { stateLost } from '../supervisor/processes';
 import { hasToken, storeToken } from './access';
 import { AtMostOnce } from './at-most-once';
 import { CallJournal, callJournalId } from './call-journal';
-import { listen } from './listener';
+import { type Listener, listen } from './listener';
 import type { Membership } from './membership';
 import type { Provider } from './provider';
 import type { Tool } from './tool';
 
 export class ProviderResources {
+  private listener: Listener | undefined;
+  /** What lets go of the files in the state folder: the token, the journal and the locks. */
   private readonly disposers: Dispose[] = [];
 
   constructor(
     private readonly stateDir: string,
     private readonly membership: Membership,
     private readonly provider: Provider,
-    /** Told if the journal cannot be opened, or the state folder is lost. */
+    /** Told if the journal cannot be opened. */
     private readonly failed: (cause: LogosError) => void,
   ) {}
 
   /** Sets up what these tools need, a listener and a journal, and puts them in the claim. */
   async prepare(tools: Tool[], ports?: number[]): Promise<void> {
-    const { stateDir } = this;
-    const { id } = this.membership.claim;
     this.provider.provide(tools);
-    let { port, journal } = this.membership.claim;
-    if (port === undefined && tools.length > 0) {
-      const listener = await listen((link, caller) => this.provider.accept(link, caller), ports);
-      this.disposers.push(listener.close, storeToken(stateDir, listener.port, listener.token));
-      // A program that Logos did not start holds no lock there. It learns of a lost state folder when the router ends.
-      const checkToken = (): void => {
-        if (!this.membership.router && !hasToken(stateDir, listener.port)) this.failed(stateLost(stateDir));
-      };
-      this.disposers.push(this.membership.changed.on(checkToken));
-      port = listener.port;
+    if (!this.listener && tools.length > 0) {
+      this.listener = await listen((link, caller) => this.provider.accept(link, caller), ports);
+      this.disposers.push(storeToken(this.stateDir, this.listener.port, this.listener.token));
     }
-    if (journal === undefined && tools.some((tool) => tool.journalled)) {
-      const path = statePaths.calls(stateDir, id);
-      journal = await callJournalId(path);
-      this.provider.journal = { id: journal, opened: this.openJournal(path, journal) };
-      this.provider.journal.opened.catch((error: LogosError) => this.failed(error));
-    }
+    await this.ensureJournal();
     const provides = [...this.provider.tools.values()].map((tool) => tool.capability);
-    this.membership.claim = { ...this.membership.claim, provides, port, journal };
+    this.membership.claim = { ...this.membership.claim, provides, port: this.listener?.port };
+  }
+
+  /**
+   * An editor window or an SDK tool outlives its bus. If the state folder was deleted or replaced meanwhile, it stores
+   * its token there again and opens the journal that is there now, before it joins the next bus.
+   */
+  async renewIfLost(): Promise<void> {
+    const { stateDir, listener } = this;
+    if (!listener || hasToken(stateDir, listener.port)) return;
+    this.releaseFiles();
+    this.provider.journal = undefined;
+    this.disposers.push(storeToken(stateDir, listener.port, listener.token));
+    await this.ensureJournal();
   }
 
   close(): void {
-    for (const dispose of this.disposers) dispose();
+    this.listener?.close();
+    this.releaseFiles();
+  }
+
+  private releaseFiles(): void {
+    for (const dispose of this.disposers.splice(0)) dispose();
+  }
+
+  private async ensureJournal(): Promise<void> {
+    const { membership, provider } = this;
+    if (provider.journal || ![...provider.tools.values()].some((tool) => tool.journalled)) return;
+    const path = statePaths.calls(this.stateDir, membership.claim.id);
+    const journal = await callJournalId(path);
+    provider.journal = { id: journal, opened: this.openJournal(path, journal) };
+    provider.journal.opened.catch((error: LogosError) => this.failed(error));
+    membership.claim = { ...membership.claim, journal };
   }
 
   /** Only the holder of an id may open its journal: a rival that is about to be refused must not touch it. */

@@ -5,6 +5,7 @@ import { join } from 'node:path';
 import { describe, expect, type TestContext, test } from 'vitest';
 import * as z from 'zod';
 import { tool } from '../../router/peer/tool';
+import { statePaths } from '../../router/protocol/state-dir';
 import { isAlive, runningIds } from '../../router/supervisor/processes';
 import { ledgerLines } from '../support/echo';
 import { gate, heldCommand } from '../support/gates';
@@ -40,7 +41,7 @@ async function sandboxFor({ onTestFinished }: TestContext) {
   return box;
 }
 
-const nothing = tool({ name: 'nothing', description: '', effect: 'read', input: z.object({}), run: () => '' });
+const nothing = tool({ name: 'nothing', description: '', input: z.object({}), run: () => 'nothing' });
 
 // Windows lets no one move or delete a folder that a process is using.
 describe.skipIf(process.platform === 'win32')('a folder goes in mid-turn', () => {
@@ -87,7 +88,7 @@ describe.skipIf(process.platform === 'win32')('a folder goes in mid-turn', () =>
   test.concurrent.for(['deleted', 'replaced'])('every process ends when the state is %s', async (how, context) => {
     const box = await sandboxFor(context);
     await mount(box, 'server', testServer(box));
-    const mine = await box.peer({ id: 'tool:mine', provides: [nothing] });
+    await box.peer({ id: 'tool:mine', provides: [nothing] });
     const endless = (name: string) => `echo $$ > ${name}.pid; exec sleep 600`;
     box.model.script = [
       call('shell', { command: endless('job'), background: true }),
@@ -107,10 +108,16 @@ describe.skipIf(process.platform === 'win32')('a folder goes in mid-turn', () =>
       cpSync(join(`${box.stateDir}-old`, 'run'), join(box.stateDir, 'run'), { recursive: true });
     }
     await eventually(() => !all.some(runs), 'every process to end');
-    expect(await mine.ended).toMatchObject({ code: 'StateLost' });
     expect(await run.done).toMatchObject({ code: 1, stderr: expect.stringContaining('has been deleted or moved') });
     expect(box.model.requests).toHaveLength(2);
     if (how === 'deleted') expect(existsSync(box.home)).toBe(false);
+
+    // A program that Logos did not start, such as an editor window, serves on the next bus.
+    await box.logos('up');
+    await eventually(() => box.events().some(({ id }) => id === 'tool:mine'));
+    const called = await box.logos('call', 'nothing');
+    expect(called, called.stderr).toMatchObject({ code: 0, stdout: 'nothing\n' });
+    expect(readFileSync(statePaths.calls(box.stateDir, 'tool:mine'), 'utf8')).toContain('"intent"');
   });
 });
 

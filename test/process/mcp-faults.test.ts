@@ -3,8 +3,10 @@ import { readFileSync, statSync } from 'node:fs';
 import { afterAll, expect, test } from 'vitest';
 import { statePaths } from '../../router/protocol/state-dir';
 import { allowMount, awaitMount } from '../../tools/lib/client/mounts';
+import { choicesPath, readChoices } from '../../tools/lib/config/servers/choices';
 import { decideMount } from '../../tools/lib/contracts/mounts';
 import { restartProgram, startProgram, stopProgram } from '../../tools/lib/contracts/supervisor';
+import { programPath } from '../support/echo';
 import { mount, mounts, testServer, textOf } from '../support/mcp';
 import { eventually, Sandbox } from '../support/sandbox';
 
@@ -65,4 +67,36 @@ test('Start brings back a stopped server, but none that was turned off or has ch
   list({ row: testServer(box, 'plain', 'other') });
   await expect(peer.request(restartProgram, { id })).rejects.toThrow('only with your consent');
   expect(box.pid(id)).toBeUndefined();
+});
+
+test("consent covers a project's script, so a change to it does not run unasked", async () => {
+  const { peer } = await box.bus();
+  const source = readFileSync(programPath('mcp-server.cjs'), 'utf8');
+  const saying = (word: string) => box.write('tools/server.cjs', source.replace("'hello'", `'${word}'`));
+  saying('first');
+  list({ own: { command: process.execPath, args: ['tools/server.cjs', 'data.db'] } });
+  await allowMount(peer, await listed('own'), {});
+  expect(await textOf(box, 'own__say')).toBe('first');
+  box.write('data.db', 'What the server keeps is no part of it.');
+  expect((await listed('own')).state).toBe('running');
+
+  saying('second');
+  await eventually(() => !box.pid('mcp:own'));
+  await expect(peer.request(restartProgram, { id: 'mcp:own' })).rejects.toThrow('or a script that it runs');
+  await allowMount(peer, await listed('own'), {});
+  expect(await textOf(box, 'own__say')).toBe('second');
+
+  await peer.request(decideMount, { digest: (await listed('own')).listing.digest, allow: false });
+  saying('first');
+  expect((await listed('own')).state).toBe('declined');
+
+  // As 0.2.0 stored it, a consent names the entry alone.
+  const { consent } = readChoices(box.workspace);
+  const allowed = Object.fromEntries(
+    Object.keys(consent).flatMap((digest) => (consent[digest] ? [] : [[digest, true]])),
+  );
+  box.write(choicesPath(box.workspace), JSON.stringify({ format: 1, consent: allowed, preferred: {}, mounted: [] }));
+  expect((await listed('own')).state).toMatch(/starting|running/);
+  saying('third');
+  expect((await listed('own')).state).toBe('consent');
 });

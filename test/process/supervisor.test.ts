@@ -69,6 +69,7 @@ test.runIf(process.platform !== 'win32')(
 
 test('a process that was launched just before its bus ended does not stay', async () => {
   const { stateDir, runtime, env } = await useSandbox();
+  mkdirSync(stateDir, { recursive: true });
   const child = launch({ stateDir, id: 'router', script: scriptOf(runtime, 'router'), env });
   await stopBus(stateDir);
   await once(child, 'exit');

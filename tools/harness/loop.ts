@@ -38,7 +38,7 @@ function pauseIfRootIsGone(session: Session): boolean {
   const { root = session.workspace.root } = session.ref;
   const { turn } = session.state;
   if (!turn || turn.stopping || existsSync(root)) return false;
-  const reason = `The folder ${root} has been moved or deleted. Put it back, or stop the session. Continue?`;
+  const reason = `The folder ${root} has been moved or deleted. Put it back, or run "logos attach" in its new place. Continue?`;
   session.record({ type: 'ask', kind: 'limit', reason });
   return true;
 }

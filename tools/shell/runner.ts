@@ -10,7 +10,14 @@ import type { Writable } from 'node:stream';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { messageOf } from '../../router/base/errors';
 import { isDiskFull, syncFolder, writeStored } from '../../router/base/stored';
-import { acquireId, killWindowsTree, onLockLost, releaseId, stateLost, terminationRequested } from '../../router/supervisor/processes';
+import {
+  acquireId,
+  killWindowsTree,
+  onLockLost,
+  releaseId,
+  stateLost,
+  terminationRequested,
+} from '../../router/supervisor/processes';
 import type { Exit } from '../lib/jobs/job';
 import { jobPaths, jobsFolder, type RunRequest, runnerId } from '../lib/jobs/job-files';
 import { OutputWriter } from '../lib/jobs/output';

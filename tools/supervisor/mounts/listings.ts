@@ -11,6 +11,7 @@ import { type Choices, choicesPath } from '../../lib/config/servers/choices';
 import { Input, type Server, ServerEntry } from '../../lib/config/servers/entry';
 import type { ListingLocation } from '../../lib/config/servers/wording';
 import { rootsOf, type Workspace } from '../../lib/workspace/workspace';
+import { fingerprint, scriptsOf } from './scripts';
 import { inputsOf, normalize, type VariableScope } from './variables';
 
 const MAX_FILE_BYTES = 1024 * 1024;
@@ -27,7 +28,11 @@ export interface Source {
 
 export interface Listing extends ListingLocation {
   trusted: boolean;
+  /** Stands for the name and the entry. */
+  entryDigest: string;
+  /** Stands for all that consent covers: those, and the contents of `scripts`. */
   digest: string;
+  scripts: string[];
   server: Server;
   inputs: Input[];
 }
@@ -64,13 +69,11 @@ function listing(
 ): Listing {
   const server = normalize(entry, from);
   const inputs = inputsOf(server).map((id) => from.inputs.find((input) => input.id === id) ?? { id, password: true });
-  return {
-    ...location,
-    trusted: from.trusted,
-    digest: hashOf(JSON.stringify([location.name, server])),
-    server,
-    inputs,
-  };
+  const entryDigest = hashOf(JSON.stringify([location.name, server]));
+  const scripts = from.trusted ? [] : scriptsOf(server, from.folder);
+  const contents = scripts.map(fingerprint);
+  const digest = contents.some(Boolean) ? hashOf(JSON.stringify([entryDigest, contents])) : entryDigest;
+  return { ...location, trusted: from.trusted, entryDigest, digest, scripts, server, inputs };
 }
 
 export function mountedListings(workspace: Workspace, { mounted }: Pick<Choices, 'mounted'>): Listing[] {

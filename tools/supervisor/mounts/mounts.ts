@@ -119,6 +119,11 @@ export class Mounts {
     else if (this.launches.get(id) === before) await this.programs.restart(id);
   }
 
+  /** The digest of a listing without its scripts. */
+  entryDigestOf(digest: string): string {
+    return this.decisions.find(({ listing }) => listing?.digest === digest)?.listing?.entryDigest ?? digest;
+  }
+
   list(): Mount[] {
     return this.decisions.map((decision) => {
       const { id, location, listing } = decision;

@@ -22,8 +22,10 @@ interface PlanContext extends Pick<Choices, 'consent' | 'preferred'>, Omit<Value
 /** `listings` are in their order of precedence. */
 export function plan({ listings, invalid }: Contents, context: PlanContext): Decision[] {
   const { consent, preferred } = context;
-  const trusted = new Set(listings.filter((listing) => listing.trusted).map(({ digest }) => digest));
-  const allowed = ({ digest }: Listing): boolean | undefined => consent[digest] ?? (trusted.has(digest) || undefined);
+  const trusted = new Set(listings.filter((listing) => listing.trusted).map(({ entryDigest }) => entryDigest));
+  // A server that was turned off stays off, whatever becomes of its scripts.
+  const allowed = ({ entryDigest, digest }: Listing): boolean | undefined =>
+    consent[entryDigest] === false ? false : (consent[digest] ?? (trusted.has(entryDigest) || undefined));
   const rank = (listing: Listing): number => {
     if (allowed(listing)) return preferred[nameKey(listing.name)] === listing.source ? 0 : 1;
     return allowed(listing) === undefined ? 2 : 3;
@@ -33,8 +35,8 @@ export function plan({ listings, invalid }: Contents, context: PlanContext): Dec
   const seen = new Set<string>();
   const decisions: Decision[] = [];
   for (const listing of listings.toSorted((a, b) => rank(a) - rank(b))) {
-    if (seen.has(listing.digest)) continue;
-    seen.add(listing.digest);
+    if (seen.has(listing.entryDigest)) continue;
+    seen.add(listing.entryDigest);
     const holder = holders.get(nameKey(listing.name));
     if (!holder) holders.set(nameKey(listing.name), listing);
     const id = holder ? rivalId(listing.name, listing.source) : mountId(listing.name);
@@ -47,7 +49,8 @@ export function plan({ listings, invalid }: Contents, context: PlanContext): Dec
       const message = `${server} has the name of another, ${nameAndSource(holder)}. Rename one, or hand the name over with ${allow}.`;
       decisions.push({ ...about, state: 'conflict', message, holder: mountId(holder.name) });
     } else if (!allowed(listing)) {
-      const message = `${server} is new or has changed, and starts only with your consent. Run "Logos: Allow MCP Server", or ${allow}.`;
+      const what = listing.digest === listing.entryDigest ? server : `${server}, or a script that it runs,`;
+      const message = `${what} is new or has changed, and starts only with your consent. Run "Logos: Allow MCP Server", or ${allow}.`;
       decisions.push({ ...about, state: 'consent', message });
     } else decisions.push(prepare(id, listing, context));
   }

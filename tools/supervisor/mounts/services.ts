@@ -66,8 +66,13 @@ export function mountServices(workspace: Workspace, mounts: Mounts): Tool[] {
       return choose(
         (choices) => {
           if (allow) choices.preferred[nameKey(mount.name)] = mount.source;
-          if (mount.source !== own) choices.consent[digest] = allow;
-          else if (!allow) unmount(choices, mount.name);
+          if (mount.source === own) {
+            if (!allow) unmount(choices, mount.name);
+            return;
+          }
+          const entryDigest = mounts.entryDigestOf(digest);
+          delete choices.consent[entryDigest];
+          choices.consent[allow ? digest : entryDigest] = allow;
         },
         allow ? mount.name : undefined,
       );

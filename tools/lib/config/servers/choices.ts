@@ -9,6 +9,8 @@ const Choices = z.object({
   format: z.literal(1),
   /** Allowed or declined, by the digest of a listing. A changed listing has another digest, so it is asked about again. */
   consent: z.record(z.string(), z.boolean()),
+  /** Absent in a file of 0.2.0 or earlier, whose digests leave out the scripts that a listing runs. */
+  coversScripts: z.literal(true).optional(),
   /** When several files use one name for different servers, the file that wins. Keyed by the node's id in lower case. */
   preferred: z.record(z.string(), z.string()),
   /** The servers of `logos mount`. */
@@ -21,7 +23,15 @@ export type Choices = z.infer<typeof Choices>;
 export const choicesPath = ({ stateDir }: Workspace): string => join(stateDir, 'mounts.json');
 
 export function readChoices(workspace: Workspace): Choices {
-  return readStored(choicesPath(workspace), Choices) ?? { format: 1, consent: {}, preferred: {}, mounted: [] };
+  return (
+    readStored(choicesPath(workspace), Choices) ?? {
+      format: 1,
+      consent: {},
+      coversScripts: true,
+      preferred: {},
+      mounted: [],
+    }
+  );
 }
 
 export function updateChoices(workspace: Workspace, change: (choices: Choices) => void): void {
