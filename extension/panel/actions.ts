@@ -1,15 +1,24 @@
 /** Carries out what the person clicks in a panel. Only these commands can be reached from a webview. */
+
 import { existsSync } from 'node:fs';
 import { resolve } from 'node:path';
 import * as vscode from 'vscode';
 import type { Action } from '../../media/panel/messages';
+import type { UndoScope } from '../../tools/lib/changes/scope';
 import { STOP_JOB_TOOL } from '../../tools/lib/contracts/shell';
+import { sessionPaths } from '../../tools/lib/sessions/folder';
 import { steer } from '../../tools/lib/sessions/steer';
 import { toOutput } from '../../tools/lib/transcript/output';
 import type { Host } from '../host';
 import { besidePanel, openText } from './documents';
+import { previousEnd } from './seek';
 
 const run = vscode.commands.executeCommand;
+
+/** All that changed in the turn that ends at the entry `end`, by tools, commands and sub-sessions. */
+export async function turnScope({ workspace }: Host, session: string, end: number): Promise<UndoScope> {
+  return { after: await previousEnd(sessionPaths(workspace, session).transcript, end), until: end, observed: true };
+}
 
 export async function runAction(host: Host, session: string, action: Action): Promise<unknown> {
   switch (action.type) {
@@ -24,6 +33,10 @@ export async function runAction(host: Host, session: string, action: Action): Pr
       const { only, observed } = action;
       return run('logos.undo', session, observed ? { only, keys: [observed], observed: true } : { only });
     }
+    case 'reviewTurn':
+      return run('logos.reviewChanges', session, action.path, await turnScope(host, session, action.end));
+    case 'undoTurn':
+      return run('logos.undo', session, await turnScope(host, session, action.end));
     case 'fork':
       return run('logos.fork', session, action.seq);
     case 'review':

@@ -58,10 +58,21 @@ export function registerPanel(host: Host): void {
   host.command('logos.row.undo', ({ session, seq }: RowContext) => run('logos.undo', session, { after: seq }));
   host.command('logos.row.openLine', ({ session, seq }: RowContext) => run('logos.openTranscript', session, seq));
   host.command('logos.row.showContext', ({ session, shownAt }: RowContext) => openText('shown', session, shownAt));
-  host.command('logos.row.edit', async ({ session, seq }: RowContext) => {
+  host.command('logos.row.edit', (row: RowContext) =>
+    goBack(row, (seq) => forkSession(host.workspace, row.session, seq)),
+  );
+  host.command('logos.row.rewind', (row: RowContext) =>
+    goBack(row, (seq) => run<string | undefined>('logos.rewind', row.session, seq)),
+  );
+
+  /** Shows a fork that ends at a row. If that is the person's message, it ends before it, and the message is in its box. */
+  async function goBack(
+    { session, seq }: RowContext,
+    forkAt: (seq: number) => Thenable<string | undefined>,
+  ): Promise<void> {
     const entry = await entryAt(existingSession(host.workspace, session).transcript, seq);
-    if (entry.type !== 'input') return;
-    const fork = await forkSession(host.workspace, session, seq - 1);
-    (await panels.show(fork)).post({ type: 'fill', with: draftOf(entry) });
-  });
+    const fork = await forkAt(entry.type === 'input' ? seq - 1 : seq);
+    const panel = fork && (await panels.show(fork));
+    if (panel && entry.type === 'input') panel.post({ type: 'fill', with: draftOf(entry) });
+  }
 }

@@ -58,7 +58,7 @@ export function eventOf(entry: Entry): EventDescription | undefined {
     case 'undo':
       return {
         icon: 'discard',
-        title: isRedo(entry) ? 'Redoing' : `Undoing ${counted(entry.undoes.length, 'change')}`,
+        title: entry.redo ? 'Redoing' : `Undoing ${counted(entry.undoes.length, 'change')}`,
       };
     case 'end':
       if (entry.outcome === 'done') return undefined;
@@ -93,14 +93,11 @@ function noticeEvent({ text, source, delivered }: EntryOf<'notice'>): EventDescr
   return { icon: 'info', title, files, text: shorten(text) };
 }
 
-const isRedo = (undo: EntryOf<'undo'> | undefined): boolean =>
-  undo !== undefined && 'redo' in undo && undo.redo === true;
-
 export function undoneEvent(
   { isError, text, anchor }: EntryOf<'result'>,
   undo: EntryOf<'undo'> | undefined,
 ): EventDescription {
-  const [noun, icon, done, link] = isRedo(undo)
+  const [noun, icon, done, link] = undo?.redo
     ? (['redo', 'redo', 'Redid changes to', 'Undo'] as const)
     : (['undo', 'discard', 'Took back changes to', 'Redo'] as const);
   if (isError) return { icon: 'error', tone: 'error', title: `The ${noun} did not go through`, note: shorten(text) };

@@ -99,6 +99,6 @@ function changeTo(row: Row, before: Row | undefined): RowChange {
 
 /** Not every entry has a row of its own, so this is the nearest. */
 function rowAt(rows: Row[], { seq, row: id }: RowLocation): string | undefined {
-  const bySeq = rows.toSorted((a, b) => a.seq - b.seq);
+  const bySeq = rows.filter(({ kind }) => kind !== 'summary').sort((a, b) => a.seq - b.seq);
   return (rows.find((row) => row.id === id) ?? bySeq.find((row) => row.seq >= seq) ?? bySeq.at(-1))?.id;
 }

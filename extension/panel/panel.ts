@@ -1,4 +1,5 @@
 /** The panel of one session. It turns the webview's messages into reads and commands, and posts back what changes. */
+
 import { existsSync, rmSync } from 'node:fs';
 import {
   type Overview,
@@ -7,12 +8,13 @@ import {
   ToExtension,
   type ToWebview,
 } from '../../media/panel/messages';
+import { summarizeChanges } from '../../tools/lib/changes/summary';
 import { type SessionPaths, sessionPaths } from '../../tools/lib/sessions/folder';
 import { Status } from '../../tools/lib/transcript/status';
 import type { Host } from '../host';
 import { withTitles } from '../names';
 import { showPage } from '../webview';
-import { runAction } from './actions';
+import { runAction, turnScope } from './actions';
 import { Composer } from './composer';
 import { find } from './find';
 import { NOT_STARTED, watchOverview } from './overview';
@@ -166,6 +168,8 @@ export class Panel {
         return this.show();
       case 'page':
         return this.pages?.serve(message.request);
+      case 'summarize':
+        return this.summarize(message.ends);
       case 'find':
         return this.find(message.query);
       case 'act':
@@ -187,6 +191,19 @@ export class Panel {
     // The state may take a replay of the whole file, so it is loaded once the first rows are on their way.
     await this.pages.serve(spot ? { type: 'around', spot } : { type: 'latest' });
     this.watch();
+  }
+
+  /** Nobody asked for these, so one that cannot be made is logged, and not shown as an error at each scroll. */
+  private async summarize(ends: number[]): Promise<void> {
+    const { host, session } = this;
+    for (const end of ends) {
+      try {
+        const summary = await summarizeChanges(host.workspace, session, await turnScope(host, session, end));
+        this.post({ type: 'summary', end, summary });
+      } catch (error) {
+        host.log.warn(`The changes of the turn that ends at entry ${end} of ${session} cannot be summed up: ${error}`);
+      }
+    }
   }
 
   private async find(query: string): Promise<void> {

@@ -48,7 +48,9 @@ export class RowFold {
     const event = eventOf(entry);
     if (event) this.event(event, this.idOfEvent(entry));
     if (entry.type === 'resume') for (const call of entry.calls ?? []) this.call(call);
-    if (entry.type === 'end') this.order = offset;
+    if (entry.type !== 'end') return;
+    this.put({ ...this.baseRow(`${entry.seq}.summary`), kind: 'summary', text: '' });
+    this.order = offset;
   }
 
   /** Tells the fold that the next line begins a round. */

@@ -7,6 +7,7 @@ import { beginsRound, entryIn } from './row-fold';
 
 const FIRST_SPAN = 128 * 1024;
 const MAY_BEGIN_ROUND = /"type":\s*"(request|undo)"/;
+const MAY_END_TURN = /"type":\s*"end"/;
 
 /** Visits the lines between two offsets. One that either offset cuts is not an entry. */
 export async function linesBetween(
@@ -85,4 +86,18 @@ export async function entryAt(path: string, seq: number): Promise<Entry> {
   const entry = (await locate(path, seq))?.entry;
   if (entry?.seq !== seq) throw new LogosError('InvalidArguments', `The transcript has no entry ${seq}.`);
   return entry;
+}
+
+/** The seq of the end of the turn before the one that ends at `end`, or of the header if that is the first. */
+export async function previousEnd(path: string, end: number): Promise<number> {
+  const until = (await locate(path, end))?.offset ?? 0;
+  for (let span = FIRST_SPAN; ; span *= 4) {
+    const from = Math.max(0, until - span);
+    let found: number | undefined;
+    await linesBetween(path, from, until, (line) => {
+      const entry = MAY_END_TURN.test(line) && entryIn(line);
+      if (entry && entry.type === 'end') found = entry.seq;
+    });
+    if (found !== undefined || from === 0) return found ?? 1;
+  }
 }

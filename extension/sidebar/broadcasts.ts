@@ -1,7 +1,9 @@
 /** The Broadcasts view: the latest events of the bus, newest first. A filter searches the whole stream. */
+
 import * as vscode from 'vscode';
 import type { Dispose } from '../../router/base/signal';
 import type { BusEvent } from '../../router/protocol/events';
+import { sessionOfNode } from '../../tools/lib/contracts/session';
 import { counted } from '../../tools/lib/display/format';
 import type { Host } from '../host';
 import { nodeName, withTitles } from '../names';
@@ -82,10 +84,11 @@ class Broadcasts {
   private eventRow(event: BusEvent): TreeRow {
     const { subject, verb, detail = '', icon } = summarise(event);
     const name = this.nameOf(subject);
+    const short = oneLine(name, NAME_CHARACTERS);
     const said = withTitles(oneLine(detail, 1000), this.host.sessions.titleOf);
     return {
       id: numberOf(event),
-      label: `${oneLine(name, NAME_CHARACTERS)} ${verb}`,
+      label: `${sessionOfNode(subject) ? `“${short}”` : short} ${verb}`,
       description: dotted(numberOf(event), oneLine(said)),
       iconPath: themeIcon(...icon),
       command: { command: 'logos.showEvent', title: 'Show Event', arguments: [event] },

@@ -2,7 +2,7 @@
 import type { JSX } from 'preact';
 import { counted, duration, printable } from '../../tools/lib/display/format';
 import { ChildLinks } from './children';
-import { Button, FileLink, Icon, IconButton, Images, useNow } from './controls';
+import { Button, FileLink, Icon, IconButton, Images, LineCounts, useNow } from './controls';
 import { act } from './extension';
 import { useFold } from './folding';
 import { Markdown } from './markdown';
@@ -134,8 +134,7 @@ function CallStatus({ row, halted }: { row: CallRow; halted: boolean }): JSX.Ele
     : state === 'failed' && (overruled ? 'Not run' : (FAILURES[code] ?? 'Failed'));
   return (
     <span class="standing">
-      {added > 0 && <span class="added">+{added}</span>}
-      {removed > 0 && <span class="removed">−{removed}</span>}
+      <LineCounts added={added} removed={removed} />
       {row.questions.some(isPlainApproval) && !overruled && <span class="minor">Allowed</span>}
       {runs > 1 && <span class="badge">Started {runs} times</span>}
       {row.recovered && (

@@ -63,6 +63,15 @@ export function FileLink({
   );
 }
 
+export function LineCounts({ added, removed }: { added: number; removed: number }): JSX.Element {
+  return (
+    <>
+      {added > 0 && <span class="added">+{added}</span>}
+      {removed > 0 && <span class="removed">−{removed}</span>}
+    </>
+  );
+}
+
 export function Images({ images = [] }: { images?: Image[] }): JSX.Element | null {
   const [enlarged, setEnlarged] = useState(false);
   if (images.length === 0) return null;

@@ -1,6 +1,7 @@
 /** All that passes between the panel's webview and the extension. The extension parses what it receives. */
 
 import * as z from 'zod';
+import type { ChangeSummary } from '../../tools/lib/changes/summary';
 import type { Mentioned } from '../../tools/lib/display/mentions';
 import { Attachment, Settings, type Todo } from '../../tools/lib/transcript/entries';
 import { Image, type Usage } from '../../tools/lib/transcript/messages';
@@ -65,6 +66,8 @@ export const Action = z.discriminatedUnion('type', [
   message('resume', {}),
   message('stopJob', { job: z.string() }),
   message('undo', { only: z.int(), observed: z.string().optional() }),
+  message('reviewTurn', { end: z.int(), path: z.string().optional() }),
+  message('undoTurn', { end: z.int() }),
   message('fork', { seq: z.int() }),
   message('review', { path: z.string().optional(), only: z.int().optional() }),
   message('showReadSet', {}),
@@ -81,6 +84,7 @@ export const ToExtension = z.discriminatedUnion('type', [
   message('ready', { remembered: PanelState }),
   message('remember', { remembered: PanelState }),
   message('page', { request: PageRequest }),
+  message('summarize', { ends: z.array(z.int()) }),
   message('find', { query: z.string() }),
   message('send', { draft: Draft }),
   /** Takes back a queued message, and with `edit` puts it into the box. */
@@ -151,6 +155,7 @@ export type ToWebview =
   | { type: 'chosen'; chosen: Settings }
   | { type: 'page'; page: Page }
   | { type: 'changes'; changes: RowChange[] }
+  | { type: 'summary'; end: number; summary: ChangeSummary }
   | { type: 'found'; found: FindResult }
   | { type: 'suggestions'; query: string; paths: string[] }
   | { type: 'mentioned'; words: string[]; files: Mentioned[] }

@@ -1,6 +1,8 @@
 /** One row of the transcript, of whatever kind. */
+
 import type { JSX } from 'preact';
 import { memo } from 'preact/compat';
+import type { ChangeSummary } from '../../tools/lib/changes/summary';
 import { printable } from '../../tools/lib/display/format';
 import { CallCard } from './call';
 import { Button, CopyButton, FileLink, Icon, IconButton, Images } from './controls';
@@ -10,6 +12,7 @@ import { Markdown } from './markdown';
 import { Output } from './output';
 import { QuestionCard } from './question';
 import type { EventRow, InputRow, ReplyRow, Row } from './rows';
+import { TurnSummary } from './summary';
 
 const LISTED_FILES = 6;
 
@@ -19,6 +22,7 @@ interface RowProps {
   queued?: boolean;
   /** A later undo has taken back what it did, so it offers no undo of its own. */
   undone?: boolean;
+  summary?: ChangeSummary;
   /** No process works on the session, so nothing is to look busy. */
   halted: boolean;
 }
@@ -35,7 +39,13 @@ export const RowView = memo(
   ),
 );
 
-const NAMES = { input: 'Your message', text: 'Reply', reasoning: 'Reasoning', question: 'Question' };
+const NAMES = {
+  input: 'Your message',
+  text: 'Reply',
+  reasoning: 'Reasoning',
+  question: 'Question',
+  summary: 'Changes of the turn',
+};
 
 /** What a screen reader calls a row. */
 export function nameOf(row: Row): string {
@@ -50,7 +60,7 @@ function openMenu({ currentTarget }: MouseEvent): void {
   currentTarget.dispatchEvent(new MouseEvent('contextmenu', { bubbles: true, clientX: left, clientY: bottom }));
 }
 
-function Content({ row, queued, undone, halted }: RowProps): JSX.Element {
+function Content({ row, queued, undone, summary, halted }: RowProps): JSX.Element | undefined {
   switch (row.kind) {
     case 'input':
       return <Message row={row} queued={queued} />;
@@ -66,6 +76,8 @@ function Content({ row, queued, undone, halted }: RowProps): JSX.Element {
           <QuestionCard asked={row.question} />
         </div>
       );
+    case 'summary':
+      return summary && <TurnSummary row={row} summary={summary} />;
     case 'event':
       return <Event row={row} undone={undone} />;
   }

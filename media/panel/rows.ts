@@ -91,7 +91,12 @@ export interface EventRow extends BaseRow {
   reversal?: { link: 'Undo' | 'Redo'; undid: number[] };
 }
 
-export type Row = InputRow | ReplyRow | CallRow | QuestionRow | EventRow;
+/** The end of a turn. It is shown only if changes of that turn remain, which the webview asks for when it comes near. */
+export interface SummaryRow extends BaseRow {
+  kind: 'summary';
+}
+
+export type Row = SummaryRow | InputRow | ReplyRow | CallRow | QuestionRow | EventRow;
 
 /** A row whose text goes on from the first `keep` characters that the webview already has. */
 export interface RowChange {

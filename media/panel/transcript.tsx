@@ -1,7 +1,7 @@
 /** The scrolling list of rows. Only those in view are drawn, and pages are asked for as an end comes near. */
 
 import type { JSX } from 'preact';
-import { useEffect, useLayoutEffect, useRef, useState } from 'preact/hooks';
+import { useEffect, useLayoutEffect, useMemo, useRef, useState } from 'preact/hooks';
 import { Icon } from './controls';
 import { post, savedState, saveState, useMessages } from './extension';
 import { unfold } from './folding';
@@ -10,6 +10,7 @@ import type { Overview, Page, PageRequest } from './messages';
 import { nameOf, RowView } from './row';
 import type { Row } from './rows';
 import { useStickToEnd } from './stick-to-end';
+import { useSummaries, useSummaryRequests } from './summary';
 import { type RowList, useRowList } from './virtual';
 import { type RowWindow, trimmed, withChanges, withPage } from './window';
 
@@ -24,7 +25,11 @@ export function Transcript({ overview }: { overview: Overview | undefined }): JS
   /** The latest page that replaced all rows. */
   const [jump, setJump] = useState<Page & { past?: number }>();
   const [current, setCurrent] = useState<string>();
-  const rows = held?.rows ?? NO_ROWS;
+  const summaries = useSummaries();
+  const rows = useMemo(
+    () => (held?.rows ?? NO_ROWS).filter(({ kind, seq }) => kind !== 'summary' || summaries.get(seq)?.files.length),
+    [held?.rows, summaries],
+  );
   const live = held?.end === undefined;
   // When paging reaches the live end, auto-scroll starts one render later, or it would jump over the new page.
   const wasLive = useRef(true);
@@ -59,7 +64,7 @@ export function Transcript({ overview }: { overview: Overview | undefined }): JS
 
   useLayoutEffect(() => {
     if (!jump) return;
-    const index = jump.rows.findIndex(({ id }) => id === jump.target);
+    const index = rows.findIndex(({ id }) => id === jump.target);
     const { past } = jump;
     if (index === -1) list.scrollToEnd();
     else if (past === undefined) list.scrollToIndex(index, { align: 'center', onSettled: revealMatch });
@@ -88,6 +93,7 @@ export function Transcript({ overview }: { overview: Overview | undefined }): JS
   };
 
   const items = list.getVirtualItems();
+  useSummaryRequests(held?.rows ?? NO_ROWS, rows[items[0]?.index ?? -1], rows[items.at(-1)?.index ?? -1]);
   const tabStop = items.some(({ key }) => key === current) ? current : rows[list.range?.endIndex ?? 0]?.id;
   const undone = new Set(rows.flatMap((row) => (row.kind === 'event' && row.reversal?.undid) || []));
   const state = overview?.status.state;
@@ -121,6 +127,7 @@ export function Transcript({ overview }: { overview: Overview | undefined }): JS
                   row={row}
                   queued={overview?.queued.includes(row.seq)}
                   undone={undone.has(row.seq)}
+                  summary={row.kind === 'summary' ? summaries.get(row.seq) : undefined}
                   halted={state === 'stalled' || state === 'damaged'}
                 />
               </article>
@@ -153,7 +160,7 @@ function contextOf({ kind, seq, shownAt }: Row): string {
 function usePaging(list: RowList, held: RowWindow | undefined): void {
   const { startIndex = 0, endIndex = 0 } = list.range ?? {};
   const before = held && held.start > 0 && startIndex < NEAR_ROWS ? held.start : undefined;
-  const after = held && endIndex >= held.rows.length - NEAR_ROWS ? held.end : undefined;
+  const after = held && endIndex >= list.options.count - NEAR_ROWS ? held.end : undefined;
   useEffect(() => {
     if (before !== undefined) showPage({ type: 'earlier', before });
   }, [before]);

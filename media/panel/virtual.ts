@@ -13,6 +13,7 @@ const ESTIMATES: Record<Row['kind'], number> = {
   call: 56,
   question: 100,
   event: 28,
+  summary: 46,
 };
 
 export function useRowList(scroller: RefObject<HTMLElement | null>, rows: Row[], live: boolean): RowList {

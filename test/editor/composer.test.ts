@@ -29,6 +29,14 @@ test('a message takes the files that its text mentions when it is sent, and no o
   await panel.box.pressSequentially('@.en');
   await panel.view.getByRole('option', { name: '.env' }).click();
   await panel.button('Remove .env').waitFor();
+  const pastesText = await panel.box.evaluate((target) => {
+    const clipboardData = new DataTransfer();
+    clipboardData.setData('text/plain', 'A caption');
+    clipboardData.items.add(new File(['picture'], 'shot.png', { type: 'image/png' }));
+    return target.dispatchEvent(new ClipboardEvent('paste', { clipboardData, cancelable: true }));
+  });
+  expect(pastesText).toBe(true);
+  await panel.button('Remove shot.png').click();
   await panel.box.fill('Explain @cart.js, for @note');
   await panel.view.getByRole('option', { name: 'notes.txt' }).waitFor();
   await panel.button('Remove src/cart.js').waitFor();
@@ -61,7 +69,11 @@ test('a queued message can be removed, Stop returns another to the box, and the 
 });
 
 test("a new session's draft and a half-typed denial outlive a reload, and the main box answers a question", async () => {
-  box.model.script = [call('shell', { command: 'rm notes.txt' }), call('ask_user', { question: 'What then?' })];
+  box.model.script = [
+    call('shell', { command: 'rm notes.txt' }),
+    call('shell', { command: 'rm a.css' }),
+    call('ask_user', { question: 'What then?' }),
+  ];
   await panel.begin();
   await panel.box.fill('Not sent yet');
   const id = await box.start('Deny me');
@@ -71,6 +83,13 @@ test("a new session's draft and a half-typed denial outlive a reload, and the ma
   await editor.reload();
   await expect.poll(() => panel.view.getByLabel(/Why, or what/).inputValue()).toBe('Keep th');
   await panel.button('Deny').click();
+  await panel.rows('rm a.css').getByText('Allow Once').waitFor();
+  await box.steer(id, { type: 'settings', mode: 'plan' });
+  await panel.button('Allow Once').click();
+  await panel
+    .rows('rm a.css')
+    .locator('.standing', { hasText: /^Not run$/ })
+    .waitFor();
   await panel.view.getByPlaceholder('Answer the question').waitFor();
   await panel.send('Leave it be');
   await box.reaches(id, 'idle');

@@ -90,17 +90,33 @@ test('a task streams its reply, shows its calls, and survives a kill in a comman
   await page.locator('.statusbar', { hasText: 'Ln 3, Col 1' }).waitFor();
 });
 
-test('an edit is undone from its card, and the undo is undone in turn', async () => {
-  box.model.script = translation;
+test('a turn is summed up, undone and redone, an edit is undone from its card, and a rewind takes back both', async () => {
+  const confirm = (name: RegExp) => editor.dialog.getByRole('button', { name }).click();
+  box.write('old.txt', 'moved\n');
+  box.model.script = translation.toSpliced(2, 0, call('move_file', { from: 'old.txt', to: 'new.txt' }));
   await box.run('Translate the notes');
   await panel.open('Translate the notes');
-  await panel.button('Undo this change').click();
-  await editor.dialog.getByRole('button', { name: /^Undo/ }).click();
-  await panel.rows('Took back changes').waitFor();
-  expect(box.read('notes.txt')).toContain('two');
+  const summary = panel.rows(/2 files changed\+1−1/);
+  await summary.getByRole('button', { name: '2 files changed' }).click();
+  await panel.button('old.txt → new.txt').waitFor();
+  await editor.screenshot('turn summary');
+  await panel.button('Undo').click();
+  await confirm(/^Undo/);
+  await summary.waitFor({ state: 'detached' });
+  expect([box.read('notes.txt'), box.read('old.txt')]).toEqual(['one\ntwo\nthree\n', 'moved\n']);
   await panel.button('Redo').click();
-  await editor.dialog.getByRole('button', { name: /^Undo/ }).click();
-  await expect.poll(() => box.read('notes.txt')).toContain('deux');
+  await confirm(/^Redo/);
+  await panel.rows('Redid changes').waitFor();
+  await summary.waitFor();
+  expect([box.read('notes.txt'), await panel.button('Redo').count()]).toEqual(['one\ndeux\nthree\n', 0]);
+
+  await panel.button('Undo this change').first().click();
+  await confirm(/^Undo/);
+  await panel.rows('1 file changed').waitFor();
+  await panel.menu('Translate the notes', 'Rewind to Here');
+  await confirm(/^Rewind/);
+  await expect.poll(() => panel.box.inputValue()).toBe('Translate the notes');
+  expect([box.read('notes.txt'), box.read('old.txt')]).toEqual(['one\ntwo\nthree\n', 'moved\n']);
 });
 
 test('a row shows what the model saw, and a message can be edited and sent again in a fork, with the rights of today', async () => {

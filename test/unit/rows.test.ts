@@ -5,6 +5,7 @@ import { expect, test } from 'vitest';
 import { find } from '../../extension/panel/find';
 import { markdownOf } from '../../extension/panel/markdown';
 import { RowFold } from '../../extension/panel/row-fold';
+import { previousEnd } from '../../extension/panel/seek';
 import { nextStep } from '../../tools/lib/transcript/recovery';
 import { TranscriptBuilder } from '../support/transcripts';
 import { useFolder } from '../support/use-folder';
@@ -85,6 +86,19 @@ test('Find sees a word that a stopped reply holds in two pieces', async () => {
   writeFileSync(transcript, built.text);
   const { spots } = await find({ transcript }, 'ZEBRA', new AbortController().signal);
   expect(spots).toMatchObject([{ row: `${request}.text` }]);
+});
+
+test('a turn begins where the one before it ended, however long it is', async () => {
+  const built = new TranscriptBuilder();
+  const ends = [1, 400, 1].map((rounds) => {
+    built.input('Go');
+    for (let round = 0; round < rounds; round++) built.round('{"type":"end"}'.repeat(50));
+    built.finish();
+    return built.state.seq;
+  });
+  const transcript = join(useFolder(), 'transcript.jsonl');
+  writeFileSync(transcript, built.text);
+  expect(await Promise.all(ends.map((end) => previousEnd(transcript, end)))).toEqual([1, ends[0], ends[1]]);
 });
 
 test.each(['```js\nopen', '~~~~\n```\nopen', '- item\n  ```\n  open', '<!-- open', '<pre>\nopen', '```\nclosed\n```'])(

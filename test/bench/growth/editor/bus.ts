@@ -60,21 +60,18 @@ const broadcasts: View = {
     const peer = await box.peer({ id: 'busy' });
     return async (time) => {
       const clicks = new Clicks(editor, time);
+      const run = (count: number) => editor.row('Broadcasts', `${count.toLocaleString('en')} state changes`);
       const burst = async () => {
         for (const index of times(size)) peer.publish({ index: index || 'earliest' });
       };
-      await clicks.step(
-        'Broadcasts, from the first event until the last shows',
-        burst,
-        editor.row('Broadcasts', `index: ${size - 1}`),
-      );
+      await clicks.step('Broadcasts, from the first event until the last shows', burst, run(size));
       const view = editor.view('Broadcasts');
       await clicks.step(
         'Pause Broadcasts',
         () => editor.act(view, 'Pause Broadcasts'),
         view.getByText('paused, 0 new'),
       );
-      peer.publish({ index: 'meanwhile' });
+      await box.peer({ id: 'meanwhile', role: 'tool' });
       await clicks.step(
         'Follow Broadcasts',
         () => editor.act(view, 'Follow Broadcasts'),
@@ -87,7 +84,7 @@ const broadcasts: View = {
       await clicks.step(
         'Clear Broadcast Filter',
         () => editor.act(editor.view('Broadcasts'), 'Clear Broadcast Filter'),
-        editor.row('Broadcasts', `index: ${size - 1}`),
+        editor.row('Broadcasts', 'state changes'),
       );
       await clicks.command('Show Timeline', editor.webview.getByRole('region', { name: 'router' }));
       await clicks.command('Open Event Stream', tab(editor, 'events.jsonl'));

@@ -17,7 +17,7 @@ const mcpServer: View = {
     return async (time) => {
       const clicks = new Clicks(editor, time);
       const panel = new Panel(editor);
-      const row = (state = '') => editor.row('Capabilities', new RegExp(`^mcp:many${state}`));
+      const row = (state = '') => editor.row('Capabilities', new RegExp(`^many${state}`));
       const ready = row(`ready.*${size.toLocaleString('en')} tools`);
       const choose = async (title: string) => {
         await clicks.command(title, item(editor, 'mcp.json'), `${title}, its list`);
