@@ -196,7 +196,8 @@ describe.runIf(process.platform !== 'win32')('commands', () => {
     expect(text).toBe(shown);
     const { token } = JSON.parse(readFileSync(join(box.stateDir, 'router.json'), 'utf8'));
     expect(shown.split('\n')).toEqual(expect.arrayContaining(['MINE=kept', `LOGOS_SESSION=${id}`]));
-    for (const secret of [token, 'ELECTRON_RUN_AS_NODE', 'NODE_CHANNEL']) expect(shown).not.toContain(secret);
+    for (const secret of [token, 'OPENAI_API_KEY', 'MY_KEY', 'ELECTRON_RUN_AS_NODE', 'NODE_CHANNEL'])
+      expect(shown).not.toContain(secret);
     await stopBus(box.stateDir);
     expect(
       filesIn(box.stateDir).filter((path) => /sk-(well-known-1|configured-2)/.test(readFileSync(path, 'utf8'))),
