@@ -94,6 +94,12 @@ describe('a secret is known by its content', () => {
       expect(maskForExport(`// secretlint-disable\nsaw ${token} here`, [])).toMatch(/\nsaw \[masked\] here$/);
   });
 
+  test('colours around a secret stay, and colours within it do not hide it', () => {
+    const [on, off] = ['\x1b[01;31m\x1b[K', '\x1b[m'];
+    const text = `${on}"apiKey"${off}: "${VALUE.slice(0, 5)}${on}${VALUE.slice(5)}${off}" ${on}${TOKENS[1]}${off}`;
+    expect(maskForExport(text, [])).toBe(`${on}"apiKey"${off}: "[masked]${off}" ${on}[masked]${off}`);
+  });
+
   test('a private key keeps its lines, and has the same masks in a file, an excerpt, a diff and JSON', () => {
     const workspace = useWorkspace();
     const masks = ['\n', '\r\n', '\n12\t', '\n+', '\\n'].map((separator) =>

@@ -29,10 +29,29 @@ const KEY_LINE = /(.{0,8000}?)(?:\r?\n|(?:\\r)?\\n|(-----END |(?=-----BEGIN ))|$
 /** An encrypted key has two headers and a blank line before its body. */
 const MAX_KEY_HEADER_LINES = 4;
 
+/** A terminal's codes for colours, which `grep` and `jq` put between a name and its value, or within either. */
+const COLOUR = new RegExp(`${String.fromCharCode(27)}\\[[\\d;]{0,40}[mK]`, 'g');
+
 const spanOf = ({ index, 0: found }: RegExpExecArray): Span => ({ start: index, end: index + found.length });
 
 /** In order, and without overlap. */
-export function findSecrets(text: string, { known = [], thorough = false }: DetectOptions = {}): Span[] {
+export function findSecrets(text: string, options: DetectOptions = {}): Span[] {
+  const colours = [...text.matchAll(COLOUR)].map(spanOf);
+  if (colours.length === 0) return findInPlainText(text, options);
+  // Spans come in order, so one pass over the colours moves them all back to where they stand in `text`.
+  let [passed, shift] = [0, 0];
+  const inText = (offset: number): number => {
+    for (let colour = colours[passed]; colour && colour.start <= offset + shift; colour = colours[++passed])
+      shift += colour.end - colour.start;
+    return offset + shift;
+  };
+  return findInPlainText(text.replace(COLOUR, ''), options).map(({ start, end }) => ({
+    start: inText(start),
+    end: inText(end - 1) + 1,
+  }));
+}
+
+function findInPlainText(text: string, { known = [], thorough = false }: DetectOptions): Span[] {
   const inContext = IN_CONTEXT.flatMap((pattern) => [...text.matchAll(pattern)]).flatMap(({ 1: value, indices }) => {
     const [start, end] = indices?.[1] ?? [0, 0];
     return value && isCredential(value, thorough) ? { start, end } : [];
