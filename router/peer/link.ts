@@ -126,16 +126,22 @@ export function encode(frame: Frame): string {
 export const unexpected = (frame: Frame): LogosError =>
   new LogosError('BadFrame', `a "${frame.type}" frame has no meaning here`);
 
+/** It rejects with `Unavailable` if the other end is hung. */
 export function dial(url: string, token: string, caller: Caller, attach: (link: Link) => LinkHandlers): Promise<Link> {
   return new Promise((resolve, reject) => {
     const socket = new WebSocket(url, {
       headers: { authorization: `Bearer ${token}`, [NODE_HEADER]: caller.id, [ROLE_HEADER]: caller.role },
       maxPayload: MAX_FRAME_BYTES,
       perMessageDeflate: false,
-      handshakeTimeout: MISSED_PINGS * PING_MS,
       // Masking protects proxies from browsers, and loopback has neither. `ws` skips the work for a mask of zeros.
       generateMask: (mask) => void mask.fill(0),
     });
+    // The timeout of `ws` itself gives an error with no code.
+    const timer = setTimeout(() => {
+      reject(new LogosError('Unavailable', `${url} accepted the connection, but does not answer.`));
+      socket.terminate();
+    }, MISSED_PINGS * PING_MS);
+    for (const event of ['open', 'close']) socket.once(event, () => clearTimeout(timer));
     socket.once('error', reject);
     socket.once('upgrade', (response) => socket.once('open', () => resolve(new Link(socket, response.socket, attach))));
   });

@@ -1,6 +1,6 @@
 /** A peer's link to the router. It keeps a copy of the table, and registers again with each router that it finds. */
 
-import { fromFailure, type LogosError } from '../base/errors';
+import { fromFailure, hasCode, type LogosError } from '../base/errors';
 import { Signal } from '../base/signal';
 import { ifPresent } from '../base/stored';
 import { watchPath } from '../base/watch';
@@ -124,8 +124,8 @@ export class Membership {
           this.changed.emit();
         },
       };
-    }).catch((error: Error) => {
-      if (error.message.includes('timed out')) this.hung.emit({ id: ROUTER, pid });
+    }).catch((error: unknown) => {
+      if (hasCode(error, 'Unavailable')) this.hung.emit({ id: ROUTER, pid });
     });
     if (this.closed) link?.close();
     return link !== undefined;
