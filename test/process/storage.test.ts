@@ -7,6 +7,7 @@ import { deleteSessions, diskUse } from '../../tools/lib/sessions/disk';
 import { createSession, sessionIds, sessionsFolder } from '../../tools/lib/sessions/folder';
 import { forkSession } from '../../tools/lib/sessions/fork';
 import { bytesUnder } from '../support/disk';
+import { eventually } from '../support/sandbox';
 import { call } from '../support/scripted-model';
 import { midCommand, useSandbox } from '../support/use-sandbox';
 
@@ -76,4 +77,21 @@ test("deleting a session ends its background jobs, and no other session's", asyn
   const { job } = box.entries(kept, 'result')[0].details;
   expect(runningIds(box.stateDir).filter((id) => id.startsWith('job:'))).toEqual([`job:${job}`]);
   expect(readdirSync(join(box.stateDir, 'jobs'))).toEqual([job]);
+});
+
+test('edits that are killed as they are stored, beside the delete of the session that they share with, can be undone', async () => {
+  const big = lines(30_000);
+  const box = await useSandbox({ files: { 'big.txt': big }, script: [edit(1), edit(2)] });
+  const first = await box.run();
+  const before = box.read('big.txt');
+  box.model.script = Array.from({ length: 6 }, (_, n) => edit(10 + n));
+  const id = await box.start();
+  for (const sent of [1, 4]) {
+    await eventually(() => box.entries(id, 'dispatch').length >= sent);
+    await Promise.all([box.kill('files'), sent === 1 && deleteSessions(box.workspace, [first])]);
+  }
+  await box.reaches(id, 'idle');
+  expect(box.read('big.txt').match(/keeps/g)).toHaveLength(8);
+  expect((await box.logos('undo', id, '--yes')).code).toBe(0);
+  expect(box.read('big.txt') === before).toBe(true);
 });
