@@ -44,7 +44,7 @@ test('the marks of test runners and compilers count as failures, and passes and 
 test.each([
   ['a bar', 'start\n 10%\r 50%\r100%\ndone\n', 'start\n100%\ndone\n'],
   ['a bar that ends with a return', '\r1/2\r2/2\r\nok\r', '2/2\nok'],
-  ['a cleared spinner', '\x1b[?25l|\x1b[1G\x1b[0K/\x1b[1G\x1b[0Kadded 3\n\x1b[?25h', 'added 3\n'],
+  ['a cleared spinner', '\x1b[>4;2m\x1b[?25l|\x1b[1G\x1b[0K/\x1b[1G\x1b[0Kadded 3\n\x1b[?25h', 'added 3\n'],
   ['backspaces', 'get  1%\b\b\b99%\n', 'get 99%\n'],
   ['several bars', 'a 1%\nb 1%\n\x1b[2A\x1b[2Ka 100%\n\x1b[2Kb 100%\n', 'a 100%\nb 100%\n'],
   ['an erased block', 'kept\nx\ny\n\x1b[2A\x1b[Jend\n', 'kept\nend\n'],

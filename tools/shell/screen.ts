@@ -8,7 +8,7 @@ import { failureRank, withoutColours } from '../lib/text/failures';
 const REDRAWS = /\r(?!\n)|\x08|\x1b(?!\[[\d;]*m)/;
 /** A control sequence with its parameters and its letter; a title or a link; a short escape; or a single control. */
 const CONTROL =
-  /\x1b\[([0-?]*)[ -/]*([@-ln-~])|\x1b\][^\x07\x1b\n]*(?:\x07|\x1b\\)|\x1b(?:[()][0-B]|[78=>c])|[\r\n\x08]/g;
+  /\x1b\[(?![\d;]*m)([0-?]*)[ -/]*([@-~])|\x1b\][^\x07\x1b\n]*(?:\x07|\x1b\\)|\x1b(?:[()][0-B]|[78=>c])|[\r\n\x08]/g;
 // biome-ignore-end lint/suspicious/noControlCharactersInRegex: see above.
 
 export function finalScreen(output: string): string {

@@ -27,7 +27,7 @@ const output: Subject = {
         /ready/,
       );
       const [, job] = started.match(/job "?([\da-f]+)\b/);
-      await time('`check_job`', () => session.call('check_job', { job }, /A line of output/));
+      await time('`check_job`', () => session.call('check_job', { job, offset: 0 }, /A line of output/));
       await time('`stop_job`', () => session.call('stop_job', { job }, /stopped|ended/i));
       await session.end();
       const printed = await time('`logos call shell`', () => logos(box, 'call', 'shell', JSON.stringify({ command })));
