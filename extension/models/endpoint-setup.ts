@@ -113,8 +113,9 @@ export class EndpointSetup {
     // Asked for a key at once, a person whose stored key went to a wrong address could never change that address.
     if (isRefused && (this.isNew || this.typed.size > 0)) return this.askForKey(problem);
     if (!isRefused && !this.isNew) await this.save();
-    // The picker has one line for the server's reason, and a notification has room for all of it.
-    if (problem.length > PLACEHOLDER_LENGTH) void vscode.window.showWarningMessage(escapeNotification(problem));
+    // The picker has one line for the server's reason, and a notification with a button opens to show all of it.
+    if (problem.length > PLACEHOLDER_LENGTH)
+      void vscode.window.showWarningMessage(escapeNotification(problem), 'Close');
     return this.offer(problem, [{ label: '$(refresh) Try again', value: this.chooseModel }]);
   }
 

@@ -220,6 +220,7 @@ test('with the window closed a session on such a model waits and says so, and it
   expect(await box.reaches(id, 'waiting')).toMatchObject({ reason: expect.stringContaining('Open this folder') });
   await editor.page.goto(address);
   await editor.ready();
+  await editor.openSidebar();
   await box.reaches(id, 'idle');
   expect(lastWords(id)).toContain('alpha');
 });

@@ -7,7 +7,7 @@ import { withoutKeys } from '../../tools/lib/config/environment';
 import { askModel, giveKeys } from '../../tools/lib/contracts/model';
 import { mockOllama } from '../support/mock-ollama';
 import { anthropic, chunk, google, lenient, MockServer, openai, refusal } from '../support/mock-providers';
-import { Sandbox } from '../support/sandbox';
+import { eventually, Sandbox } from '../support/sandbox';
 
 const KEY = 'sk-test-0123456789abcdef';
 const SECRET = 'gateway-secret-0123456789';
@@ -166,6 +166,37 @@ describe('context size and price', () => {
   });
 });
 
+describe('a session', () => {
+  const tooLong = (size: number) => refusal(400, `This model's maximum context length is ${size} tokens.`);
+
+  test('fails at once, with advice, if the context is full and nothing is left to compact', async () => {
+    server.answer = () => refusal(400, 'Context size has been exceeded.');
+    const { code, stdout, stderr } = await box.logos('run', 'Go');
+    expect([code, stdout + stderr]).toEqual([1, expect.stringContaining('Give the model a larger context')]);
+    expect(server.requests).toHaveLength(1);
+  });
+
+  test('keeps to a size that an error stated for the rest of the turn, and no longer', async () => {
+    server.answer = ({ body }) =>
+      JSON.stringify(body).length > 35_000 ? tooLong(10_000) : lenient.stream({ text: 'Hi' }, 0);
+    const long = 'word '.repeat(10_000);
+    const id = await box.run(long);
+    expect(box.entries(id, 'prune')).toHaveLength(1);
+    server.answer = () => lenient.stream({ text: 'Hi' }, 0);
+    await box.steer(id, { type: 'input', text: long });
+    await eventually(() => box.entries(id, 'end').length === 2);
+    expect(server.last.body.messages.at(-1).content).toContain(long.trim());
+  });
+
+  test('on a paid model with no known price pauses at the spending limit, and says that the price is assumed', async () => {
+    configure({}, { limits: { dollars: 0.005 } });
+    server.answer = () => lenient.stream({ calls: [['list_files', {}]] }, 0);
+    const { code, stdout, stderr } = await box.logos('run', '--model', 'openrouter/a/new', 'Go');
+    expect([code, stdout + stderr]).toEqual([3, expect.stringContaining("The model's price is not known")]);
+    expect(server.requests).toHaveLength(2);
+  });
+});
+
 describe('the length of a reply', () => {
   test.each([
     ['claude-opus-5-5', { max_tokens: 64_000, thinking: { type: 'adaptive', display: 'summarized' } }],
@@ -249,6 +280,7 @@ describe('logos doctor', () => {
   const saying = (pattern: RegExp) => expect.stringMatching(pattern);
 
   test('passes a set-up that works, and does not claim a sandbox', async () => {
+    await ask('custom/m');
     lists({ id: 'm', max_model_len: 32_768 });
     server.play(lenient, [{ calls: [['read_file', { path: 'notes.txt' }]] }]);
     const ok = saying(/^ok/);

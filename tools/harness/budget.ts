@@ -5,7 +5,10 @@ import { CHARACTERS_PER_TOKEN, tokensIn } from '../lib/transcript/tokens';
 const DEFAULT_WINDOW = 128_000;
 const MAX_RESULT_CHARACTERS = 60_000;
 
-export const windowOf = (state: SessionState): number => state.contextWindow ?? DEFAULT_WINDOW;
+export function windowOf({ contextWindow, turn }: SessionState): number {
+  const stated = [contextWindow, turn?.learnedWindow].filter((size) => size !== undefined);
+  return stated.length > 0 ? Math.min(...stated) : DEFAULT_WINDOW;
+}
 
 /** The most characters of one result that the model is shown. */
 export function resultBudget(state: SessionState): number {

@@ -2,7 +2,6 @@
 import { type LanguageModelV3, UnsupportedFunctionalityError } from '@ai-sdk/provider';
 import type { Api, Credentials, Price, ResolvedEndpoint } from '../lib/config/endpoints';
 import type { ListedModel, ModelReply, ModelRequest } from '../lib/contracts/model';
-import { listModels } from '../lib/models/listing';
 import type { Adapter, ApiRequest, Connection } from './apis/adapter';
 import { anthropic } from './apis/anthropic';
 import { chat } from './apis/chat';
@@ -40,7 +39,7 @@ export class HttpModels {
   }
 
   list(endpoint: ResolvedEndpoint, credentials: Credentials): Promise<ListedModel[]> {
-    return listModels(endpoint, credentials, this.transport.fetch);
+    return this.listings.list(endpoint, credentials);
   }
 
   async ask(httpRequest: HttpRequest, watchdog: Watchdog): Promise<ModelReply> {

@@ -13,7 +13,7 @@ interface Cached {
   /** The last list that came. It stands if a later attempt fails. */
   models: ListedModel[];
   fetchedAt: number;
-  fetching: Promise<void>;
+  fetching: Promise<unknown>;
 }
 
 export class Listings {
@@ -21,22 +21,28 @@ export class Listings {
 
   constructor(private readonly fetch: typeof globalThis.fetch) {}
 
+  /** Asks now, and keeps the answer. */
+  async list(endpoint: ResolvedEndpoint, credentials: Credentials): Promise<ListedModel[]> {
+    const cached = this.cachedFor(endpoint, credentials);
+    cached.fetchedAt = Date.now();
+    try {
+      cached.models = await listModels(endpoint, credentials, this.fetch);
+      return cached.models;
+    } catch (error) {
+      // A server that is down or still loading its model will have a list soon.
+      if (hasCode(error, 'Unreachable', 'Unavailable')) cached.fetchedAt = 0;
+      throw error;
+    }
+  }
+
   /** Starts to fetch the list if it is old. The function that is returned gives the model's entry. */
   prefetch(endpoint: ResolvedEndpoint, credentials: Credentials, id: string): () => Promise<ListedModel | undefined> {
-    const key = JSON.stringify([endpoint.api, endpoint.baseUrl, credentials]);
-    const cached = this.cache.get(key) ?? { models: [], fetchedAt: 0, fetching: Promise.resolve() };
-    this.cache.set(key, cached);
+    const cached = this.cachedFor(endpoint, credentials);
     // A local server can be restarted with another context size at any time, and costs nothing to ask.
     const mayHaveChanged = isLocal(endpoint) && findModel(endpoint, cached.models, id)?.contextWindow !== undefined;
     if (mayHaveChanged || Date.now() - cached.fetchedAt > FRESH_MS) {
-      cached.fetchedAt = Date.now();
-      cached.fetching = listModels(endpoint, credentials, this.fetch).then(
-        (models) => void Object.assign(cached, { models }),
-        (error: unknown) => {
-          // A server that is down or still loading its model will have a list soon.
-          if (isLocal(endpoint) && mayPass(error)) cached.fetchedAt = 0;
-          console.error(`${endpoint.name} gave no list of its models. ${messageOf(error)}`);
-        },
+      cached.fetching = this.list(endpoint, credentials).catch((error: unknown) =>
+        console.error(`${endpoint.name} gave no list of its models. ${messageOf(error)}`),
       );
     }
     return async () => {
@@ -44,6 +50,11 @@ export class Listings {
       return findModel(endpoint, cached.models, id);
     };
   }
-}
 
-const mayPass = (error: unknown): boolean => hasCode(error, 'Unreachable', 'Unavailable');
+  private cachedFor({ api, baseUrl }: ResolvedEndpoint, credentials: Credentials): Cached {
+    const key = JSON.stringify([api, baseUrl, credentials]);
+    const cached = this.cache.get(key) ?? { models: [], fetchedAt: 0, fetching: Promise.resolve() };
+    this.cache.set(key, cached);
+    return cached;
+  }
+}

@@ -45,6 +45,7 @@ export function apply(state: SessionState, entry: Entry): void {
       const { seq: _seq, type: _type, at: _at, command: _command, ...changed } = entry;
       Object.assign(state.settings, JSON.parse(JSON.stringify(changed)));
       if (changed.model) state.withheldTools = [];
+      if (changed.model && state.turn) state.turn.learnedWindow = undefined;
       break;
     }
     case 'answer':
@@ -119,7 +120,7 @@ function openTurn(state: SessionState): void {
 
 /** The person has spoken, so the counts that pause a runaway start again. */
 function resetLimits({ turn }: SessionState): void {
-  if (turn) Object.assign(turn, { rounds: 0, cost: 0, tokens: 0, repeats: 0, unusable: 0 });
+  if (turn) Object.assign(turn, { rounds: 0, cost: 0, assumedCost: 0, tokens: 0, repeats: 0, unusable: 0 });
 }
 
 export function titleOf(text: string): string {
@@ -189,14 +190,15 @@ function closeRequest(state: SessionState, usage?: Usage): void {
   };
   if (!state.turn) return;
   state.turn.cost += usage.cost ?? 0;
+  if (usage.assumedCost) state.turn.assumedCost = (state.turn.assumedCost ?? 0) + usage.assumedCost;
   state.turn.tokens += usage.input - usage.cached + usage.output;
   state.turn.failure = undefined;
 }
 
-/** The size of the context window is kept with its model, so that it is forgotten when the model changes. */
-function noteWindow(state: SessionState, tokens: number | undefined): void {
+/** The size of the context window is kept with its model, and forgotten when the model changes or a request exceeds it. */
+function noteWindow(state: SessionState, tokens: number | undefined, used: number): void {
   const model = state.request?.model;
-  if (tokens === undefined && state.windowModel === model) return;
+  if (tokens === undefined && state.windowModel === model && used <= (state.contextWindow ?? 0)) return;
   state.contextWindow = tokens;
   state.windowModel = model;
 }
@@ -205,13 +207,14 @@ function applyReply(state: SessionState, { seq, parts, usage, contextWindow, unu
   const asWritten = parts.map(asTheModelWroteIt);
   if (parts.length > 0)
     extendContext(state, [{ role: 'assistant', seq, model: state.request?.model ?? '', parts: asWritten }]);
-  noteWindow(state, contextWindow);
+  noteWindow(state, contextWindow, usage.input);
   closeRequest(state, usage);
   state.measured = usage.input > 0 && parts.length > 0 ? { tokens: usage.input + usage.output, seq } : undefined;
   const calls = parts.filter((part) => part.type === 'call');
   openCalls(state, calls, 'model');
   state.due = calls.length > 0 || state.unread || unusable !== undefined;
   if (!state.turn) return;
+  if (usage.input > (state.turn.learnedWindow ?? 0)) state.turn.learnedWindow = undefined;
   state.turn.rounds++;
   state.turn.failures = 0;
   state.turn.unusable = unusable ? state.turn.unusable + 1 : 0;
@@ -230,10 +233,10 @@ function applyFailure(
   state: SessionState,
   { seq, kind, message, retryAt, tool, contextWindow }: EntryOf<'failure'>,
 ): void {
-  if (contextWindow) noteWindow(state, contextWindow);
   closeRequest(state);
   if (tool) state.withheldTools.push(tool);
   if (!state.turn) return;
+  if (contextWindow) state.turn.learnedWindow = contextWindow;
   // Leaving a tool out is progress, and a server may have more bad tools than a request has retries.
   if (!tool) state.turn.failures++;
   state.turn.failure = { seq, kind, message, retryAt };

@@ -45,12 +45,16 @@ const Turn = z.object({
   /** Counted from the person's latest message or answer, for the limits that pause a runaway session. */
   rounds: z.int(),
   cost: z.number(),
+  /** What replies with no known price would have cost at an assumed one. */
+  assumedCost: z.number().optional(),
   tokens: z.number(),
   repeats: z.int(),
   /** Replies in a row that neither answered nor made a call that could run. */
   unusable: z.int(),
   /** What the model has yet to be told about the latest of them. */
   correction: z.string().optional(),
+  /** The size of the context, as an error stated it. A server's limit can be raised, so it is kept for this turn only. */
+  learnedWindow: z.number().optional(),
   /** Requests that have failed in a row, and the last of them. */
   failures: z.int(),
   failure: z.object({ seq: z.int(), kind: z.string(), message: z.string(), retryAt: z.number().optional() }).optional(),

@@ -85,7 +85,8 @@ export class Cursor {
   private each(closer: string, read: () => void): void {
     while (!this.take(closer)) {
       read();
-      if (!this.take(',') && !this.sees(closer)) throw this.expected(`"," or "${closer}"`);
+      if (!this.take(',') && !this.sees(closer))
+        throw this.expected(`"," or "${closer}" (a quote inside a string needs a backslash)`);
     }
   }
 

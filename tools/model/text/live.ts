@@ -8,11 +8,15 @@ type Channel = 'text' | 'reasoning';
 
 /** The end of the text so far may be the first half of a tag. */
 const PARTIAL_TAG = /[<[◁][^\s]{0,60}$/;
+/** A model can loop on white space or on a tag. These limits keep the cost of each chunk from growing with the reply. */
+const MAX_LEADING_CHARACTERS = 200;
+const MAX_QUOTED_CALLS = 50;
 
 export class LiveText {
   private state: 'start' | Channel | 'answer' | 'held' = 'start';
   private pending = '';
   private shown = '';
+  private quotedCalls = 0;
 
   constructor(private readonly emit: (text: string, channel: Channel) => void) {}
 
@@ -40,7 +44,9 @@ export class LiveText {
     if (tag) {
       this.pending = this.pending.slice(tag.length);
       this.state = 'reasoning';
-    } else if (this.pending.replace(PARTIAL_TAG, '').trim()) this.state = 'text';
+    } else if (this.pending.length > MAX_LEADING_CHARACTERS || this.pending.replace(PARTIAL_TAG, '').trim()) {
+      this.state = 'text';
+    }
   }
 
   private readReasoning(): void {
@@ -53,7 +59,8 @@ export class LiveText {
 
   private readText(): void {
     const start = this.pending.search(CALL_START);
-    const isCall = start >= 0 && !isQuoted(this.shown + this.pending.slice(0, start));
+    const isCall =
+      start >= 0 && (++this.quotedCalls > MAX_QUOTED_CALLS || !isQuoted(this.shown + this.pending.slice(0, start)));
     this.release(isCall ? start : undefined, 'text');
     if (isCall) this.state = 'held';
   }
