@@ -132,6 +132,7 @@ describe('a call written as text', () => {
 
   test('to a tool that does not exist is passed on, for the harness to answer', () => {
     expect(read('<tool_call>{"name": "bash", "arguments": {}}</tool_call>')).toMatchObject([{ name: 'bash' }]);
+    expect(read(fenced(JSON_CALL.replace('shell', 'bash')))).toEqual([{ ...CALL, name: 'bash' }]);
   });
 
   test('that is an empty list is no call', () => {

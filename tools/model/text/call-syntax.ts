@@ -91,10 +91,16 @@ export function* callRuns(text: string, schemas: Schemas): Generator<CallRun> {
     const marked = new Cursor(text, head.index).match(AT.head) !== undefined || /tool|function|[|｜]/i.test(wrappers);
     const run = { start: head.index - wrappers.length, marked, ...readRun(new Cursor(text, head.index), schemas) };
     const names = [...run.calls, ...(run.broken ? [run.broken] : [])].map(({ name }) => name);
-    if (!names.some((name) => marked || schemas.has(name))) continue;
+    if (!names.some((name) => marked || schemas.has(name)) && !isWholeReply(text, run)) continue;
     done = run.end;
     yield run;
   }
+}
+
+/** A reply that is nothing but a name with arguments is a call, even if no tool has that name. */
+function isWholeReply(text: string, { start, end, calls }: CallRun): boolean {
+  const hasArguments = calls.some(({ args }) => Object.keys(args).length > 0);
+  return hasArguments && /^(```\w*)?$/.test(text.slice(0, start).trim()) && !text.slice(end).trim();
 }
 
 function readRun(cursor: Cursor, schemas: Schemas): Pick<CallRun, 'end' | 'calls' | 'broken'> {
