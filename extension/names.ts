@@ -9,7 +9,7 @@ import { oneLine } from './wording';
 /** The nodes whose ids end in a random part, by the part before it. */
 const CLIENTS = new Map([
   ['editor', 'editor window'],
-  ['buffers', 'unsaved files'],
+  ['buffers', 'buffer watcher'],
   ['cli', 'logos command'],
 ]);
 const SESSION_ID = /(?<![\w/\\-])(?:session:)?([0-9a-f]{10}(?:-c\d+-\d+)*)(?![\w/\\-])/g;
@@ -24,9 +24,9 @@ export function nodeName(id: string, titles: Titles, servers: ListedServer[] = [
   return (id.includes(':') && CLIENTS.get(id.slice(0, id.indexOf(':')))) || id;
 }
 
-/** The file that declares a server, from the workspace's root if it lies inside. */
+/** The file that declares a server: from the workspace's root if it lies inside, and else the end of its path. */
 export const serverFile = (root: string, { source }: ListedServer): string =>
-  isInside(root, source) ? relative(root, source).replaceAll(sep, '/') : source;
+  isInside(root, source) ? relative(root, source).replaceAll(sep, '/') : `…/${source.split(sep).slice(-2).join('/')}`;
 
 /** Replaces the id of each known session in a text with its title. */
 export const withTitles = (text: string, titles: Titles): string =>

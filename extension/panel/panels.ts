@@ -62,11 +62,12 @@ export class Panels {
   async move(to: Location): Promise<void> {
     const candidates = [...this.open.values()].filter(({ surface }) => surface.location !== to);
     const panel = candidates.at(-1);
+    const session = (panel ?? this.latest)?.session;
     this.moving = true;
     try {
       panel?.surface.close();
       await vscode.workspace.getConfiguration().update(LOCATION, to, vscode.ConfigurationTarget.Global);
-      await (panel ? this.show(panel.session) : this.blank());
+      await (session ? this.show(session) : this.blank());
     } finally {
       this.moving = false;
     }

@@ -54,7 +54,7 @@ export async function shareBuffers(host: Host, { workspace, runtime }: Bus): Pro
     told = unsaved;
   };
   host.addDisposables(
-    () => peer.close(),
+    () => void peer.leave(),
     vscode.workspace.onDidOpenTextDocument(tell),
     vscode.workspace.onDidChangeTextDocument(tell),
     vscode.workspace.onDidSaveTextDocument(tell),

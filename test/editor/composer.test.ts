@@ -8,6 +8,9 @@ import { Panel } from './support/panel';
 import { byPrompt, heldCommand } from './support/tasks';
 
 const editor = await useEditor({
+  // The other files leave their screenshots in a dark, wide window.
+  settings: { 'workbench.colorTheme': 'Light Modern' },
+  viewport: { width: 1000, height: 800 },
   files: {
     '.env': 'KEY=hunter2\n',
     'src/cart.js': 'the cart\n',

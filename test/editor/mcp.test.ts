@@ -114,5 +114,9 @@ test("the editor's own chat can start the bus's server, and finds its tools", as
   await editor.command('MCP: List Servers');
   await editor.pick(/^Logos/);
   await editor.pick('Start Server');
+  // The Output view that opens with the start may do so before the server's channel exists.
+  await editor.command('MCP: List Servers');
+  await editor.pick(/^Logos/);
+  await editor.pick('Show Output');
   await page.locator('.view-line', { hasText: /Discovered.\d+.tools/ }).waitFor();
 });
