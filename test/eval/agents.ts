@@ -1,9 +1,9 @@
 /** How each agent is set up and run, and how its calls are read from its output. Both keep their own prompts and tools. */
 import { execSync } from 'node:child_process';
 import { existsSync } from 'node:fs';
-import { dirname, join, resolve } from 'node:path';
+import { join, resolve } from 'node:path';
 import * as z from 'zod';
-import { codeServerIn } from '../editor/support/programs';
+import { installed } from '../live/support/programs';
 import { INSIDE, type Job } from './jail';
 import { writeFiles } from './task';
 
@@ -59,8 +59,8 @@ const pi: Agent = {
       'pi/settings.json': JSON.stringify({ compaction, httpIdleTimeoutMs: 3_600_000 }),
     });
     return {
-      // pi needs Node 22, which code-server brings along.
-      node: Number.parseInt(process.versions.node, 10) >= 22 ? process.execPath : codeServerIn(dirname(home)).program,
+      // pi needs Node 22.
+      node: Number.parseInt(process.versions.node, 10) >= 22 ? process.execPath : installed('node'),
       args: [cli, '--offline', '--mode', 'json', '--model', `eval/${model}`, prompt],
       env: { PI_CODING_AGENT_DIR: `${INSIDE}/home/pi` },
       readable: [join(PEERS, 'node_modules')],

@@ -1,4 +1,4 @@
-/** Installs the programs of the live tests from conda-forge, once, into the cache. */
+/** Installs the programs of the live tests and the evaluation from conda-forge, once, into the cache. */
 import { execFileSync } from 'node:child_process';
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
@@ -8,6 +8,7 @@ const PACKAGES = {
   'llama-server': { folder: 'llama.cpp', spec: 'llama.cpp=9222=cpu*' },
   'llama-quantize': { folder: 'llama.cpp', spec: 'llama.cpp=9222=cpu*' },
   ollama: { folder: 'ollama', spec: 'ollama=0.24.0=cpu*' },
+  node: { folder: 'node22', spec: 'nodejs=22' },
   hf: { folder: 'hf', spec: 'huggingface_hub' },
 };
 
