@@ -6,7 +6,7 @@ import { isDeepStrictEqual } from 'node:util';
 import { Command } from 'commander';
 import * as z from 'zod';
 import { onPath } from '../editor/support/programs';
-import { MODEL, modelFile, TRAINED_CONTEXT } from '../live/support/model';
+import { CAPABLE, modelFile, TRAINED_CONTEXT } from '../live/support/model';
 import { Ollama } from '../live/support/ollama';
 import { AgentName } from './agents';
 import { attempt, type Limits, Score } from './attempt';
@@ -106,16 +106,17 @@ async function main(): Promise<void> {
     rounds: rounds ?? 5,
     minutes,
   };
-  const gguf = await modelFile();
+  const name = CAPABLE.toLowerCase();
+  const gguf = await modelFile(CAPABLE);
   const home = mkdtempSync(join(tmpdir(), 'logos-ollama-'));
   const ollama = await Ollama.start(home);
   const cleanUp = (): Promise<void> => ollama.kill().finally(() => rmSync(home, { recursive: true, force: true }));
   for (const signal of ['SIGINT', 'SIGTERM']) process.once(signal, () => cleanUp().finally(() => process.exit(1)));
   try {
-    await ollama.addModel(MODEL, gguf, 'tools', { num_ctx: limits.contextWindow, num_predict: limits.maxOutputTokens });
+    await ollama.addModel(name, gguf, 'tools', { num_ctx: limits.contextWindow, num_predict: limits.maxOutputTokens });
     await evaluate(
       tasks,
-      { baseUrl: `${ollama.origin}/v1`, model: MODEL, temperature: temperature ?? 0 },
+      { baseUrl: `${ollama.origin}/v1`, model: name, temperature: temperature ?? 0 },
       limits,
       options,
     );

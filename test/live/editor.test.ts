@@ -8,11 +8,12 @@ import install from '../editor/support/install';
 import { Editor } from '../editor/support/open-editor';
 import { eventually } from '../support/eventually';
 import { ollama } from './support/backends';
+import { CAPABLE } from './support/model';
 import { answerOf, during, startLive } from './support/sessions';
 
 test('the model calls a command, its harness is killed, and Resume finishes the turn with the real output', async () => {
   onTestFinished(install());
-  const { box } = await startLive(ollama, 'tools', {
+  const { box } = await startLive(ollama, CAPABLE, 'tools', {
     runtime: join(process.env.LOGOS_INSTALLED, 'dist'),
     files: { 'check.sh': 'echo run >> runs\nuntil [ -s go ]; do sleep 0.1; done\necho "build: $(cat go)"\n' },
   });

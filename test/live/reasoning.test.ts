@@ -2,12 +2,13 @@
 import { expect, onTestFinished, test } from 'vitest';
 import { askModel } from '../../tools/lib/contracts/model';
 import { BACKENDS } from './support/backends';
+import { CAPABLE } from './support/model';
 import { startLive } from './support/sessions';
 
 test.each(BACKENDS)(
   '$name is sent earlier reasoning, and new reasoning is kept apart from the answer',
   async (backend) => {
-    const { box, config } = await startLive(backend, 'thinking');
+    const { box, config } = await startLive(backend, CAPABLE, 'thinking');
     onTestFinished(() => box.dispose());
     const { model } = config;
     const question = (country: string, seq: number) => ({

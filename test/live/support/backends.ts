@@ -1,7 +1,7 @@
-/** The two servers behind one interface, each serving the live model. */
+/** The two servers behind one interface, each serving a live model. */
 import { readFileSync } from 'node:fs';
 import { freePort } from '../../support/free-port';
-import { MODEL, modelFile } from './model';
+import { type Model, modelFile } from './model';
 import { Ollama } from './ollama';
 import { installed } from './programs';
 import { ServerProcess, type Template, THREADS, TIMEOUT_MS, templatePath } from './server';
@@ -21,13 +21,13 @@ export interface Served {
 export interface Backend {
   name: string;
   /** `home` is a scratch folder. */
-  serve(template: Template, home: string): Promise<Served>;
+  serve(model: Model, template: Template, home: string): Promise<Served>;
 }
 
-function configFor(api: string, { origin }: ServerProcess): Served['config'] {
+function configFor(api: string, model: Model, { origin }: ServerProcess): Served['config'] {
   const seconds = TIMEOUT_MS / 1000;
   const limits = { firstTokenSeconds: seconds, silenceSeconds: seconds, maxOutputTokens: MAX_OUTPUT_TOKENS };
-  return { model: `live/${MODEL}`, endpoints: { live: { api, baseUrl: `${origin}/v1`, ...limits } } };
+  return { model: `live/${model}`, endpoints: { live: { api, baseUrl: `${origin}/v1`, ...limits } } };
 }
 
 const lastLogged = ({ log }: ServerProcess, pattern: RegExp): number =>
@@ -35,11 +35,11 @@ const lastLogged = ({ log }: ServerProcess, pattern: RegExp): number =>
 
 export const llamaCpp: Backend = {
   name: 'llama.cpp',
-  async serve(template, home) {
+  async serve(model, template, home) {
     const port = await freePort();
     const command = [
       installed('llama-server'),
-      ...['--model', await modelFile(), '--alias', MODEL, '--chat-template-file', templatePath(template, 'jinja')],
+      ...['--model', await modelFile(model), '--alias', model, '--chat-template-file', templatePath(template, 'jinja')],
       ...['--host', '127.0.0.1', '--port', String(port), '--offline', '--no-warmup'],
       ...['--ctx-size', String(CONTEXT), '--parallel', '1', '--temp', '0'],
       ...(THREADS ? ['--threads', THREADS] : []),
@@ -51,22 +51,22 @@ export const llamaCpp: Backend = {
       const evaluated = lastLogged(server, /prompt eval time = .* \/ +(\d+) tokens/g);
       return lastLogged(server, /task\.n_tokens = (\d+)/g) - evaluated;
     };
-    return { server, config: configFor('openai-compatible', server), reusedTokens };
+    return { server, config: configFor('openai-compatible', model, server), reusedTokens };
   },
 };
 
 export const ollama: Backend = {
   name: 'Ollama',
-  async serve(template, home) {
-    const gguf = await modelFile();
+  async serve(model, template, home) {
+    const gguf = await modelFile(model);
     // Its replies do not count cached tokens, but its debug log does.
     const server = await Ollama.start(home, { OLLAMA_DEBUG: '1', OLLAMA_CONTEXT_LENGTH: String(CONTEXT) });
-    await server.addModel(MODEL, gguf, template, {}).catch(async (error: unknown) => {
+    await server.addModel(model, gguf, template, {}).catch(async (error: unknown) => {
       await server.kill();
       throw error;
     });
     const reusedTokens = (): number => lastLogged(server, /loading cache slot.* used=(\d+)/g);
-    return { server, config: configFor('ollama', server), reusedTokens };
+    return { server, config: configFor('ollama', model, server), reusedTokens };
   },
 };
 

@@ -1,14 +1,18 @@
-/** The live model: downloaded from Hugging Face, converted by Ollama and quantised by llama.cpp, once. */
+/** The live models: downloaded from Hugging Face, converted by Ollama and quantised by llama.cpp, once. */
 import { execFileSync } from 'node:child_process';
 import { existsSync, mkdirSync, mkdtempSync, readFileSync, renameSync, rmSync } from 'node:fs';
-import { basename, join } from 'node:path';
+import { join } from 'node:path';
 import * as z from 'zod';
 import { CACHE } from '../../editor/support/programs';
 import { Ollama } from './ollama';
 import { installed } from './programs';
 
-/** The templates and the tokenizer's name suit the SmolLM2 family. Only its 1.7B model was trained to call tools. */
-const REPOSITORY = process.env.LOGOS_LIVE_MODEL ?? 'HuggingFaceTB/SmolLM2-1.7B-Instruct';
+/** The smallest of its family that was trained to call tools. */
+export const CAPABLE = 'SmolLM2-1.7B-Instruct';
+/** A tenth of the work, for tests that need a real server and no skill. */
+export const TINY = 'SmolLM2-135M-Instruct';
+export type Model = typeof CAPABLE | typeof TINY;
+
 const FILES = [
   'config.json',
   'model.safetensors',
@@ -17,22 +21,23 @@ const FILES = [
   'special_tokens_map.json',
 ];
 
-export const MODEL = basename(REPOSITORY).toLowerCase();
 export const TRAINED_CONTEXT = 8192;
 
 const Manifest = z.object({ layers: z.array(z.object({ mediaType: z.string(), digest: z.string() })) });
 
 /** The path of the model's GGUF file, which is made first if it is missing. */
-export async function modelFile(): Promise<string> {
+export async function modelFile(model: Model): Promise<string> {
   const folder = join(CACHE, 'models');
-  const path = join(folder, `${MODEL}-q8_0.gguf`);
+  const path = join(folder, `${model.toLowerCase()}-q8_0.gguf`);
   if (existsSync(path)) return path;
   mkdirSync(folder, { recursive: true });
   const scratch = mkdtempSync(join(folder, 'converting-'));
   try {
-    console.log(`Downloading and converting ${REPOSITORY}`);
+    console.log(`Downloading and converting ${model}`);
     const source = join(scratch, 'source');
-    execFileSync(installed('hf'), ['download', REPOSITORY, ...FILES, '--local-dir', source], { stdio: 'inherit' });
+    execFileSync(installed('hf'), ['download', `HuggingFaceTB/${model}`, ...FILES, '--local-dir', source], {
+      stdio: 'inherit',
+    });
     const quantised = join(scratch, 'quantised.gguf');
     // Ollama's converter does not know this tokenizer, and names one that splits numbers and punctuation differently.
     const tokenizer = ['--override-kv', 'tokenizer.ggml.pre=str:smollm'];
@@ -52,6 +57,6 @@ async function convert(source: string, home: string): Promise<string> {
   const manifest = join(home, 'models/manifests/registry.ollama.ai/library/converted/latest');
   const { layers } = Manifest.parse(JSON.parse(readFileSync(manifest, 'utf8')));
   const weights = layers.find(({ mediaType }) => mediaType.endsWith('.model'));
-  if (!weights) throw new Error(`Ollama stored no weights for ${REPOSITORY}. See ${ollama.log}.`);
+  if (!weights) throw new Error(`Ollama stored no weights for ${source}. See ${ollama.log}.`);
   return join(home, 'models/blobs', weights.digest.replace(':', '-'));
 }

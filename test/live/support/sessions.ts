@@ -5,6 +5,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { sessionIds } from '../../../tools/lib/sessions/folder';
 import { Sandbox, type SandboxOptions } from '../../support/sandbox';
 import type { Backend, Served } from './backends';
+import type { Model } from './model';
 import { type Template, TIMEOUT_MS } from './server';
 
 export interface Live extends Served {
@@ -12,10 +13,15 @@ export interface Live extends Served {
 }
 
 /** Disposing of the sandbox ends the server, and keeps the transcripts in test-results/live. */
-export async function startLive(backend: Backend, template: Template, options: SandboxOptions = {}): Promise<Live> {
+export async function startLive(
+  backend: Backend,
+  model: Model,
+  template: Template,
+  options: SandboxOptions = {},
+): Promise<Live> {
   const box = await Sandbox.create(options);
   try {
-    const served = await backend.serve(template, join(box.folder, 'server'));
+    const served = await backend.serve(model, template, join(box.folder, 'server'));
     box.onDispose(() => served.server.kill());
     box.onDispose(() => keepTranscripts(box, backend));
     box.configure(served.config);
