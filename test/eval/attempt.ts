@@ -41,7 +41,7 @@ export interface Attempt {
 const PORT = 18_080;
 const TEST_TIMEOUT_MS = 60_000;
 
-/** Throws if the model gave no reply at all, which says nothing about the agent. */
+/** Throws if the endpoint was down, out of credit or never answered, which says nothing about the agent. */
 export async function attempt(agent: AgentName, task: Task, endpoint: Endpoint, limits: Limits): Promise<Attempt> {
   const { rounds: maxRounds, minutes, ...sizes } = limits;
   const folder = mkdtempSync(join(tmpdir(), 'logos-eval-'));
@@ -58,7 +58,9 @@ export async function attempt(agent: AgentName, task: Task, endpoint: Endpoint, 
     const args = [`${INSIDE}/bridge.cjs`, `${INSIDE}/model.sock`, String(PORT), realpathSync(job.node), ...job.args];
     const deadline = AbortSignal.timeout(minutes * 60_000);
     const output = await runJailed(folder, { ...job, args }, AbortSignal.any([deadline, meter.exhausted]));
-    if (meter.rounds === 0) throw new Error(`${agent} got no reply from the model. ${meter.failure ?? output.stderr}`);
+    // A request that is refused as bad, such as one that overflows the context, is the agent's own doing.
+    if (meter.rounds === 0 || (meter.failure && meter.failure.status !== 400))
+      throw new Error(`${agent} got no reply from the model. ${meter.failure?.text ?? output.stderr}`);
     const ending = meter.exhausted.aborted ? 'round limit' : deadline.aborted ? 'time limit' : 'ended';
 
     const test = { node: process.execPath, args: testArguments(task) };

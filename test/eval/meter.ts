@@ -26,13 +26,13 @@ export class Meter {
   /** Each request, with the reply as it came. */
   readonly exchanges: { request: unknown; reply: string }[] = [];
   /** Why the latest request got no reply. */
-  failure: string | undefined;
+  failure: { status?: number; text: string } | undefined;
   private readonly limit = new AbortController();
   /** Aborts when the agent asks for a round too many. */
   readonly exhausted = this.limit.signal;
   private readonly server = createServer((request, response) => {
     this.forward(request, response).catch((error: unknown) => {
-      if (!response.destroyed) this.failure = String(error);
+      if (!response.destroyed) this.failure = { text: String(error) };
       response.destroy();
     });
   });
@@ -74,7 +74,7 @@ export class Meter {
       exchange.reply += text;
       response.write(text);
     }
-    this.failure = status === 200 ? undefined : `HTTP ${status}: ${exchange.reply}`;
+    this.failure = status === 200 ? undefined : { status, text: `HTTP ${status}: ${exchange.reply}` };
     this.count(exchange.reply);
     response.end();
   }
