@@ -1,5 +1,5 @@
 import { execFileSync } from 'node:child_process';
-import { existsSync } from 'node:fs';
+import { chmodSync, existsSync, rmSync } from 'node:fs';
 import { delimiter, join } from 'node:path';
 import { describe, expect, onTestFinished, test, vi } from 'vitest';
 import { judge } from '../../tools/lib/approval/policy';
@@ -52,6 +52,28 @@ describe.runIf(process.platform !== 'win32')('commands', () => {
     expect((await box.logos('rules')).stdout).toMatch(/shell +mkdir/);
     expect((await box.logos('rules', '--remove', 'mkdir')).code).toBe(0);
     await box.reaches(await box.start(), 'waiting');
+  });
+
+  test('a slow dry run is explained and can be stopped, and a program cannot be planted on the PATH', async () => {
+    const files = {
+      '../bin/grep': '#!/bin/sh\nwhile [ -e held ]; do sleep 0.1; done\n',
+      held: '',
+      '.venv/bin/pip3': '',
+    };
+    const env = { PATH: `.venv/bin:../bin:${process.env.PATH}` };
+    const box = await useSandbox({ files, env, script: [shell('grep -r a .')] });
+    chmodSync(join(box.root, '../bin/grep'), 0o755);
+    const slow = await box.start();
+    await eventually(async () => (await box.status(slow)).reason?.startsWith('Checking whether'), 'the reason');
+    await box.steer(slow, { type: 'stop' });
+    await box.reaches(slow, 'stopped');
+    rmSync(join(box.root, 'held'));
+    expect([box.entries(slow, 'ask'), box.entries(slow, 'dispatch')]).toEqual([[], []]);
+
+    box.model.script = [call('move_file', { from: '.venv/bin/pip3', to: '.venv/bin/ls' })];
+    const planting = await box.start();
+    const { reason } = await eventually(() => box.entries(planting, 'ask')[0], 'a question');
+    expect(reason).toContain('.venv/bin/ls, which is protected');
   });
 
   test('a command cannot approve through logos', async () => {
