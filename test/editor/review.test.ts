@@ -18,6 +18,9 @@ const editor = await useEditor({
     'doomed.txt': 'keep me\n',
     'badge.txt': 'plain\n',
     'busy.txt': '0\n',
+    'draft.txt': POEM,
+    'tally.txt': 'one\ntwo\nthree\n',
+    'memo.txt': 'a\nb\nc\nd\ne\n',
   },
 });
 const { box, page } = editor;
@@ -93,6 +96,71 @@ test('files that changed while a command ran are listed as such, and restored on
   ]);
   await editor.act(editor.view('Changes').locator('.pane-header'), 'Close Changes');
   await editor.view('Changes').waitFor({ state: 'hidden' });
+});
+
+test('a moved file is one change, whose hunks are kept or reverted, and the review survives a reload', async () => {
+  box.model.script = [
+    call('move_file', { from: 'draft.txt', to: 'final.txt' }),
+    edit('final.txt', 'line 3.', 'third'),
+    edit('final.txt', 'line 9.', 'ninth'),
+  ];
+  await box.run('Finish the draft');
+  box.write('final.txt', box.read('final.txt').replace('line 6.', 'mine'));
+  await choose('Finish the draft', 'Review Changes');
+  await editor.row('Changes', /final\.txt.*moved from draft\.txt · \+2 −2/).waitFor();
+  const lens = (name: string) => page.locator('.editor.modified .codelens-decoration a', { hasText: name });
+  await expect.poll(() => lens('Keep').count()).toBe(3);
+  await lens('Keep').nth(1).click();
+  await editor.row('Changes', '1 of 3 kept').waitFor();
+  await lens('Kept').waitFor();
+  await editor.screenshot('review hunks');
+
+  await editor.reload();
+  await editor.row('Changes', '1 of 3 kept').waitFor();
+  await page.locator('.editor.original .view-line', { hasText: /line.9\./ }).waitFor();
+  await expect.poll(() => lens('Revert').count()).toBe(3);
+  await lens('Revert').last().click();
+  await editor.row('Changes', '1 of 2 kept').waitFor();
+  expect(box.read('final.txt')).toBe(POEM.replace('line 3.', 'third').replace('line 6.', 'mine'));
+
+  await editor.act(editor.row('Changes', 'final.txt'), 'Revert File');
+  await confirm();
+  await editor.view('Changes').getByText('No file differs').waitFor();
+  expect([exists('final.txt'), box.read('draft.txt')]).toEqual([false, POEM.replace('line 6.', 'mine')]);
+});
+
+test('of two commands that changed one file, Revert File takes back the one whose diff is open', async () => {
+  box.model.script = ['s/one/ONE/', 's/three/THREE/'].map((rule) =>
+    call('shell', { command: `sed -i.bak ${rule} tally.txt; rm tally.txt.bak` }),
+  );
+  await box.run('Shout twice');
+  await choose('Shout twice', 'Review Changes');
+  await editor.act(editor.view('Changes').locator('.pane-header'), 'Open All Changes');
+  for (const old of [/^one$/, /^three$/])
+    await page.locator('.multiDiffEntry .editor.original .view-line', { hasText: old }).waitFor({ state: 'attached' });
+  await editor.rows('Changes', 'tally.txt').last().click();
+  await page.locator('.tab.active', { hasText: 'tally.txt (Before ↔ Now)' }).waitFor();
+  await page.locator('.editor-actions').getByRole('button', { name: 'Revert File' }).click();
+  await confirm();
+  await eventually(() => box.read('tally.txt') === 'ONE\ntwo\nthree\n');
+});
+
+test('undo offers to save a file first, previews each overlap, and overwrites only the chosen one', async () => {
+  box.model.script = [edit('memo.txt', 'a\n', 'A\n'), edit('memo.txt', 'e\n', 'E\n')];
+  await box.run('Edit the memo');
+  box.write('memo.txt', 'A\nb\nmine\nd\nE!\n');
+  await editor.openFile('memo.txt');
+  await page.keyboard.type('my ');
+  await page.locator('.tab.dirty').waitFor();
+  await choose('Edit the memo', 'Undo Changes');
+  await editor.press(editor.dialog, 'Save and Continue');
+  await editor.dialog.getByText(/- my A\s+\+ a/).waitFor();
+  await editor.screenshot('review overlaps');
+  await editor.press(editor.dialog, 'Choose…');
+  await editor.pick('line 5');
+  await editor.screenshot('review choose');
+  await page.locator('.quick-input-widget').getByRole('button', { name: 'OK' }).click();
+  await eventually(() => box.read('memo.txt') === 'my A\nb\nmine\nd\ne\n');
 });
 
 test('the read set marks a file once what was shown of it has changed', async () => {

@@ -92,7 +92,7 @@ describe('a write is refused', () => {
       together(confirm('c2'), confirm('c2')),
     );
     expect(codes(id)).toEqual(['ok', 'CrossShardStale', 'ok', 'InvalidArguments']);
-    expect(texts(id)[1]).toContain(`schema.ts was changed by session ${other}`);
+    expect(texts(id)[1]).toContain(`schema.ts was changed by the session “${(await box.status(other)).title}”:`);
     expect(box.read('api.ts')).toBe('get\nput, post\n');
   });
 

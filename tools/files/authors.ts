@@ -1,4 +1,7 @@
-/** Which session last wrote each file. It is a cache, and serves only to say who made a change. */
+/**
+ * The latest writes of each file, to say who has changed it since a session read it. It is a cache. The transcripts
+ * cannot serve here: a write is refused over another that its own harness has not yet recorded.
+ */
 import { join } from 'node:path';
 import * as z from 'zod';
 import { overwriteCache, readStored } from '../../router/base/stored';
@@ -6,23 +9,51 @@ import { hashOf } from '../../router/journal/blobs';
 import type { Workspace } from '../lib/workspace/workspace';
 import { removeOlder } from './disk';
 
-const Written = z.object({ format: z.literal(1), session: z.string(), hash: z.string().nullable() });
+/** `before` and `after` are hashes of the file's bytes. Null means that there was no such file. */
+const Write = z.object({ author: z.string(), before: z.string().nullable(), after: z.string().nullable() });
+type Write = z.infer<typeof Write>;
+const Writes = z.object({ format: z.literal(1), writes: z.array(Write) });
 
+const PERSON = 'the person or another program';
+const REMEMBERED_WRITES = 8;
 const REMEMBERED_MS = 30 * 24 * 60 * 60 * 1000;
 
 const folderOf = ({ stateDir }: Workspace): string => join(stateDir, 'authors');
 const recordOf = (workspace: Workspace, key: string): string => join(folderOf(workspace), hashOf(key).slice(0, 24));
 
-const fingerprint = (text: string | undefined): string | null => (text === undefined ? null : hashOf(text));
+const writesOf = (workspace: Workspace, key: string): Write[] =>
+  readStored(recordOf(workspace, key), Writes, { cache: true })?.writes ?? [];
 
-/** `text` is undefined for a file that is removed. */
-export function noteAuthor(workspace: Workspace, key: string, text: string | undefined, session: string): void {
-  overwriteCache(recordOf(workspace, key), { format: 1, session, hash: fingerprint(text) });
+export function noteWrite(workspace: Workspace, key: string, write: Write): void {
+  const writes = [...writesOf(workspace, key), write].slice(-REMEMBERED_WRITES);
+  overwriteCache(recordOf(workspace, key), { format: 1, writes });
 }
 
-export function lastAuthor(workspace: Workspace, key: string, text: string | undefined): string {
-  const written = readStored(recordOf(workspace, key), Written, { cache: true });
-  return written?.hash === fingerprint(text) ? `session ${written.session}` : 'the person or another program';
+/**
+ * All who have changed a file since it was last as someone saw it, in order. `wasSeen` says whether a version is that
+ * one, and answers true if it cannot tell, so that no one is named on a guess.
+ */
+export function authorsSince(
+  workspace: Workspace,
+  key: string,
+  now: string | null,
+  wasSeen: (hash: string | null) => boolean,
+): string {
+  const writes = writesOf(workspace, key);
+  const authors: string[] = [];
+  let version = now;
+  for (let left = writes.length; ; ) {
+    const write = writes[left - 1];
+    // What lies before the remembered writes is not known.
+    if (!write && writes.length === REMEMBERED_WRITES) break;
+    const isWritten = write !== undefined && write.after === version;
+    authors.unshift(isWritten ? write.author : PERSON);
+    if (!write) break;
+    version = isWritten ? write.before : write.after;
+    if (isWritten) left--;
+    if (wasSeen(version)) break;
+  }
+  return [...new Set(authors)].join(' and ');
 }
 
 export function forgetOldAuthors(workspace: Workspace): void {

@@ -18,7 +18,7 @@ import type { ToolOutput } from '../lib/transcript/output';
 import type { FileRead } from '../lib/transcript/read-set';
 import { isStale } from '../lib/transcript/refusals';
 import { keyOf } from '../lib/workspace/paths';
-import { noteAuthor } from './authors';
+import { noteWrite } from './authors';
 import { load } from './disk';
 import type { Draft } from './draft';
 import { requireWritable } from './ownership';
@@ -228,12 +228,7 @@ async function commitGroup(
   return mapWrites(planned, async ({ keys, planning, ...write }) => {
     stale ??= check ? staleReads(check) : [];
     const refusal = (check && staleFileRefusal(services, check, stale, keys, write.call)) ?? write.shardRefusal;
-    return commitWrite(
-      services,
-      check?.readSet,
-      write,
-      refusal ? { changes: [], texts: [], result: refusal } : await planning,
-    );
+    return commitWrite(services, check?.readSet, write, refusal ? { changes: [], result: refusal } : await planning);
   });
 }
 
@@ -243,7 +238,12 @@ async function commitWrite(
   write: CheckedWrite,
   plan: FilePlan,
 ): Promise<AttemptedWrite> {
-  if (readSet) for (const { key, text } of plan.texts) noteAuthor(workspace, key, text, readSet.session);
+  if (readSet) {
+    const author = readSet.author.title ? `the session “${readSet.author.title}”` : `session ${readSet.session}`;
+    for (const { key, before, after } of plan.changes) {
+      noteWrite(workspace, key, { author, before: before?.hash ?? null, after: after?.hash ?? null });
+    }
+  }
   const outcome = await commitPlan(store, plan, write.call, write.intend);
   if (outcome) readSet?.note(plan.result.delivered);
   // A write with no anchor is answered at once. If a crash made it run again, it would see its own group's changes as stale.

@@ -1,8 +1,8 @@
 /** Compares what one session was shown with the files as they are now, unsaved changes in the editor included. */
 
 import { resolve } from 'node:path';
-import { hasCode } from '../../router/base/errors';
-import { hashOf } from '../../router/journal/blobs';
+import { hasCode, ignoring } from '../../router/base/errors';
+import { blobSize, getBlobIfPresent, hashOf } from '../../router/journal/blobs';
 import type { Peer } from '../../router/peer/peer';
 import { unsavedBuffers, unsavedPaths } from '../lib/contracts/editor';
 import { looksSecret } from '../lib/secrets/names';
@@ -12,7 +12,7 @@ import { contentKey, type FileRead, type View, wasReadAt } from '../lib/transcri
 import { keyOf } from '../lib/workspace/paths';
 import { settledStamp } from '../lib/workspace/stamp';
 import type { Workspace } from '../lib/workspace/workspace';
-import { lastAuthor } from './authors';
+import { authorsSince } from './authors';
 import { load } from './disk';
 import { formatOf } from './format';
 import { bufferText, shownText } from './text';
@@ -27,6 +27,8 @@ export interface FileChange {
 }
 
 const MAX_REMEMBERED = 50_000;
+/** Older versions of a larger file are not read just to name their authors. */
+const MAX_TRACED_BYTES = 1024 * 1024;
 const UNREADABLE = ['NotAFile', 'ENOTDIR', 'ELOOP', 'EACCES', 'EPERM', 'ENOENT'] as const;
 
 /** The stamp of each file at which some views of it were found to hold. */
@@ -77,7 +79,7 @@ export class Comparison {
     const { workspace } = this;
     const path = resolve(workspace.root, key);
     const text = this.textAt(path);
-    const by = this.buffers.has(path) ? 'the person, not yet saved' : lastAuthor(workspace, key, text);
+    const by = this.buffers.has(path) ? 'the person, not yet saved' : this.authorsOf(key, views);
     const change = { path: key, by, gone: text === undefined };
     // The person approved reading a secret's old text only, and a path that has become a link now names an unjudged file.
     if (text === undefined || looksSecret(key) || keyOf(workspace.root, key) !== key) return change;
@@ -93,6 +95,19 @@ export class Comparison {
         views: () => this.keep(updated.views),
       },
     };
+  }
+
+  private authorsOf(key: string, views: View[]): string {
+    const path = resolve(this.workspace.root, key);
+    const format = formatOf(this.workspace, this.peer, path);
+    const wasSeen = (hash: string | null): boolean => {
+      if (hash === null) return false;
+      const isSmall = (blobSize(this.blobs, hash) ?? Number.POSITIVE_INFINITY) <= MAX_TRACED_BYTES;
+      const bytes = isSmall ? getBlobIfPresent(this.blobs, hash) : undefined;
+      return !bytes || this.areIn(views, shownText(bytes, format));
+    };
+    const file = ignoring([...UNREADABLE, 'TooLarge'], () => load(path));
+    return authorsSince(this.workspace, key, file ? hashOf(file.bytes) : null, wasSeen);
   }
 
   private areIn(views: View[], text: string): boolean {

@@ -28,8 +28,6 @@ export interface Proposer {
 export interface FilePlan {
   changes: KeyChange<FileState>[];
   result: ToolOutput;
-  /** What each changed file will show. Undefined for one that is removed. */
-  texts: { key: string; text: string | undefined }[];
 }
 
 /** `files` holds the targets by key. It resolves when the contents that the anchor names are durable. */
@@ -59,7 +57,7 @@ export async function planWrite(
   const made = outcomes.filter(({ target, bytes }) => !bytes || !target.file?.bytes.equals(bytes));
   if (check) for (const { overwrites, source } of made) if (overwrites) requireSeen(check, source);
   const refusal = check && !check.readSet.author.verbatim && placeholderRefusal(made);
-  if (refusal) return { changes: [], texts: [], result: refusal };
+  if (refusal) return { changes: [], result: refusal };
   const changes = made.map(({ target, bytes, source }): KeyChange<FileState> => {
     const { key, file } = target;
     if (file && bytes && (file.stats.mode & 0o222) === 0) {
@@ -73,8 +71,7 @@ export async function planWrite(
   });
   await putBlobs(store.blobsOf(call), contents);
   const result: ToolOutput = { text, details: { diff: draft.diff() } };
-  const texts = made.map((file) => ({ key: file.target.key, text: textInDraft(file) }));
-  return { changes, texts, result: check ? withDeliveries(result, check, outcomes) : result };
+  return { changes, result: check ? withDeliveries(result, check, outcomes) : result };
 }
 
 function requireSeen({ readSet, comparison }: ReadCheck, { key, file, format }: Target): void {

@@ -42,6 +42,7 @@ export function readSetContext({ state }: Session, call?: OpenCall): Author {
     verbatim: confirms?.placeholder,
     owns: settings.owns ?? [],
     parent: header?.parent?.session,
+    title: settings.title,
   };
 }
 

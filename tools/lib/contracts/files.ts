@@ -41,6 +41,8 @@ export const Author = z.object({
   verbatim: z.boolean().optional(),
   owns: z.array(z.string()),
   parent: z.string().optional(),
+  /** By which other sessions are told who wrote. */
+  title: z.string().optional(),
 });
 export type Author = z.infer<typeof Author>;
 
