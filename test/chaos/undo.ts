@@ -122,7 +122,7 @@ export class History {
     return this.onFile(
       (by, file) => {
         const slot = this.random.pick(file.slots);
-        if (slot.layers.length > 1) slot.set(by, slot.layers.at(-2).value);
+        if (slot.layers.length > 1 && slot.layers.length >= slot.seen.length) slot.set(by, slot.layers.at(-2).value);
       },
       { who: 'person' },
     );
@@ -184,7 +184,7 @@ export class History {
       assert.fail(`${what} in ${file.id}: ${JSON.stringify(reported.map(({ before, now }) => ({ before, now })))}`);
     if (!exists.value && exists.fate(selects) !== 'clean') {
       // Someone else has deleted it, so it stays deleted.
-      const isTouched = file.cells.some((cell) => cell.layers.some(({ by }) => selects(by)));
+      const isTouched = file.cells.some((cell) => [...cell.layers, ...cell.seen].some(({ by }) => selects(by)));
       check(reported.length === 0 || isTouched, 'A false overlap');
       return [];
     }

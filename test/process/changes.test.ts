@@ -125,7 +125,7 @@ test('a stale file names each of its authors since it was read, by title', async
   expect(files).toMatchObject([{ by: 'the person or another program and the session “Fix the third”' }]);
 });
 
-test('the files tool goes on answering while a file of 29 MB is undone around a later change', async () => {
+test('a file of 29 MB is undone around a later change, with no work for the files tool but the write', async () => {
   const big = Array.from({ length: 400_000 }, (_, line) => `${line} ${'x'.repeat(68)}\n`).join('');
   box.write('big.txt', `first\n${big}last\n`);
   const id = await run('Edit the big one', edit('big.txt', 'first', 'FIRST'));

@@ -9,8 +9,13 @@ import { hashOf } from '../../router/journal/blobs';
 import type { Workspace } from '../lib/workspace/workspace';
 import { removeOlder } from './disk';
 
-/** `before` and `after` are hashes of the file's bytes. Null means that there was no such file. */
-const Write = z.object({ author: z.string(), before: z.string().nullable(), after: z.string().nullable() });
+/** `before` and `after` name blobs in the folder `blobs`. Null means that there was no such file. */
+const Write = z.object({
+  author: z.string(),
+  blobs: z.string(),
+  before: z.string().nullable(),
+  after: z.string().nullable(),
+});
 type Write = z.infer<typeof Write>;
 const Writes = z.object({ format: z.literal(1), writes: z.array(Write) });
 
@@ -37,7 +42,7 @@ export function authorsSince(
   workspace: Workspace,
   key: string,
   now: string | null,
-  wasSeen: (hash: string | null) => boolean,
+  wasSeen: (blobs: string, hash: string | null) => boolean,
 ): string {
   const writes = writesOf(workspace, key);
   const authors: string[] = [];
@@ -51,7 +56,7 @@ export function authorsSince(
     if (!write) break;
     version = isWritten ? write.before : write.after;
     if (isWritten) left--;
-    if (wasSeen(version)) break;
+    if (wasSeen(write.blobs, version)) break;
   }
   return [...new Set(authors)].join(' and ');
 }

@@ -241,7 +241,12 @@ async function commitWrite(
   if (readSet) {
     const author = readSet.author.title ? `the session “${readSet.author.title}”` : `session ${readSet.session}`;
     for (const { key, before, after } of plan.changes) {
-      noteWrite(workspace, key, { author, before: before?.hash ?? null, after: after?.hash ?? null });
+      noteWrite(workspace, key, {
+        author,
+        blobs: store.blobsOf(write.call),
+        before: before?.hash ?? null,
+        after: after?.hash ?? null,
+      });
     }
   }
   const outcome = await commitPlan(store, plan, write.call, write.intend);

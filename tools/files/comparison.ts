@@ -100,10 +100,10 @@ export class Comparison {
   private authorsOf(key: string, views: View[]): string {
     const path = resolve(this.workspace.root, key);
     const format = formatOf(this.workspace, this.peer, path);
-    const wasSeen = (hash: string | null): boolean => {
+    const wasSeen = (blobs: string, hash: string | null): boolean => {
       if (hash === null) return false;
-      const isSmall = (blobSize(this.blobs, hash) ?? Number.POSITIVE_INFINITY) <= MAX_TRACED_BYTES;
-      const bytes = isSmall ? getBlobIfPresent(this.blobs, hash) : undefined;
+      const isSmall = (blobSize(blobs, hash) ?? Number.POSITIVE_INFINITY) <= MAX_TRACED_BYTES;
+      const bytes = isSmall ? getBlobIfPresent(blobs, hash) : undefined;
       return !bytes || this.areIn(views, shownText(bytes, format));
     };
     const file = ignoring([...UNREADABLE, 'TooLarge'], () => load(path));

@@ -93,8 +93,8 @@ async function changeIn(
   const isSelected = (author: Author): author is Edit => stepOf(author).isSelected;
   // An undo may go back to lines from before the selected edits, which the weave must then know.
   const hasUndo = history.some(({ author }) => author.kind === 'undo');
-  const first = hasUndo ? 1 : history.findIndex(({ author }) => isSelected(author));
-  const [base = history[0], ...versions] = history.slice(first - 1);
+  const firstSelected = history.findIndex(({ author }) => isSelected(author));
+  const [base = history[0], ...versions] = history.slice(hasUndo ? 0 : firstSelected - 1);
   let lines = await disk.linesOf(base.state);
   let lastExisting = lines;
   const weave = new Weave(lines);
@@ -112,7 +112,7 @@ async function changeIn(
   const [only] = hunks;
   const isAdded = only?.before.length === 0 && only.now.length === lines.length;
   // A file that was recognised only by its content may be another one, so it is never removed unasked.
-  const guess = versions.find(({ guessed }) => guessed);
+  const guess = history.slice(firstSelected).find(({ guessed }) => guessed);
   if (isAdded && guess) only.overlap ??= { authors: [guess.author], kept: only.now };
 
   const existing = history.filter((version) => version.state);

@@ -76,8 +76,9 @@ export class EditLog {
     this.seq = seq;
     if (entry.type === 'delta') return;
     this.times.push({ seq, at });
-    if (entry.type === 'request' || entry.type === 'end') this.isWorking = entry.type === 'request';
-    else if (entry.type === 'session') this.header = entry;
+    if (entry.type === 'input' || entry.type === 'resume' || entry.type === 'end')
+      this.isWorking = entry.type !== 'end';
+    if (entry.type === 'session') this.header = entry;
     else if (entry.type === 'input') this.title ||= titleOf(entry.text);
     else if (entry.type === 'settings') this.title = entry.title ?? this.title;
     else if (entry.type === 'reply') {

@@ -214,13 +214,15 @@ class Tracer {
   }
 
   private async mostSimilar<T extends Candidate>(key: string, state: FileState, all: T[]): Promise<T | undefined> {
-    const isNamesake = (other: T): number => Number(posix.basename(other.key) === posix.basename(key));
-    const likely = all.toSorted((a, b) => isNamesake(b) - isNamesake(a));
-    const copy = likely.find((other) => other.hash === state?.hash);
+    const name = posix.basename(key);
+    const namesakesFirst = (some: T[]): T[] => [
+      ...new Set([...some.filter((other) => posix.basename(other.key) === name), ...some]),
+    ];
+    const [copy] = namesakesFirst(all.filter((other) => other.hash === state?.hash));
     if (copy || all.length === 0) return copy;
     const lines = await this.disk.linesOf(state);
     let best: { other?: T; score: number } = { score: SIMILAR };
-    for (const other of likely.slice(0, MAX_COMPARED)) {
+    for (const other of namesakesFirst(all).slice(0, MAX_COMPARED)) {
       const score = similarity(lines, await this.disk.linesOf(await other.state()));
       if (score > best.score) best = { other, score };
     }

@@ -59,8 +59,9 @@ class LogReader {
     try {
       this.position = await readLines(this.transcript, visit, { from: this.position, durable: true });
     } catch (error) {
-      // The session list reports the damage. The edits above it still stand.
+      // The session list reports the damage. The edits above it still stand, and no more will follow.
       if (!(error instanceof DamagedLine)) throw error;
+      this.log.isWorking = false;
     }
     return this.log;
   }

@@ -30,6 +30,8 @@ interface Status {
 /** A status since the version `step`, and the one before that. */
 interface Stage extends Status {
   step: number;
+  /** The step at which it was last added or removed, not counting those that have been rolled back. */
+  since: number;
   previous: Stage | undefined;
 }
 
@@ -149,25 +151,16 @@ export class Weave {
     return runs;
   }
 
-  private set(line: Line, status: Partial<Status>): void {
+  private set(line: Line, status: Partial<Stage>): void {
     if (Object.entries(status).every(([name, value]) => Reflect.get(line, name) === value)) return;
     if (line.step < this.step) Object.assign(line, { previous: { ...line }, step: this.step });
+    if (status.now === !line.now) line.since = this.step;
     Object.assign(line, status);
   }
 
-  /** If the span has held exactly these texts before, takes it back to that time: for an undo, to before an edit that it names. */
+  /** If the span has held exactly these texts before, takes it back to that time. */
   private rollBack(span: Line[], neighbours: Line[], texts: string[], { author, isSelected }: Step): boolean {
     if (span.filter(({ now }) => !now).length < texts.length) return false;
-    const steps = new Set<number>();
-    for (const line of span)
-      for (let stage: Stage = line; stage.previous; stage = stage.previous) steps.add(stage.step - 1);
-    // To delete lines, or to add a brace, is too common to be taken for more than the revert of a hunk's last change.
-    const isTelling = author.kind === 'undo' || texts.some((text) => /\w/.test(text));
-    const recent = [...steps].sort((a, b) => b - a);
-    const isUndone = (step: number): boolean => takesBack(author, this.authors[step]);
-    const candidates = isTelling
-      ? [...recent.filter(isUndone), ...recent]
-      : recent.slice(0, Number(neighbours.length > 0 && span.some(isInHunk)));
     const textAt = (step: number, side: 'now' | 'before'): string[] =>
       span.filter((line) => stageAt(line, step)[side]).map(({ text }) => text);
     const fits = (step: number): boolean =>
@@ -175,13 +168,28 @@ export class Weave {
       !neighbours.some((line) => hasChangedSince(line, step)) &&
       sameLines(textAt(step, 'now'), texts) &&
       (!isSelected || sameLines(textAt(step, 'before'), textOf(span, 'before')));
-    const step = candidates.find(fits);
+    const step = this.earlierSteps(span, neighbours, texts, author).find(fits);
     if (step === undefined) return false;
     for (const line of span) {
-      const { origin, now, before, kept, settled, selected, contestedBy } = stageAt(line, step);
-      this.set(line, { origin, now, before, kept, settled, selected, contestedBy });
+      const { origin, now, before, kept, settled, selected, contestedBy, since } = stageAt(line, step);
+      this.set(line, { origin, now, before, kept, settled, selected, contestedBy, since });
     }
     return true;
+  }
+
+  /** The steps to which a span may have been taken back, the likeliest first. */
+  private earlierSteps(span: Line[], neighbours: Line[], texts: string[], author: Author): number[] {
+    // To delete lines, or to add a brace, is too common to be taken for more than the revert of a hunk's last change.
+    if (author.kind !== 'undo' && !texts.some((text) => /\w/.test(text))) {
+      const last = span.reduce((latest, { since }) => Math.max(latest, since), 0);
+      return neighbours.length > 0 && span.some(isInHunk) ? [last - 1] : [];
+    }
+    const steps = new Set<number>();
+    for (const line of span) {
+      for (let stage: Stage = line; stage.previous; stage = stage.previous) steps.add(stage.step - 1);
+    }
+    const recent = [...steps].sort((a, b) => b - a);
+    return [...recent.filter((step) => takesBack(author, this.authors[step])), ...recent];
   }
 
   private applySelected({ removed, added }: Splice, selected: Status['selected']): void {
@@ -224,7 +232,7 @@ export class Weave {
   }
 }
 
-const newLine = (text: string, status: Status): Line => ({ text, step: 0, previous: undefined, ...status });
+const newLine = (text: string, status: Status): Line => ({ text, step: 0, since: 0, previous: undefined, ...status });
 
 function stageAt(line: Line, step: number): Stage {
   let stage: Stage = line;
