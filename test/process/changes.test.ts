@@ -121,8 +121,15 @@ test('a stale file names each of its authors since it was read, by title', async
   const reader = await run('Read it', call('read_file', { path: 'shared.txt' }));
   box.write('shared.txt', box.read('shared.txt').replace('line 1.', 'mine'));
   await run('Fix the third', edit('shared.txt', 'line 3.', 'third'));
+  await run('Append', call('shell', { command: 'echo more >> shared.txt' }));
   const { files } = await (await box.bus()).peer.request(readSetOf, { session: reader });
-  expect(files).toMatchObject([{ by: 'the person or another program and the session “Fix the third”' }]);
+  const by =
+    'you or another program and the session “Fix the third” and the command “echo more >> shared.txt” of the session “Append”';
+  expect(files).toMatchObject([{ by }]);
+  await box.logos('run', 'And now?', '--session', reader);
+  expect(box.entries(reader, 'notice').at(-1).text).toContain(
+    'changed by the person or another program and the session “Fix the third”:',
+  );
 });
 
 test('a file of 29 MB is undone around a later change, with no work for the files tool but the write', async () => {

@@ -1,6 +1,6 @@
 /**
- * The latest writes of each file, to say who has changed it since a session read it. It is a cache. The transcripts
- * cannot serve here: a write is refused over another that its own harness has not yet recorded.
+ * The latest writes of each file, to tell a model who has changed it since it was read. It is a cache. The account of
+ * changes cannot serve here: a write is refused over another that its own harness has not yet recorded.
  */
 import { join } from 'node:path';
 import * as z from 'zod';

@@ -28,7 +28,7 @@ export interface FileChange {
 
 const MAX_REMEMBERED = 50_000;
 /** Older versions of a larger file are not read just to name their authors. */
-const MAX_TRACED_BYTES = 1024 * 1024;
+export const MAX_TRACED_BYTES = 1024 * 1024;
 const UNREADABLE = ['NotAFile', 'ENOTDIR', 'ELOOP', 'EACCES', 'EPERM', 'ENOENT'] as const;
 
 /** The stamp of each file at which some views of it were found to hold. */
@@ -97,14 +97,18 @@ export class Comparison {
     };
   }
 
+  /** Whether the views are true of this version of their file. */
+  wasSeenAs({ path: key, views }: FileRead, bytes: Buffer): boolean {
+    return this.areIn(views, shownText(bytes, formatOf(this.workspace, this.peer, resolve(this.workspace.root, key))));
+  }
+
   private authorsOf(key: string, views: View[]): string {
     const path = resolve(this.workspace.root, key);
-    const format = formatOf(this.workspace, this.peer, path);
     const wasSeen = (blobs: string, hash: string | null): boolean => {
       if (hash === null) return false;
       const isSmall = (blobSize(blobs, hash) ?? Number.POSITIVE_INFINITY) <= MAX_TRACED_BYTES;
       const bytes = isSmall ? getBlobIfPresent(blobs, hash) : undefined;
-      return !bytes || this.areIn(views, shownText(bytes, format));
+      return !bytes || this.wasSeenAs({ path: key, views }, bytes);
     };
     const file = ignoring([...UNREADABLE, 'TooLarge'], () => load(path));
     return authorsSince(this.workspace, key, file ? hashOf(file.bytes) : null, wasSeen);

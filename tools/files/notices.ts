@@ -1,12 +1,15 @@
 /** Tells a model what changed in its read set, in bounded space. A file whose diff does not fit leaves the read set. */
 import { resolve } from 'node:path';
 import { implement, type Tool } from '../../router/peer/tool';
+import { authorsSinceRead } from '../lib/changes/authors';
+import { unsavedPaths } from '../lib/contracts/editor';
 import { changesIn, type ReadSetEntry, readSetOf } from '../lib/contracts/files';
 import { sessionPaths } from '../lib/sessions/folder';
 import { loadSession } from '../lib/sessions/load';
 import { clipDiff, linesOf } from '../lib/text/lines';
 import { type Delivery, type FileRead, latestReads } from '../lib/transcript/read-set';
-import { Comparison, type FileChange } from './comparison';
+import { Comparison, type FileChange, MAX_TRACED_BYTES } from './comparison';
+import { statsOf } from './disk';
 import type { Services } from './services';
 
 const MAX_CHARACTERS = 12_000;
@@ -56,8 +59,17 @@ export function noticeServices({ workspace, joined, store }: Services): Tool[] {
     implement(readSetOf, async ({ session }) => {
       const files = latestReads((await loadSession(workspace, session)).state.reads);
       const comparison = await Comparison.of(workspace, await joined, sessionPaths(workspace, session).blobs, files);
+      // The account knows of commands and undos too, but nothing of unsaved text.
+      const unsaved = unsavedPaths(await joined);
+      const isTraceable = (path: string): boolean =>
+        !unsaved.has(path) && (statsOf(path)?.size ?? 0) <= MAX_TRACED_BYTES;
+      const stale = new Map(files.filter((file) => !comparison.holds(file)).map((file) => [file.path, file]));
+      const traced = new Set([...stale.keys()].filter((key) => isTraceable(resolve(workspace.root, key))));
+      const authors = await authorsSinceRead(workspace, session, traced, (path, bytes) =>
+        comparison.wasSeenAs({ path, views: stale.get(path)?.views ?? [] }, bytes),
+      );
       const entryFor = (file: FileRead): ReadSetEntry => {
-        const change = comparison.holds(file) ? undefined : comparison.changeIn(file);
+        const change = stale.has(file.path) ? comparison.changeIn(file) : undefined;
         const parts = file.views.every(({ line }) => line) ? comparison.open(file.views) : undefined;
         return {
           path: file.path,
@@ -66,7 +78,7 @@ export function noticeServices({ workspace, joined, store }: Services): Tool[] {
             ?.map(({ line = 1, text }): [number, number] => [line, line + linesOf(text).length - 1])
             .sort(([a], [b]) => a - b),
           stale: change !== undefined,
-          by: change?.by,
+          by: authors.get(file.path) ?? change?.by,
           diff: change?.update && clipDiff(change.update.diff + change.update.excerpts, MAX_CHARACTERS),
         };
       };

@@ -94,22 +94,34 @@ export interface Account extends Selection {
 export async function loadAccount(workspace: Workspace, session: string, scope: UndoScope = {}): Promise<Account> {
   const family = await readFamily(workspace, session);
   const selection = select(family, scope);
-  const since = (selection.edits[0]?.began ?? Number.POSITIVE_INFINITY) - CLOCK_SLACK_MS;
+  const { edits, disk, titleOf } = await loadEdits(
+    workspace,
+    family,
+    selection.edits[0]?.began ?? Number.POSITIVE_INFINITY,
+  );
+  const files = narrow(await remainingChanges(edits, selection.edits, disk, memo), scope);
+  return { ...selection, family, files, disk, titleOf };
+}
+
+/** The edits of files by a family, and by every other session that has been at work since a time. */
+export async function loadEdits(
+  workspace: Workspace,
+  family: Family,
+  since: number,
+): Promise<Pick<Account, 'disk' | 'titleOf'> & { edits: Edit[][] }> {
   const logs = new Map([family.parent, ...family.children].map((log) => [log.session, log]));
   for (const id of sessionIds(workspace)) {
-    const mayHaveEdited = (statsAt(sessionPaths(workspace, id).transcript)?.mtimeMs ?? 0) >= since;
+    const mayHaveEdited = (statsAt(sessionPaths(workspace, id).transcript)?.mtimeMs ?? 0) >= since - CLOCK_SLACK_MS;
     if (mayHaveEdited && !logs.has(id)) logs.set(id, await readLog(workspace, id));
   }
   const edits = editsOf([...logs.values()], FILES_STORE);
-  const disk = new WorkspaceDisk(workspace, edits.flat());
-  const files = narrow(await remainingChanges(edits, selection.edits, disk, memo), scope);
-  return { ...selection, family, files, disk, titleOf: (id) => logs.get(id)?.title || id };
+  return { edits, disk: new WorkspaceDisk(workspace, edits.flat()), titleOf: (id) => logs.get(id)?.title || id };
 }
 
 /** A path may lead through what has become a file. */
 const statsAt = (path: string): Stats | undefined => ignoring(['ENOENT', 'ENOTDIR', 'ELOOP'], () => statSync(path));
 
-export class WorkspaceDisk implements Disk {
+class WorkspaceDisk implements Disk {
   /** Where each content can be had, by hash. */
   private readonly sources = new Map<string, () => Buffer | Promise<Buffer>>();
 
