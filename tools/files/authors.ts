@@ -44,21 +44,21 @@ export function authorsSince(
   now: string | null,
   wasSeen: (blobs: string, hash: string | null) => boolean,
 ): string {
-  const writes = writesOf(workspace, key);
   const authors: string[] = [];
+  const listed = (): string => [...new Set(authors)].join(' and ');
   let version = now;
-  for (let left = writes.length; ; ) {
-    const write = writes[left - 1];
-    // What lies before the remembered writes is not known.
-    if (!write && writes.length === REMEMBERED_WRITES) break;
-    const isWritten = write !== undefined && write.after === version;
-    authors.unshift(isWritten ? write.author : PERSON);
-    if (!write) break;
-    version = isWritten ? write.before : write.after;
-    if (isWritten) left--;
-    if (wasSeen(write.blobs, version)) break;
+  for (const { author, blobs, before, after } of writesOf(workspace, key).reverse()) {
+    if (after !== version) {
+      authors.unshift(PERSON);
+      if (wasSeen(blobs, after)) return listed();
+    }
+    authors.unshift(author);
+    if (wasSeen(blobs, before)) return listed();
+    version = before;
   }
-  return [...new Set(authors)].join(' and ');
+  // It was seen between two changes that no tool made. Only those who wrote after the last of these are sure to be later.
+  authors.unshift(PERSON);
+  return [...new Set(authors.slice(authors.lastIndexOf(PERSON)))].join(' and ');
 }
 
 export function forgetOldAuthors(workspace: Workspace): void {

@@ -64,7 +64,7 @@ export function noticeServices({ workspace, joined, store }: Services): Tool[] {
       const isTraceable = (path: string): boolean =>
         !unsaved.has(path) && (statsOf(path)?.size ?? 0) <= MAX_TRACED_BYTES;
       const stale = new Map(files.filter((file) => !comparison.holds(file)).map((file) => [file.path, file]));
-      const traced = new Set([...stale.keys()].filter((key) => isTraceable(resolve(workspace.root, key))));
+      const traced = [...stale.values()].filter(({ path }) => isTraceable(resolve(workspace.root, path)));
       const authors = await authorsSinceRead(workspace, session, traced, (path, bytes) =>
         comparison.wasSeenAs({ path, views: stale.get(path)?.views ?? [] }, bytes),
       );
