@@ -66,6 +66,7 @@ export class ReferenceFile {
   readonly name: Cell;
   readonly exists: Cell;
   readonly slots: Cell[];
+  wasMovedByHand = false;
 
   constructor(
     readonly id: string,

@@ -103,6 +103,7 @@ export class History {
 
   move() {
     return this.onFile((by, file) => {
+      file.wasMovedByHand ||= by.who === 'person';
       file.name.set(by, `${file.id}-${++this.serial}`);
       if (by.kind === 'command' && this.random.below(2)) this.rewriteSlot(by, file);
     });
@@ -189,9 +190,8 @@ export class History {
       return [];
     }
     if (exists.value && exists.fate(selects) === 'clean') {
-      const wasMovedByHand = name.layers.slice(1).some(({ by }) => by.who === 'person');
       const isShared = slots.some(({ layers }) => layers.slice(1).some(({ by }) => !selects(by)));
-      check(reported.length === 0 || isShared || wasMovedByHand, 'A false overlap');
+      check(reported.length === 0 || isShared || file.wasMovedByHand, 'A false overlap');
       check(reported.length > 0 || !isShared, 'A missed overlap');
       exists.undo(selects, true);
       return reported;

@@ -12,6 +12,7 @@ import { removeOlder } from './disk';
 /** `before` and `after` name blobs in the folder `blobs`. Null means that there was no such file. */
 const Write = z.object({
   author: z.string(),
+  at: z.number(),
   blobs: z.string(),
   before: z.string().nullable(),
   after: z.string().nullable(),
@@ -19,7 +20,7 @@ const Write = z.object({
 type Write = z.infer<typeof Write>;
 const Writes = z.object({ format: z.literal(1), writes: z.array(Write) });
 
-const PERSON = 'the person or another program';
+export const PERSON = 'the person or another program';
 const REMEMBERED_WRITES = 8;
 const REMEMBERED_MS = 30 * 24 * 60 * 60 * 1000;
 
@@ -36,21 +37,24 @@ export function noteWrite(workspace: Workspace, key: string, write: Write): void
 
 /**
  * All who have changed a file since it was last as someone saw it, in order. `wasSeen` says whether a version is that
- * one, and answers true if it cannot tell, so that no one is named on a guess.
+ * one, and answers true if it cannot tell, so that no one is named on a guess. `seenAfter` is a time before which
+ * it was not seen, if one is known.
  */
 export function authorsSince(
   workspace: Workspace,
   key: string,
   now: string | null,
+  seenAfter: number | undefined,
   wasSeen: (blobs: string, hash: string | null) => boolean,
 ): string {
   const authors: string[] = [];
   const listed = (): string => [...new Set(authors)].join(' and ');
   let version = now;
-  for (const { author, blobs, before, after } of writesOf(workspace, key).reverse()) {
+  for (const { author, at, blobs, before, after } of writesOf(workspace, key).reverse()) {
     if (after !== version) {
       authors.unshift(PERSON);
-      if (wasSeen(blobs, after)) return listed();
+      // Equal content further back proves nothing: a checkout or an undo may have brought it back before it was read.
+      if (seenAfter === undefined || at <= seenAfter || wasSeen(blobs, after)) return listed();
     }
     authors.unshift(author);
     if (wasSeen(blobs, before)) return listed();

@@ -243,6 +243,7 @@ async function commitWrite(
     for (const { key, before, after } of plan.changes) {
       noteWrite(workspace, key, {
         author,
+        at: Date.now(),
         blobs: store.blobsOf(write.call),
         before: before?.hash ?? null,
         after: after?.hash ?? null,

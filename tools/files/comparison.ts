@@ -10,7 +10,7 @@ import { textOf, viewOf } from '../lib/sessions/deliveries';
 import { diffHead } from '../lib/text/lines';
 import { contentKey, type FileRead, type View, wasReadAt } from '../lib/transcript/read-set';
 import { keyOf } from '../lib/workspace/paths';
-import { settledStamp } from '../lib/workspace/stamp';
+import { changeTimeOf, settledStamp } from '../lib/workspace/stamp';
 import type { Workspace } from '../lib/workspace/workspace';
 import { authorsSince } from './authors';
 import { load } from './disk';
@@ -111,7 +111,14 @@ export class Comparison {
       return !bytes || this.wasSeenAs({ path: key, views }, bytes);
     };
     const file = ignoring([...UNREADABLE, 'TooLarge'], () => load(path));
-    return authorsSince(this.workspace, key, file ? hashOf(file.bytes) : null, wasSeen);
+    const stamp = views.findLast((view) => view.stamp)?.stamp;
+    return authorsSince(
+      this.workspace,
+      key,
+      file ? hashOf(file.bytes) : null,
+      stamp ? changeTimeOf(stamp) : undefined,
+      wasSeen,
+    );
   }
 
   private areIn(views: View[], text: string): boolean {

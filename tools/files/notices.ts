@@ -8,6 +8,7 @@ import { sessionPaths } from '../lib/sessions/folder';
 import { loadSession } from '../lib/sessions/load';
 import { clipDiff, linesOf } from '../lib/text/lines';
 import { type Delivery, type FileRead, latestReads } from '../lib/transcript/read-set';
+import { PERSON } from './authors';
 import { Comparison, type FileChange, MAX_TRACED_BYTES } from './comparison';
 import { statsOf } from './disk';
 import type { Services } from './services';
@@ -78,7 +79,7 @@ export function noticeServices({ workspace, joined, store }: Services): Tool[] {
             ?.map(({ line = 1, text }): [number, number] => [line, line + linesOf(text).length - 1])
             .sort(([a], [b]) => a - b),
           stale: change !== undefined,
-          by: authors.get(file.path) ?? change?.by,
+          by: traced.includes(file) ? (authors.get(file.path) ?? PERSON) : change?.by,
           diff: change?.update && clipDiff(change.update.diff + change.update.excerpts, MAX_CHARACTERS),
         };
       };

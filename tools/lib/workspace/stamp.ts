@@ -6,6 +6,8 @@ const TICK_MS = { fine: 20, coarse: 2000 };
 
 export const stampOf = ({ ino, size, mtimeMs, ctimeMs }: Stats): string => `${ino} ${size} ${mtimeMs} ${ctimeMs}`;
 
+export const changeTimeOf = (stamp: string): number => Number(stamp.split(' ').at(-1));
+
 /** While this stays the same, so does the file. Undefined if it is missing, or changed too recently to be sure. */
 export function settledStamp(path: string): string | undefined {
   try {
