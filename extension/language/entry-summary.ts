@@ -30,6 +30,8 @@ export function summarise(entry: Entry, callOf: (id: string) => string | undefin
       return [entry.automatic ? 'Resumed automatically' : 'The person pressed Resume'];
     case 'undo':
       return ['Undo', `Takes back the results in entries ${entry.undoes.join(', ')}`];
+    case 'external':
+      return [`An MCP client called ${entry.call.name}`];
     case 'takeover':
       return [`Process ${entry.pid} took over from one that died`];
     case 'prompt':

@@ -42,7 +42,7 @@ export class TranscriptIndex implements JournalIndex {
       const detail = entry.type === 'input' ? label(entry.text) : 'resumed';
       this.turns.push({ name: `Turn ${this.turns.length + 1}`, detail, first: line, last: line, rounds: [] });
     }
-    if (entry.type === 'reply' || entry.type === 'undo') {
+    if (entry.type === 'reply' || entry.type === 'undo' || entry.type === 'external') {
       for (const { id, name, args } of this.state.calls) {
         this.calls.set(id, { label: label(`${name} ${JSON.stringify(args)}`), made: line });
       }
@@ -69,6 +69,8 @@ export class TranscriptIndex implements JournalIndex {
       }
       case 'undo':
         return this.calls.get(entry.calls[0]?.id ?? '')?.result;
+      case 'external':
+        return this.calls.get(entry.call.id)?.result;
       case 'dispatch':
         return this.calls.get(entry.call)?.result;
       case 'ask':

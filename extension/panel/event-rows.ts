@@ -71,6 +71,7 @@ export function eventOf(entry: Entry): EventDescription | undefined {
     case 'request':
     case 'delta':
     case 'ask':
+    case 'external':
     case 'dispatch':
     case 'result':
       return undefined;

@@ -93,6 +93,7 @@ function textsOf(entry: Entry): [row: string, ...texts: (string | undefined)[]][
     case 'answer':
     case 'stop':
     case 'resume':
+    case 'external':
     case 'undo':
     case 'takeover':
     case 'prompt':

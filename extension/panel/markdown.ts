@@ -1,6 +1,6 @@
 /** A transcript as a Markdown document, an entry at a time. */
 import MarkdownIt from 'markdown-it';
-import type { Entry } from '../../tools/lib/transcript/entries';
+import type { Entry, EntryOf } from '../../tools/lib/transcript/entries';
 import { argumentLines } from '../../tools/lib/transcript/wording';
 import { fenced } from '../wording';
 import { eventOf } from './event-rows';
@@ -17,6 +17,9 @@ function contained(text: string): string {
   if (last?.type === 'fence') return `${text}\n${last.markup}`;
   return last?.type === 'html_block' ? fenced(text) : text;
 }
+
+const callBlock = ({ id, name, args }: EntryOf<'external'>['call']): string =>
+  `**Call ${id}**\n\n${fenced([name, ...argumentLines(args)].join('\n'))}`;
 
 /** The blocks for one entry. Text from tools is always fenced. */
 export function markdownOf(entry: Entry): string[] {
@@ -35,8 +38,10 @@ export function markdownOf(entry: Entry): string[] {
       return entry.parts.map((part) => {
         if (part.type === 'text') return contained(part.text);
         if (part.type === 'reasoning') return folded('Reasoning', fenced(part.text));
-        return `**Call ${part.id}**\n\n${fenced([part.name, ...argumentLines(part.args)].join('\n'))}`;
+        return callBlock(part);
       });
+    case 'external':
+      return [callBlock(entry.call)];
     case 'ask':
       return ['*Logos asked:*', fenced(entry.reason)];
     case 'answer':

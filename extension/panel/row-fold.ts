@@ -11,7 +11,7 @@ import { type EventDescription, eventOf, undoneEvent } from './event-rows';
 
 export const entryIn = (line: string): Entry | undefined => Entry.safeParse(parseJson(line)).data;
 
-export const beginsRound = ({ type }: Entry): boolean => type === 'request' || type === 'undo';
+export const beginsRound = ({ type }: Entry): boolean => type === 'request' || type === 'undo' || type === 'external';
 
 export const replyRowId = (request: number, kind: string): string => `${request}.${kind}`;
 
@@ -91,6 +91,9 @@ export class RowFold {
         break;
       case 'delta':
         this.delta(entry);
+        break;
+      case 'external':
+        this.call(entry.call);
         break;
       case 'reply':
         this.reply(entry);

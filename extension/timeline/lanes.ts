@@ -125,6 +125,9 @@ export class CallFold {
       case 'undo':
         this.names = new Map(entry.calls.map(({ id, name }) => [id, name]));
         break;
+      case 'external':
+        this.names = new Map([[entry.call.id, callTitle(entry.call).slice(0, NAME_CHARACTERS)]]);
+        break;
       case 'compaction':
         this.end(entry.request, entry, 'done');
         break;

@@ -5,6 +5,8 @@ import { Client } from '@modelcontextprotocol/sdk/client/index.js';
 import { StdioClientTransport } from '@modelcontextprotocol/sdk/client/stdio.js';
 import { ElicitRequestSchema, ToolListChangedNotificationSchema } from '@modelcontextprotocol/sdk/types.js';
 import { expect, test } from 'vitest';
+import { listSessions } from '../../tools/lib/sessions/list';
+import { verifyFile } from '../../tools/lib/sessions/verify';
 import { copyOfBuild } from '../support/builds';
 import { mount, testServer } from '../support/mcp';
 import type { Sandbox } from '../support/sandbox';
@@ -133,3 +135,33 @@ test.runIf(process.platform !== 'win32')(
     expect(await call('shell', { command: 'git diff' })).toEqual(refused);
   },
 );
+
+test('what a client changes can be undone, also while it is connected, and one that only reads leaves no session', async () => {
+  const box = await useSandbox({ files: { 'a.txt': 'alpha\n', 'b.txt': 'beta\n' } });
+  const { call } = await connect(box);
+  const sessions = () => listSessions(box.workspace);
+  await call('read_file', { path: 'a.txt' });
+  await call('read_file', { path: 'b.txt' });
+  expect(await sessions()).toEqual([]);
+
+  await call('edit_file', { path: 'a.txt', old_text: 'alpha', new_text: 'ALPHA' });
+  await call('delete_file', { path: 'b.txt' });
+  const [{ id, title, state, transcript }] = await sessions();
+  expect([title, state]).toEqual(['Changes by test, over MCP', 'idle']);
+  expect((await box.logos('undo', id, '--yes')).code).toBe(0);
+  expect([box.read('a.txt'), box.read('b.txt')]).toEqual(['alpha\n', 'beta\n']);
+
+  await expect.poll(() => box.pid(`session:${id}`)).toBeUndefined();
+  await call('read_file', { path: 'a.txt' });
+  await call('read_file', { path: 'b.txt' });
+  expect(await call('write_file', { path: 'c.txt', content: 'new' })).toEqual({
+    isError: false,
+    text: 'Created c.txt.',
+  });
+  await verifyFile(transcript);
+  expect(box.entries(id, 'external')).toHaveLength(3);
+
+  expect((await box.logos('delete', id, '--yes')).code).toBe(0);
+  await call('write_file', { path: 'd.txt', content: 'new' });
+  expect(await sessions()).toMatchObject([{ title, id: expect.not.stringMatching(id) }]);
+});

@@ -55,6 +55,9 @@ export class Renderer {
       case 'undo':
         for (const { id } of entry.calls) this.calls.set(id, 'undo');
         break;
+      case 'external':
+        this.calls.set(entry.call.id, describeCall(entry.call));
+        break;
       case 'dispatch':
         this.dispatches.set(entry.seq, entry.call);
         // Of calls that run in parallel, the others get their heading with their first output.
@@ -168,6 +171,7 @@ function describeEntry(entry: Entry, full: boolean): string | undefined {
     case 'delta':
     case 'reply':
     case 'undo':
+    case 'external':
     case 'dispatch':
     case 'result':
     case 'failure':

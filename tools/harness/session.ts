@@ -1,4 +1,5 @@
 /** A session as its harness holds it: the one writer of its transcript, and the state folded from it. */
+
 import { setMaxListeners } from 'node:events';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { LogosError } from '../../router/base/errors';
@@ -7,15 +8,14 @@ import { DISK_FULL, DISK_FULL_RETRY_MS, isDiskFull } from '../../router/base/sto
 import { Journal } from '../../router/journal/journal';
 import type { Peer } from '../../router/peer/peer';
 import type { SessionRef } from '../../router/protocol/frames';
-import { hot } from '../../router/protocol/hot';
 import type { Client } from '../lib/client/bus';
 import { SentRequests } from '../lib/contracts/continuation';
 import { existingSession, type SessionPaths } from '../lib/sessions/folder';
 import { type LoadedSession, replaySession } from '../lib/sessions/load';
 import { SNAPSHOT_EVERY_BYTES, type SnapshotMark, writeSnapshot } from '../lib/sessions/snapshot';
-import { type Draft, Entry } from '../lib/transcript/entries';
+import type { Draft, Entry } from '../lib/transcript/entries';
 import { apply } from '../lib/transcript/fold';
-import { violation } from '../lib/transcript/invariants';
+import { nextEntry } from '../lib/transcript/replay';
 import type { Dispatched, SessionState } from '../lib/transcript/state';
 import { type Status, statusOf } from '../lib/transcript/status';
 import type { Workspace } from '../lib/workspace/workspace';
@@ -97,10 +97,7 @@ export class Session {
   /** Applies an entry and queues it for the disk. Nothing may act on it until `synced` resolves. */
   record(draft: Draft): number {
     const { state } = this;
-    const entry = hot(Entry).parse({ seq: state.seq + 1, at: Date.now(), ...draft });
-    const broken = violation(state, entry);
-    if (broken)
-      throw new LogosError('Failed', `A "${entry.type}" entry would break ${broken.invariant}: ${broken.problem}.`);
+    const entry = nextEntry(state, draft);
     const synced = this.journal.append(entry);
     apply(state, entry);
 

@@ -1,10 +1,4 @@
-/** The read set of an MCP client. It has no transcript, so what it was shown is kept for as long as it is connected. */
-import { randomBytes } from 'node:crypto';
-import { mkdtempSync, rmSync } from 'node:fs';
-import { tmpdir } from 'node:os';
-import { join } from 'node:path';
 import Recent from 'quick-lru';
-import type { SessionRef } from '../../router/protocol/frames';
 import type { Author } from '../lib/contracts/files';
 import type { ToolOutput } from '../lib/transcript/output';
 import { noReads, noteDeliveries, noteRequest } from '../lib/transcript/read-set';
@@ -24,10 +18,6 @@ interface Shown {
 }
 
 export class ClientReads {
-  readonly session: SessionRef = {
-    id: `mcp-client-${randomBytes(3).toString('hex')}`,
-    blobs: mkdtempSync(join(tmpdir(), 'logos-mcp-')),
-  };
   private readonly reads = noReads();
   private shardReads: ShardReads = [];
   private readonly asked = new Recent<string, Shown>({ maxSize: OPEN_QUESTIONS });
@@ -64,9 +54,5 @@ export class ClientReads {
   note({ delivered = [], shards = [] }: ToolOutput): void {
     noteDeliveries(this.reads, ++this.results, delivered);
     this.shardReads = withShardReads(this.shardReads, this.results, shards);
-  }
-
-  close(): void {
-    rmSync(this.session.blobs, { recursive: true, force: true });
   }
 }

@@ -7,12 +7,11 @@ import type {
   Tool as McpTool,
   Server,
 } from '@modelcontextprotocol/server';
-import { LogosError } from '../../router/base/errors';
+import { LogosError, messageOf } from '../../router/base/errors';
 import type { Peer } from '../../router/peer/peer';
 import type { Progress } from '../../router/protocol/frames';
 import { RESTART_TIMEOUT_MS } from '../../router/protocol/limits';
-import type { Capability } from '../../router/protocol/node';
-import { supplies } from '../../router/protocol/table';
+import { type Supply, supplies } from '../../router/protocol/table';
 import { wants } from '../lib/calls/context';
 import { authorize, type CallOrigin, execute, finalize, prepare, suitedTo, toolsOnBus } from '../lib/calls/pipeline';
 import { joinAsCaller } from '../lib/client/guest';
@@ -22,7 +21,8 @@ import { logosHome } from '../lib/config/home';
 import { toOutput, withNote } from '../lib/transcript/output';
 import { locateWorkspace, type Workspace } from '../lib/workspace/workspace';
 import { Approvals } from './approvals';
-import type { Extra } from './caller';
+import { callerOf, type Extra } from './caller';
+import { ClientLog } from './client-log';
 import { ClientReads } from './client-reads';
 import { toMcpResult } from './results';
 
@@ -33,12 +33,14 @@ const join = (): Promise<Peer> => joinAsCaller({ name: 'mcp-client', cwd: proces
 export class Gateway {
   private readonly reads = new ClientReads();
   private readonly approvals: Approvals;
+  private log: ClientLog;
 
   private constructor(
-    server: Server,
+    private readonly server: Server,
     private readonly peer: Peer,
     private readonly workspace: Workspace,
   ) {
+    this.log = new ClientLog(workspace);
     this.approvals = new Approvals(server);
     let { nodes } = peer.table;
     let listed = JSON.stringify(this.tools());
@@ -78,24 +80,25 @@ export class Gateway {
 
   async call(params: CallToolRequest['params'], extra: Extra): Promise<Outcome> {
     const { name } = params;
-    const capability = supplies(this.peer.table).get(name)?.capability;
+    const supply = supplies(this.peer.table).get(name);
     // Services steer sessions and give consent, so they are for the person's own programs only.
-    if (capability?.kind !== 'tool') throw new LogosError('NoProvider', `There is no tool named ${name}.`);
-    const send = (): Promise<Outcome> => this.send(capability, params, extra);
-    return wants(capability, 'readSet') ? this.reads.inTurn(send) : send();
+    if (supply?.capability.kind !== 'tool') throw new LogosError('NoProvider', `There is no tool named ${name}.`);
+    const send = (): Promise<Outcome> => this.send(supply, params, extra);
+    return wants(supply.capability, 'readSet') ? this.reads.inTurn(send) : send();
   }
 
   private async send(
-    capability: Capability,
+    { node, capability }: Supply,
     { name, arguments: args = {}, _meta }: CallToolRequest['params'],
     extra: Extra,
   ): Promise<Outcome> {
-    const { peer, workspace, reads } = this;
+    if (!this.log.isUsable) this.log = new ClientLog(this.workspace);
+    const { peer, workspace, reads, log } = this;
     const shown = reads.shownBefore(extra.requestState<string>());
     const origin: CallOrigin = {
       peer,
       workspace,
-      session: { ...reads.session, root: workspace.root },
+      session: log.session,
       mode: readConfig(workspace.home).mode,
       yes: false,
       readSet: () => shown.readSet,
@@ -111,18 +114,26 @@ export class Gateway {
       return question;
     }
 
-    const { value } = await execute(call, {
+    const began = Date.now();
+    const { value, anchor } = await execute(call, {
       signal: extra.signal,
       onProgress: forwardProgress(extra, _meta?.progressToken),
     });
     const output = await finalize(origin, name, toOutput(value));
     reads.note(output);
-    return toMcpResult(withNote(output, call.note));
+    const client = callerOf(this.server, extra).name ?? 'a client';
+    const note = await log
+      .record({ client, provider: node.id, tool: capability, args: call.args, began, anchor, output })
+      .then(
+        () => call.note,
+        (error: unknown) => `[This was done, but not recorded, so it cannot be undone. ${messageOf(error)}]`,
+      );
+    return toMcpResult(withNote(output, note));
   }
 
   async close(): Promise<void> {
     await this.peer.leave();
-    this.reads.close();
+    this.log.close();
   }
 }
 

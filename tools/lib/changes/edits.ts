@@ -84,6 +84,8 @@ export class EditLog {
     else if (entry.type === 'reply') {
       const calls = entry.parts.filter((part) => part.type === 'call');
       this.open = new Map(calls.map((call) => [call.id, { title: callTitle(call) }]));
+    } else if (entry.type === 'external') {
+      this.open = new Map([[entry.call.id, { title: callTitle(entry.call) }]]);
     } else if (entry.type === 'undo') {
       this.open = new Map(entry.calls.map(({ id }) => [id, { title: entry.redo ? 'redo' : 'undo', undo: entry }]));
     } else if (entry.type === 'dispatch') this.addDispatch(entry);

@@ -2,7 +2,7 @@
 import * as z from 'zod';
 import { Anchor } from '../../../router/protocol/anchor';
 import type { DistributiveOmit } from '../../../router/protocol/events';
-import { Effect } from '../../../router/protocol/node';
+import { Effect, Traits } from '../../../router/protocol/node';
 import { CallId, Effort, FailureKind, Finish, Image, ReplyPart, ToolSchema, Usage } from './messages';
 import { ToolOutput } from './output';
 import { Delivery } from './read-set';
@@ -129,6 +129,9 @@ export const Entry = z.discriminatedUnion('type', [
     placed: z.array(Placement).optional(),
     calls: z.array(HarnessCall),
   }),
+
+  /** A client of `logos mcp` changed something with this call. Its dispatch and its result follow in the same write. */
+  entry('external', { call: HarnessCall.extend({ traits: Traits.optional() }) }),
 
   // A new process took over work that its predecessor left open.
   entry('takeover', { pid: z.int() }),

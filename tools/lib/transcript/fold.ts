@@ -63,6 +63,9 @@ export function apply(state: SessionState, entry: Entry): void {
     case 'undo':
       openCalls(state, entry.calls, 'undo');
       break;
+    case 'external':
+      openCalls(state, [entry.call], 'external');
+      break;
     case 'prompt': {
       const { system, tools, sources } = entry;
       const characters = system.length + JSON.stringify(tools).length;

@@ -68,6 +68,10 @@ function orderViolation(state: SessionState, entry: Entry): Violation | undefine
       return state.turn
         ? broken('I1', 'an undo comes inside a turn')
         : (unfinished(state, entry) ?? notRising(state, entry.calls));
+    case 'external':
+      return state.turn
+        ? broken('I1', "another client's call comes inside a turn")
+        : (unfinished(state, entry) ?? notRising(state, [entry.call]));
     case 'ask':
       if (state.question) return broken('I1', `question ${state.question.seq} has not been answered`);
       return entry.call ? notOpen(state, entry.call, entry) : outsideTurn(state, entry);

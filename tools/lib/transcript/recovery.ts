@@ -24,6 +24,8 @@ export function nextStep(state: SessionState): Step {
   const [first, ...others] = open;
 
   if (request) return { do: 'reply', request };
+  // Such a call is recorded after it has run, so it is open only if a power cut took its result. It must not run again.
+  if (first?.by === 'external') return record(notRun({ ...first, dispatches: 1 }, 'its record was cut short'));
   // A call that has come back with a question holds up those that were dispatched along with it.
   if (first?.dispatch) return { do: 'collect', calls: open.filter(({ dispatch }) => dispatch) };
   if (first && turn?.stopping && first.by !== 'undo') return record(notRun(first, 'the person stopped the turn'));

@@ -1,8 +1,10 @@
 /** Turns the lines of a transcript into its state, and names the first line that breaks a rule. */
 
+import { LogosError } from '../../../router/base/errors';
 import { refuseNewer } from '../../../router/base/stored';
 import { DamagedLine, parseJson, parseLine } from '../../../router/journal/lines';
-import { Entry, TRANSCRIPT_FORMAT } from './entries';
+import { hot } from '../../../router/protocol/hot';
+import { type Draft, Entry, TRANSCRIPT_FORMAT } from './entries';
 import { apply } from './fold';
 import { violation } from './invariants';
 import type { SessionState } from './state';
@@ -14,5 +16,14 @@ export function replayLine(state: SessionState, text: string, line: number): Ent
   const broken = violation(state, entry);
   if (broken) throw new DamagedLine(line, `${broken.invariant}: ${broken.problem}`);
   apply(state, entry);
+  return entry;
+}
+
+/** Gives a draft its place after `state`, for the one process that writes the transcript. The caller applies it. */
+export function nextEntry(state: SessionState, draft: Draft, at: number = Date.now()): Entry {
+  const entry = hot(Entry).parse({ seq: state.seq + 1, at, ...draft });
+  const broken = violation(state, entry);
+  if (broken)
+    throw new LogosError('Failed', `A "${entry.type}" entry would break ${broken.invariant}: ${broken.problem}.`);
   return entry;
 }

@@ -19,7 +19,7 @@ const OpenCall = z.object({
   traits: Traits.optional(),
   error: CallError.optional(),
   note: z.string().optional(),
-  by: z.enum(['model', 'undo', 'resume']),
+  by: z.enum(['model', 'undo', 'resume', 'external']),
   confirms: Confirmation.optional(),
   dispatches: z.int(),
   /** The dispatch that has no result yet. */
