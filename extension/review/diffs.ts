@@ -155,7 +155,7 @@ export class Diffs implements vscode.FileSystemProvider {
 
   private async refresh(): Promise<void> {
     const open = new Set(vscode.workspace.textDocuments.map(({ uri }) => uri.toString()));
-    for (const [address, serving] of this.served) {
+    for (const [address, serving] of [...this.served]) {
       const uri = vscode.Uri.parse(address);
       const old = await serving.catch(() => undefined);
       this.served.delete(address);
