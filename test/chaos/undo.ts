@@ -224,11 +224,11 @@ export class History {
     await this.carryOut(session, { ...scope, hunks: [hunk.id] }, [hunk.id], snapshot);
   }
 
-  /** Only while nothing that the undo changed has changed again. Anything else may have. */
+  /** Each undo once, and only while nothing that the undo changed has changed again. Anything else may have. */
   async redo() {
     const standing = this.redos.filter(({ changed }) => changed.every(({ cell, after }) => cell.layers === after));
     if (standing.length === 0) return;
-    const { session, seq, changed } = this.random.pick(standing);
+    const [{ session, seq, changed }] = this.redos.splice(this.redos.indexOf(this.random.pick(standing)), 1);
     const snapshot = this.snapshot();
     for (const { cell, before } of changed) cell.layers = before;
     this.counts.redos++;

@@ -6,7 +6,7 @@ import { isDeepStrictEqual } from 'node:util';
 import { hashOf } from '../../../router/journal/blobs';
 import type { FileState } from '../contracts/files';
 import { type Disk, END } from './content';
-import type { Author, Edit } from './edits';
+import { type Author, type Edit, takesBack } from './edits';
 import { type History, lastSeen, latest, traceFiles, type Version } from './history';
 import { type Overlap, type Step, Weave } from './weave';
 
@@ -77,12 +77,31 @@ export async function remainingChanges(
     const signature = JSON.stringify(
       history.map(({ key, state, author }) => [key, state, author.kind !== 'person' && author.id, isSelected(author)]),
     );
-    const known = memo?.get(signature) ?? { change: await changeIn(history, stepOf, disk) };
+    const known = memo?.get(signature) ?? { change: await changeIn(inSteps(history), stepOf, disk) };
     memo?.set(signature, known);
     if (known.change) changes.push(known.change);
   }
   const lastEdited = ({ edits }: FileChange): number => edits.at(-1)?.ended ?? 0;
   return changes.reverse().sort((a, b) => lastEdited(b) - lastEdited(a));
+}
+
+/**
+ * An undo that recreates a file does two things: it takes back the deletion, and then whatever came before. Its redo
+ * does them the other way round. With a version in between, each of the two is a plain return to an earlier state.
+ */
+function inSteps([first, ...rest]: History): History {
+  const steps: History = [first];
+  const recreated: Version[] = [];
+  for (const version of rest) {
+    const { author, state } = version;
+    const last = lastSeen(steps);
+    const recreates = author.kind === 'undo' && state && !latest(steps).state && last.state;
+    const between = recreates ? last : state ? undefined : recreated.findLast((one) => takesBack(author, one.author));
+    if (between) steps.push({ key: between.key, state: between.state, author });
+    if (recreates) recreated.push(latest(steps));
+    steps.push(between && !state ? { ...version, key: between.key } : version);
+  }
+  return steps;
 }
 
 async function changeIn(
@@ -96,15 +115,10 @@ async function changeIn(
   const firstSelected = history.findIndex(({ author }) => isSelected(author));
   const [base = history[0], ...versions] = history.slice(hasUndo ? 0 : firstSelected - 1);
   let lines = await disk.linesOf(base.state);
-  let lastExisting = lines;
   const weave = new Weave(lines);
   for (const { state, author } of versions) {
-    // An undo that recreates a file first takes back its deletion, and then whatever else.
-    if (lines.length === 0 && author.kind === 'undo' && lastExisting.length > 0)
-      weave.add(lastExisting, stepOf(author));
     lines = await disk.linesOf(state);
     weave.add(lines, stepOf(author));
-    if (state) lastExisting = lines;
   }
 
   const hunks = weave.hunks().map(({ line, ...hunk }): Hunk => ({ ...hunk, id: idOf(history, hunk, line) }));

@@ -189,7 +189,8 @@ export class Weave {
       for (let stage: Stage = line; stage.previous; stage = stage.previous) steps.add(stage.step - 1);
     }
     const recent = [...steps].sort((a, b) => b - a);
-    return [...recent.filter((step) => takesBack(author, this.authors[step])), ...recent];
+    const undone = recent.filter((step) => takesBack(author, this.authors[step]));
+    return [...undone.filter((step) => this.authors[step]?.kind !== 'undo'), ...undone, ...recent];
   }
 
   private applySelected({ removed, added }: Splice, selected: Status['selected']): void {
