@@ -1,11 +1,11 @@
 /** Waits for the programs of a bus to come up. If one keeps crashing, it gives up early and quotes that program's log. */
-import { readFileSync, statSync } from 'node:fs';
+import { existsSync, readFileSync, statSync } from 'node:fs';
 import { LogosError } from '../../../router/base/errors';
 import { ifPresent } from '../../../router/base/stored';
 import { MISSED_PINGS, PING_MS } from '../../../router/protocol/limits';
 import { ROUTER } from '../../../router/protocol/node';
 import { statePaths } from '../../../router/protocol/state-dir';
-import { endProcess, logTail, pidOf } from '../../../router/supervisor/processes';
+import { endProcess, logTail, pidOf, stateLost } from '../../../router/supervisor/processes';
 import { BUILT_IN, SUPERVISOR } from '../contracts/supervisor';
 
 const READY_MS = 30_000;
@@ -34,6 +34,7 @@ export async function awaitStartup<T>(
   for (let timeoutMs = FIRST_ATTEMPT_MS; ; timeoutMs *= 2) {
     const found = await attempt(timeoutMs);
     if (found) return found;
+    if (!existsSync(stateDir)) throw stateLost(stateDir);
     const waited = performance.now() - began;
     // A hung supervisor is noticed only by the router, so without one the two would wait for each other.
     if (waited > STUCK_MS && missing() === ROUTER && suspects.length > 0) {
