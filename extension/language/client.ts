@@ -1,11 +1,11 @@
 /** The language client. It is a bundle of its own, so that activation does not pay for loading it. */
 import type * as vscode from 'vscode';
 import { LanguageClient, TransportKind } from 'vscode-languageclient/node';
-import { EVENTS_LANGUAGE, type Setup, TRANSCRIPT_LANGUAGE } from './setup';
+import { EVENTS_LANGUAGE, type InitOptions, TRANSCRIPT_LANGUAGE } from './setup';
 
 export interface ClientOptions {
   module: string;
-  setup: Setup;
+  setup: InitOptions;
   /** The folder of the config file, as a URI. */
   home: vscode.Uri;
   log: vscode.LogOutputChannel;

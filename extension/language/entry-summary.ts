@@ -6,7 +6,7 @@ import type { Summary } from './markdown';
 const tokens = ({ input, cached, output }: Usage): string => `${input} tokens in (${cached} cached), ${output} out`;
 
 /** `callOf` describes a call by its id. */
-export function summarise(entry: Entry, callOf: (id: string) => string | undefined): Summary {
+export function summarize(entry: Entry, callOf: (id: string) => string | undefined): Summary {
   switch (entry.type) {
     case 'session': {
       const { id, workspace, forkedFrom: fork } = entry;
@@ -43,7 +43,7 @@ export function summarise(entry: Entry, callOf: (id: string) => string | undefin
     case 'delta':
       return [`Live text of entry ${entry.of}`, entry.text];
     case 'reply':
-      return summariseReply(entry);
+      return summarizeReply(entry);
     case 'failure':
       return [`No reply to request ${entry.request} (${entry.kind})`, entry.message];
     case 'prune':
@@ -61,7 +61,7 @@ export function summarise(entry: Entry, callOf: (id: string) => string | undefin
   }
 }
 
-function summariseReply({ parts, usage, recovered }: EntryOf<'reply'>): Summary {
+function summarizeReply({ parts, usage, recovered }: EntryOf<'reply'>): Summary {
   const texts = parts.map((part) =>
     part.type === 'call' ? `${part.id}: ${part.name} ${JSON.stringify(part.args)}` : part.text,
   );

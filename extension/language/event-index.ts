@@ -43,7 +43,7 @@ export class EventIndex implements JournalIndex {
 
   summary(text: string): string | undefined {
     const event = BusEvent.safeParse(parseJson(text)).data;
-    return event && hoverText(summarise(event), `event ${event.epoch}.${event.seq}`, event.at);
+    return event && hoverText(summarize(event), `event ${event.epoch}.${event.seq}`, event.at);
   }
 
   counterpart(_text: string, { line }: Position): number | undefined {
@@ -55,7 +55,7 @@ export class EventIndex implements JournalIndex {
   }
 }
 
-function summarise(event: BusEvent): Summary {
+function summarize(event: BusEvent): Summary {
   switch (event.type) {
     case 'epoch':
       return [`A new router started, as process ${event.pid}`, event.version];

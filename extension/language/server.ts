@@ -5,16 +5,16 @@ import { CheckedFile, linesRange } from './checked-file';
 import { ConfigFile } from './config-file';
 import { EventIndex } from './event-index';
 import { lensesOf } from './lenses';
-import { EVENTS_LANGUAGE, SESSIONS_CHANGED, Setup, TRANSCRIPT_LANGUAGE } from './setup';
+import { EVENTS_LANGUAGE, InitOptions, SESSIONS_CHANGED, TRANSCRIPT_LANGUAGE } from './setup';
 import { TranscriptIndex } from './transcript-index';
 
 const connection = createConnection();
 const journals = new Map<string, CheckedFile>();
 const configs = new Map<string, ConfigFile>();
-let setup: Setup = {};
+let setup: InitOptions = {};
 
 connection.onInitialize(({ initializationOptions }) => {
-  setup = Setup.parse(initializationOptions ?? {});
+  setup = InitOptions.parse(initializationOptions ?? {});
   return {
     capabilities: {
       textDocumentSync: { openClose: true, change: TextDocumentSyncKind.Incremental },

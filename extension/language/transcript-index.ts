@@ -6,13 +6,13 @@ import { Entry, type EntryOf } from '../../tools/lib/transcript/entries';
 import { replayLine } from '../../tools/lib/transcript/replay';
 import { initialState } from '../../tools/lib/transcript/state';
 import { type JournalIndex, linesRange } from './checked-file';
-import { summarise } from './entry-summary';
+import { summarize } from './entry-summary';
 import { hoverText, label } from './markdown';
 
 /** The outline is sent whole each time, so only this many of the latest rounds are listed under their turns. */
 const OUTLINED_ROUNDS = 2000;
 
-interface Span {
+interface Section {
   name: string;
   detail: string;
   first: number;
@@ -32,7 +32,7 @@ export class TranscriptIndex implements JournalIndex {
   private readonly calls = new Map<string, { label: string; made: number; result?: number }>();
   /** The line of each request's answer and of each answer's request, by the line of the other. */
   private readonly pairs = new Map<number, number>();
-  private readonly turns: (Span & { rounds: Span[] })[] = [];
+  private readonly turns: (Section & { rounds: Section[] })[] = [];
 
   add(text: string, line: number): void {
     const wasInTurn = this.state.turn !== undefined;
@@ -56,7 +56,7 @@ export class TranscriptIndex implements JournalIndex {
   summary(text: string): string | undefined {
     const entry = Entry.safeParse(parseJson(text)).data;
     const callOf = (id: string): string | undefined => this.calls.get(id)?.label;
-    return entry && hoverText(summarise(entry, callOf), `entry ${entry.seq}`, entry.at);
+    return entry && hoverText(summarize(entry, callOf), `entry ${entry.seq}`, entry.at);
   }
 
   counterpart(text: string, { line, character }: Position): number | undefined {
@@ -138,6 +138,6 @@ function replyLabel({ parts }: EntryOf<'reply'>): string {
   return label(calls.join(', ') || (parts.find((part) => part.type === 'text')?.text ?? ''));
 }
 
-function symbolOf({ name, detail, first, last }: Span, kind: SymbolKind): DocumentSymbol {
+function symbolOf({ name, detail, first, last }: Section, kind: SymbolKind): DocumentSymbol {
   return { name, detail, kind, range: linesRange(first, last), selectionRange: linesRange(first) };
 }

@@ -27,7 +27,7 @@ import { escapeNotification } from '../ui';
 import { ask, confirm, modelItem, type Option, pick, whileBusy } from './prompts';
 
 /** Resolves to ENDPOINT/MODEL, or to undefined if the person backs out. */
-type Step = () => Promise<string | undefined>;
+type SetupStep = () => Promise<string | undefined>;
 
 const PLACEHOLDER_LENGTH = 75;
 
@@ -51,7 +51,7 @@ export class EndpointSetup {
     return setup.chooseModel();
   }
 
-  readonly chooseModel: Step = async () => {
+  readonly chooseModel: SetupStep = async () => {
     const { endpoint } = this;
     const secrets = await this.secrets();
     if (endpoint.keyNames.length > 0 && !endpoint.keyNames.some((name) => secrets.has(name))) {
@@ -119,11 +119,11 @@ export class EndpointSetup {
     return this.offer(problem, [{ label: '$(refresh) Try again', value: this.chooseModel }]);
   }
 
-  private async offer(question: string, options: Option<Step>[]): Promise<string | undefined> {
+  private async offer(question: string, options: Option<SetupStep>[]): Promise<string | undefined> {
     const { endpoint, saved } = this;
     const hasStoredKey = endpoint.apiKeyEnv && (await this.host.context.secrets.get(endpoint.apiKeyEnv));
     const hasOwnAddress = !endpoint.preset || endpoint.api === 'ollama' || saved?.baseUrl;
-    const actions: [label: string, isOffered: unknown, step: Step][] = [
+    const actions: [label: string, isOffered: unknown, step: SetupStep][] = [
       ['$(edit) Type the name of a model…', true, () => this.askForName()],
       ['$(key) Enter a key…', true, () => this.askForKey()],
       ['$(organization) Enter a workspace ID…', endpoint.api === 'anthropic', () => this.askForWorkspace()],

@@ -5,7 +5,7 @@ import { basename, extname, relative, sep } from 'node:path';
 import { buffer } from 'node:stream/consumers';
 import fuzzysort from 'fuzzysort';
 import * as vscode from 'vscode';
-import type { Draft } from '../../media/panel/messages';
+import type { MessageDraft } from '../../media/panel/messages';
 import { LogosError, messageOf } from '../../router/base/errors';
 import { putImage } from '../../router/journal/blobs';
 import type { SessionRef } from '../../router/protocol/frames';
@@ -45,10 +45,10 @@ export async function storeImage(blobs: string, name: string, mediaType: string,
   return { blob: await putImage(blobs, bytes), mediaType, name };
 }
 
-export async function browse(blobs: string): Promise<Pick<Draft, 'files' | 'images'>> {
+export async function browse(blobs: string): Promise<Pick<MessageDraft, 'files' | 'images'>> {
   const defaultUri = vscode.workspace.workspaceFolders?.[0]?.uri;
   const picked = await vscode.window.showOpenDialog({ defaultUri, canSelectMany: true, openLabel: 'Attach' });
-  const attached: Pick<Draft, 'files' | 'images'> = { files: [], images: [] };
+  const attached: Pick<MessageDraft, 'files' | 'images'> = { files: [], images: [] };
   for (const uri of picked ?? []) {
     const mediaType = BY_EXTENSION[extname(uri.fsPath).toLowerCase()];
     if (mediaType) {
@@ -60,7 +60,7 @@ export async function browse(blobs: string): Promise<Pick<Draft, 'files' | 'imag
 }
 
 /** The selections of an editor, or its file if nothing is selected. */
-export function selectedIn({ document, selections }: vscode.TextEditor): Pick<Draft, 'files' | 'attachments'> {
+export function selectedIn({ document, selections }: vscode.TextEditor): Pick<MessageDraft, 'files' | 'attachments'> {
   const ranges: vscode.Range[] = selections.filter(({ isEmpty }) => !isEmpty);
   if (ranges.length === 0 && document.uri.scheme === 'file') return { files: [nameOf(document)], attachments: [] };
   if (ranges.length === 0) ranges.push(document.validateRange(new vscode.Range(0, 0, document.lineCount, 0)));
@@ -68,7 +68,7 @@ export function selectedIn({ document, selections }: vscode.TextEditor): Pick<Dr
 }
 
 /** A part of a document, from the start of its first line. */
-export function excerptOf(document: vscode.TextDocument, range: vscode.Range): Draft['attachments'][number] {
+export function excerptOf(document: vscode.TextDocument, range: vscode.Range): MessageDraft['attachments'][number] {
   const first = range.start.line + 1;
   const last = Math.max(first, range.end.line + (range.end.character > 0 ? 1 : 0));
   const label = `${nameOf(document)}:${first}${last > first ? `-${last}` : ''}`;
@@ -81,7 +81,7 @@ export const nameOf = (document: vscode.TextDocument): string =>
   document.isUntitled ? document.fileName : pathOf(document.uri);
 
 /** A sent message as a draft again. A file that its text mentions is left to that mention, and is read anew. */
-export function draftOf({ text, attachments = [], images }: EntryOf<'input'>): Partial<Draft> {
+export function draftOf({ text, attachments = [], images }: EntryOf<'input'>): Partial<MessageDraft> {
   const mentioned = resolveMentions(
     mentionedWords(text),
     attachments.map(({ label }) => label),
@@ -97,7 +97,7 @@ export function draftOf({ text, attachments = [], images }: EntryOf<'input'>): P
 export async function readAttached(
   { peer, workspace }: Bus,
   session: SessionRef,
-  { files, attachments }: Draft,
+  { files, attachments }: MessageDraft,
 ): Promise<{ attachments: Attachment[]; delivered: Delivery[] }> {
   const read = files.map(async (path) => {
     try {

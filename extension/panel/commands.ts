@@ -1,7 +1,7 @@
 /** The commands that open panels, fill their composers and act on their rows. */
 
 import * as vscode from 'vscode';
-import type { Draft } from '../../media/panel/messages';
+import type { MessageDraft } from '../../media/panel/messages';
 import { existingSession } from '../../tools/lib/sessions/folder';
 import { forkSession } from '../../tools/lib/sessions/fork';
 import type { Host } from '../host';
@@ -26,7 +26,8 @@ export function registerPanel(host: Host): void {
   const run = vscode.commands.executeCommand;
   const compose = (panel: Panel): void => panel.post({ type: 'focus', on: 'composer' });
   const current = (): Promise<Panel> => (panels.latest ? panels.show(panels.latest.session) : panels.blank());
-  const fill = async (added: Partial<Draft>): Promise<void> => (await current()).post({ type: 'fill', with: added });
+  const fill = async (added: Partial<MessageDraft>): Promise<void> =>
+    (await current()).post({ type: 'fill', with: added });
   registerDocuments(host);
   registerErrors(host, fill);
 

@@ -1,7 +1,7 @@
 /** The extension's half of the composer. The webview clears a draft only when this says that it is stored. */
 
 import * as vscode from 'vscode';
-import type { Draft, Overview, ToExtension, ToWebview } from '../../media/panel/messages';
+import type { MessageDraft, Overview, ToExtension, ToWebview } from '../../media/panel/messages';
 import { readConfig, readConfigOrDefaults } from '../../tools/lib/config/config';
 import { mentionedWords } from '../../tools/lib/display/mentions';
 import { createSession, sessionPaths } from '../../tools/lib/sessions/folder';
@@ -29,7 +29,7 @@ export class Composer {
   /** Settings that go with the first message. */
   chosen: Settings = {};
   /** As the webview last reported it. */
-  draft: Draft | undefined;
+  draft: MessageDraft | undefined;
   private readonly mentions: Mentions;
   private readonly blobs: string;
 
@@ -91,7 +91,7 @@ export class Composer {
     }
   }
 
-  private async send(draft: Draft): Promise<boolean> {
+  private async send(draft: MessageDraft): Promise<boolean> {
     const { id, text, images } = draft;
     const { host, session, owner, blobs } = this;
     const hasModel = (): boolean => Boolean(owner.overview()?.settings.model ?? readConfig(host.home).model);

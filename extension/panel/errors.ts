@@ -1,7 +1,7 @@
 /** Leads from an error in the editor to the message box: a diagnostic's quick fix, and a terminal's failed command. */
 import { stripVTControlCharacters } from 'node:util';
 import * as vscode from 'vscode';
-import type { Draft } from '../../media/panel/messages';
+import type { MessageDraft } from '../../media/panel/messages';
 import type { Attachment } from '../../tools/lib/transcript/entries';
 import type { Host } from '../host';
 import { setContext } from '../ui';
@@ -9,7 +9,7 @@ import { oneLine } from '../wording';
 import { excerptOf, nameOf } from './attachments';
 
 /** Adds to the message box. Nothing is sent until the person has seen it and pressed Enter. */
-type Fill = (added: Partial<Draft>) => Promise<void>;
+type Fill = (added: Partial<MessageDraft>) => Promise<void>;
 
 const CONTEXT_LINES = 10;
 /** The end of a command's output, where its errors are. */

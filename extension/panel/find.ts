@@ -13,7 +13,7 @@ import { linesBetween, locate, roundAfter, roundBefore } from './seek';
 
 const MAX_MATCHES = 1000;
 
-type Match = FindResult['spots'][number];
+type Spot = FindResult['spots'][number];
 
 /** These lines may hold a match that they do not spell out: in a blob, or across the pieces of an unfinished reply. */
 const INDIRECT = '"full":"|"type":"failure"';
@@ -25,7 +25,7 @@ export async function find(
   signal: AbortSignal,
 ): Promise<FindResult> {
   const { inLine, inText } = patternsFor(query);
-  const spots = new Map<string, Match>();
+  const spots = new Map<string, Spot>();
   const fullTexts: { row: string; seq: number; full: string }[] = [];
   const failedRequests: number[] = [];
   await searchTranscript(transcript, new RegExp(`${inLine.source}|${INDIRECT}`, inLine.flags), signal, (entry) => {

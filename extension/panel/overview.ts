@@ -13,9 +13,9 @@ import type { Host } from '../host';
 export const NOT_STARTED: Overview = { started: false, status: { state: 'idle' }, settings: {}, todos: [], queued: [] };
 
 /** Receives each overview, with the ids of the latest commands that were stored. */
-type Listener = (overview: Overview, commands: string[]) => void;
+type OverviewListener = (overview: Overview, commands: string[]) => void;
 
-export function watchOverview(host: Host, session: string, listener: Listener): () => void {
+export function watchOverview(host: Host, session: string, listener: OverviewListener): () => void {
   const { workspace } = host;
   let stopped = false;
   let watching: Follower | undefined;

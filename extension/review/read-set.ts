@@ -17,7 +17,7 @@ import { folderOf, SessionView, type Subject } from './session-view';
 const ASK_EVERY_MS = 400;
 const DIFF_CHARACTERS = 4000;
 
-class ReadSet implements Subject {
+class ReadSetSubject implements Subject {
   private listed: TreeRow[] = [];
   private paths = new Set<string | undefined>();
   private timer: NodeJS.Timeout | undefined;
@@ -69,7 +69,7 @@ class ReadSet implements Subject {
 }
 
 /** A listed file may change on disk or in its buffer. */
-function watchFiles(subject: ReadSet): vscode.Disposable {
+function watchFiles(subject: ReadSetSubject): vscode.Disposable {
   const touch = ({ fsPath }: vscode.Uri): unknown => subject.lists(fsPath) && subject.touched();
   const watcher = vscode.workspace.createFileSystemWatcher('**');
   return vscode.Disposable.from(
@@ -108,11 +108,11 @@ function rowOf(session: string, { path, absolute, lines, stale, by, diff }: Read
 }
 
 export function registerReadSet(host: Host): void {
-  const view = new SessionView<ReadSet>(host, 'readSet');
+  const view = new SessionView<ReadSetSubject>(host, 'readSet');
   host.command('logos.showReadSet', async (argument: SessionArgument) => {
     const session = await chooseSession(host, argument, { placeHolder: 'Whose read set do you want to see?' });
     if (!session) return;
-    const readSet = new ReadSet(host, (await host.connect()).peer, view.tree, session);
+    const readSet = new ReadSetSubject(host, (await host.connect()).peer, view.tree, session);
     await readSet.ask().catch((error: unknown) => {
       readSet.dispose();
       throw error;

@@ -2,7 +2,7 @@
 import * as vscode from 'vscode';
 import { LogosError } from '../../router/base/errors';
 import { type OverlapChoice, UndoScope } from '../../tools/lib/changes/scope';
-import type { Overlap } from '../../tools/lib/changes/wording';
+import type { OverlapSummary } from '../../tools/lib/changes/wording';
 import type { Bus } from '../../tools/lib/client/bus';
 import { unsavedPaths } from '../../tools/lib/contracts/editor';
 import { counted } from '../../tools/lib/display/format';
@@ -165,7 +165,7 @@ async function consent(preview: UndoPreview, verb: Verb): Promise<OverlapChoice 
   return chosen ? buttons.get(chosen)?.() : undefined;
 }
 
-async function chooseOverlaps(overlaps: Overlap[]): Promise<OverlapChoice | undefined> {
+async function chooseOverlaps(overlaps: OverlapSummary[]): Promise<OverlapChoice | undefined> {
   const items = overlaps.map(({ id, title, preview }) => ({
     id,
     label: escapeNotification(oneLine(title, 160)),

@@ -27,7 +27,7 @@ export const numberOf = ({ epoch, seq }: BusEvent): string => `${epoch}.${seq}`;
 const fieldsOf = (state: object): string =>
   dotted(...Object.entries(state).map(([name, value]) => `${name}: ${JSON.stringify(value)}`));
 
-export function summarise(event: BusEvent): EventSummary {
+export function summarize(event: BusEvent): EventSummary {
   switch (event.type) {
     case 'epoch':
       return { subject: 'router', verb: 'started', icon: ['radio-tower'] };
@@ -91,7 +91,7 @@ export class BroadcastLog {
 
   private matches(event: BusEvent): boolean {
     if (this.words.length === 0) return true;
-    const { subject, verb, detail = '' } = summarise(event);
+    const { subject, verb, detail = '' } = summarize(event);
     const text = `${event.type} ${verb} ${subject} ${this.nameOf(subject)} ${detail}`.toLowerCase();
     return this.words.every((word) => word === numberOf(event) || text.includes(word));
   }

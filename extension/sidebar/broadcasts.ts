@@ -9,7 +9,7 @@ import type { Host } from '../host';
 import { nodeName, withTitles } from '../names';
 import { fullTime, hoverCard, setContext, themeIcon } from '../ui';
 import { dotted, oneLine } from '../wording';
-import { BroadcastLog, type EventGroup, numberOf, summarise } from './broadcast-log';
+import { BroadcastLog, type EventGroup, numberOf, summarize } from './broadcast-log';
 import type { DetailDocuments } from './details';
 import { followEvents } from './event-feed';
 import { Tree, type TreeRow } from './tree';
@@ -82,7 +82,7 @@ class Broadcasts {
   }
 
   private eventRow(event: BusEvent): TreeRow {
-    const { subject, verb, detail = '', icon } = summarise(event);
+    const { subject, verb, detail = '', icon } = summarize(event);
     const name = this.nameOf(subject);
     const short = oneLine(name, NAME_CHARACTERS);
     const said = withTitles(oneLine(detail, 1000), this.host.sessions.titleOf);

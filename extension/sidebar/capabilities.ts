@@ -105,7 +105,7 @@ function providerStatus(
   return { state: state === 'draining' ? 'leaving' : state };
 }
 
-interface Provider {
+interface ProviderInfo {
   id: string;
   name: string;
   /** The file that declares it, if it is an MCP server. */
@@ -117,7 +117,7 @@ interface Provider {
   children: TreeRow[];
 }
 
-function providerRow({ id, name, file, supervised, status: { state, why }, process, children }: Provider): TreeRow {
+function providerRow({ id, name, file, supervised, status: { state, why }, process, children }: ProviderInfo): TreeRow {
   const lives = state === 'ready' || state === 'waiting' || state === 'leaving';
   const pid = lives ? process?.pid : undefined;
   const tools = process?.provides?.filter(({ kind }) => kind === 'tool').length;

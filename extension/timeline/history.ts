@@ -15,7 +15,7 @@ const TAIL_BYTES = 8 * 1024 * 1024;
 const SESSIONS = 32;
 const PROVIDERS = 40;
 
-export class History {
+export class BusHistory {
   private processes = new ProcessFold();
   private readonly sessions = new Map<string, { calls: CallFold; following: Follower }>();
   private readonly stops: Dispose[];

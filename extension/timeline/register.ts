@@ -3,7 +3,7 @@ import * as vscode from 'vscode';
 import type { TimelineRequest } from '../../media/timeline/chart';
 import type { Host } from '../host';
 import { iconUri, showPage } from '../webview';
-import { History } from './history';
+import { BusHistory } from './history';
 
 const VIEW_TYPE = 'logos.timeline';
 const FRAME_MS = 200;
@@ -29,7 +29,7 @@ export function registerTimeline(host: Host): void {
 
 function serveTimeline(host: Host, panel: vscode.WebviewPanel): void {
   const { webview } = panel;
-  let history: History | undefined;
+  let history: BusHistory | undefined;
   let soon: NodeJS.Timeout | undefined;
   let growth: NodeJS.Timeout | undefined;
 
@@ -53,7 +53,7 @@ function serveTimeline(host: Host, panel: vscode.WebviewPanel): void {
       return;
     }
     stopFollowing();
-    history = new History(host, () => {
+    history = new BusHistory(host, () => {
       if (!soon) soon = setTimeout(post, FRAME_MS);
     });
   });

@@ -22,7 +22,7 @@ const UNCHECKED =
   'This edit was not checked for errors, because TypeScript is still busy with the project. The next edit or diagnostics will tell.';
 
 /** Undefined problems mean that no language service has checked the file. */
-interface CheckedFile {
+interface FileProblems {
   uri: vscode.Uri;
   problems: Problem[] | undefined;
 }
@@ -60,15 +60,15 @@ export function diagnosticsTool(checker: Checker): Tool {
 }
 
 /** A file as it was before an edit. */
-interface Baseline extends CheckedFile {
+interface ProblemsBefore extends FileProblems {
   /** Its errors are reported even if it is not known which of them are new. */
   isTarget: boolean;
 }
 
 export function problemServices(checker: Checker): Tool[] {
-  const marks = new Map<string, Baseline[]>();
+  const marks = new Map<string, ProblemsBefore[]>();
   /** The files of edits that TypeScript was too busy to check, by URI. The next edit checks them too. */
-  const postponed = new Map<string, Baseline>();
+  const postponed = new Map<string, ProblemsBefore>();
 
   const checkAll = async (uris: vscode.Uri[]): Promise<(Problem[] | undefined)[]> => {
     const deadline = AbortSignal.timeout(EDIT_TIMEOUT_MS);

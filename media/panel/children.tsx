@@ -4,10 +4,10 @@ import { useContext } from 'preact/hooks';
 import { printable } from '../../tools/lib/display/format';
 import { Button, State } from './controls';
 import { act, session } from './extension';
-import type { Child } from './messages';
+import type { ChildStatus } from './messages';
 import type { CallRow } from './rows';
 
-export const Children = createContext<Child[] | undefined>(undefined);
+export const Children = createContext<ChildStatus[] | undefined>(undefined);
 
 export function ChildLinks({ row }: { row: CallRow }): JSX.Element {
   const known = useContext(Children) ?? [];
@@ -22,7 +22,7 @@ export function ChildLinks({ row }: { row: CallRow }): JSX.Element {
   );
 }
 
-export function ChildLink({ id, child }: { id: string; child: Child | undefined }): JSX.Element {
+export function ChildLink({ id, child }: { id: string; child: ChildStatus | undefined }): JSX.Element {
   return (
     <div class="listed">
       <Button look="link" title="Open this sub-session" onClick={() => act({ type: 'openSession', session: id })}>

@@ -1,17 +1,17 @@
 /** Binds the message box's state to the extension, and saves it at each change. */
 import { useRef, useState } from 'preact/hooks';
 import { post, savedState, saveState, useMessages } from './extension';
-import type { Draft } from './messages';
+import type { MessageDraft } from './messages';
 import { filled, isBlank, type Outbox, stored, submitted } from './outbox';
 
 export interface DraftHandle {
-  draft: Draft;
+  draft: MessageDraft;
   sending: boolean;
-  edit(change: Partial<Draft>): void;
+  edit(change: Partial<MessageDraft>): void;
   send(): void;
 }
 
-const blank = (): Draft => ({ id: crypto.randomUUID(), text: '', files: [], attachments: [], images: [] });
+const blank = (): MessageDraft => ({ id: crypto.randomUUID(), text: '', files: [], attachments: [], images: [] });
 
 export function useDraft(): DraftHandle {
   const [, redraw] = useState({});
@@ -27,7 +27,7 @@ export function useDraft(): DraftHandle {
     redraw({});
   }
 
-  const edit = (change: Partial<Draft>): void =>
+  const edit = (change: Partial<MessageDraft>): void =>
     update({ ...outbox.current, draft: { ...outbox.current.draft, ...change, id: crypto.randomUUID() } });
 
   useMessages((message) => {

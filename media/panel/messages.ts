@@ -11,7 +11,7 @@ import type { Row, RowChange } from './rows';
 const Lines = z.object({ path: z.string(), line: z.int(), text: z.string() });
 
 /** An unsent message. Each edit gives it a new id, which is its command id, so the same draft counts once. */
-export const Draft = z.object({
+export const MessageDraft = z.object({
   id: z.string(),
   text: z.string(),
   /** Attached by hand, and read when the message is sent. Those that the text mentions are added then. */
@@ -20,7 +20,7 @@ export const Draft = z.object({
   attachments: z.array(Attachment.extend({ shows: Lines.optional() })),
   images: z.array(Image),
 });
-export type Draft = z.infer<typeof Draft>;
+export type MessageDraft = z.infer<typeof MessageDraft>;
 
 /** An entry, and which of its rows is meant. */
 export const RowLocation = z.object({ seq: z.int(), row: z.string().optional() });
@@ -34,7 +34,7 @@ export const PanelState = z.object({
   /** Tells the panels of two windows on one session apart. */
   view: z.string(),
   at: z.number(),
-  draft: Draft.optional(),
+  draft: MessageDraft.optional(),
   /** What is being typed in answer to the question `ask`, and in which of its forms. */
   answer: z
     .object({ ask: z.int(), form: z.enum(['rule', 'reason']).optional(), text: z.string().optional() })
@@ -86,7 +86,7 @@ export const ToExtension = z.discriminatedUnion('type', [
   message('page', { request: PageRequest }),
   message('summarize', { ends: z.array(z.int()) }),
   message('find', { query: z.string() }),
-  message('send', { draft: Draft }),
+  message('send', { draft: MessageDraft }),
   /** Takes back a queued message, and with `edit` puts it into the box. */
   message('withdraw', { seq: z.int(), edit: z.boolean() }),
   message('stop', {}),
@@ -100,7 +100,7 @@ export const ToExtension = z.discriminatedUnion('type', [
 ]);
 export type ToExtension = z.infer<typeof ToExtension>;
 
-export interface Child {
+export interface ChildStatus {
   id: string;
   title: string;
   status: Status;
@@ -126,7 +126,7 @@ export interface Overview {
   parent?: string;
   forkedFrom?: { session: string; seq: number };
   lastGood?: number;
-  children?: Child[];
+  children?: ChildStatus[];
   /** Set in the side bar, where no tab shows it. */
   title?: string;
 }
@@ -159,7 +159,7 @@ export type ToWebview =
   | { type: 'found'; found: FindResult }
   | { type: 'suggestions'; query: string; paths: string[] }
   | { type: 'mentioned'; words: string[]; files: Mentioned[] }
-  | { type: 'fill'; with: Partial<Omit<Draft, 'id'>> }
+  | { type: 'fill'; with: Partial<Omit<MessageDraft, 'id'>> }
   | { type: 'sent'; id: string }
   /** The draft with this id, or else an answer, was not stored, and can be sent again. */
   | { type: 'refused'; id?: string }

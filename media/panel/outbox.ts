@@ -1,14 +1,14 @@
 /** The message box as a pure state. Text leaves it only once the extension says that it is stored. */
-import type { Draft } from './messages';
+import type { MessageDraft } from './messages';
 
 export interface Outbox {
   /** All that is in the box, including what is on its way. */
-  draft: Draft;
+  draft: MessageDraft;
   /** What the box held at each Enter that is not stored yet. The first is on its way. */
-  sending: Draft[];
+  sending: MessageDraft[];
 }
 
-export const isBlank = ({ text, files, attachments, images }: Draft): boolean =>
+export const isBlank = ({ text, files, attachments, images }: MessageDraft): boolean =>
   !text.trim() && files.length + attachments.length + images.length === 0;
 
 const keyOf = (item: unknown): string => JSON.stringify(item);
@@ -21,7 +21,10 @@ function without<Item>(items: Item[], others: Item[]): Item[] {
 const joined = <Item>(items: Item[], added: Item[] = []): Item[] => [...items, ...without(added, items)];
 
 /** Adds to a draft, and replaces nothing that was typed. */
-export function filled(draft: Draft, { text = '', files, attachments, images }: Partial<Draft>): Draft {
+export function filled(
+  draft: MessageDraft,
+  { text = '', files, attachments, images }: Partial<MessageDraft>,
+): MessageDraft {
   return {
     id: draft.id,
     text: [draft.text, text].filter(Boolean).join('\n'),
@@ -41,7 +44,7 @@ export function stored(outbox: Outbox, id: string): Outbox {
   const { draft, sending } = outbox;
   const sent = [...sending, draft].find((candidate) => candidate.id === id);
   if (!sent) return outbox;
-  const remainder = (later: Draft): Draft => ({
+  const remainder = (later: MessageDraft): MessageDraft => ({
     id: later.id,
     text: later.text.startsWith(sent.text) ? later.text.slice(sent.text.length) : later.text,
     files: without(later.files, sent.files),

@@ -59,7 +59,7 @@ export function makeFolder(path: string): void {
   }
 }
 
-interface StoreOptions {
+interface WriteOptions {
   /** The file can be made again, so it is not synced, and counts as missing if it cannot be understood. */
   cache?: boolean;
   /** Its permissions, whatever the umask. By default only the owner can read it. */
@@ -67,7 +67,7 @@ interface StoreOptions {
 }
 
 /** Replaces a file so that a reader, or a crash, finds all of the old content or all of the new. */
-export function replaceFile(path: string, data: string | Uint8Array, { cache = false, mode }: StoreOptions = {}): void {
+export function replaceFile(path: string, data: string | Uint8Array, { cache = false, mode }: WriteOptions = {}): void {
   makeFolder(dirname(path));
   const temp = `${path}.${randomUUID()}.tmp`;
   try {
@@ -82,7 +82,7 @@ export function replaceFile(path: string, data: string | Uint8Array, { cache = f
 }
 
 /** It throws `NewerFormat` rather than replace what a newer Logos has stored. */
-export function writeStored<T extends { format: number }>(path: string, value: T, options?: StoreOptions): void {
+export function writeStored<T extends { format: number }>(path: string, value: T, options?: WriteOptions): void {
   refuseNewerFile(path, value.format);
   replaceFile(path, JSON.stringify(Object.assign({ format: value.format }, value)), options);
 }
@@ -138,7 +138,7 @@ export function refuseNewer(path: string, content: unknown, known: number): void
 type StoredSchema<T> = z.ZodType<T> & { shape: { format: z.ZodLiteral<number> } };
 
 /** Reads a stored file, or returns undefined if there is none. */
-export function readStored<T>(path: string, schema: StoredSchema<T>, { cache }: StoreOptions = {}): T | undefined {
+export function readStored<T>(path: string, schema: StoredSchema<T>, { cache }: WriteOptions = {}): T | undefined {
   const text = ifPresent(() => readFileSync(path, 'utf8'));
   if (text === undefined) return undefined;
   try {

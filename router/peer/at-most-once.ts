@@ -7,17 +7,17 @@ import type { CallJournal, IntentRecord, OutcomeRecord } from './call-journal';
 import { markStarted, wasStarted } from './started';
 import { outcomeUnknown, type Tool } from './tool';
 
-interface Attachment {
+interface AttachedCall {
   call?: RunningCall;
   settled: Promise<OutcomeRecord>;
   /** This is not the first time that the call was sent. */
   recovered: boolean;
 }
 
-type Request = Pick<CallFrame, 'args' | 'session' | 'context' | 'cancelled'> & { id: string };
+type JournalledRequest = Pick<CallFrame, 'args' | 'session' | 'context' | 'cancelled'> & { id: string };
 
 export class AtMostOnce {
-  private readonly running = new Map<string, Attachment>();
+  private readonly running = new Map<string, AttachedCall>();
   private readonly releaseWhenSettled = new Set<string>();
 
   constructor(
@@ -38,7 +38,7 @@ export class AtMostOnce {
     }
   }
 
-  attach(tool: Tool, request: Request, caller: Caller): Attachment {
+  attach(tool: Tool, request: JournalledRequest, caller: Caller): AttachedCall {
     const { id } = request;
     const running = this.running.get(id);
     if (running) return { ...running, recovered: true };
@@ -69,7 +69,12 @@ export class AtMostOnce {
     this.journal.close();
   }
 
-  private async settle(tool: Tool, request: Request, call: RunningCall, intent?: IntentRecord): Promise<OutcomeRecord> {
+  private async settle(
+    tool: Tool,
+    request: JournalledRequest,
+    call: RunningCall,
+    intent?: IntentRecord,
+  ): Promise<OutcomeRecord> {
     const { id } = request;
     const { name, effect } = tool.capability;
     let settled: OutcomeRecord;
@@ -91,7 +96,12 @@ export class AtMostOnce {
     return settled;
   }
 
-  private async perform(tool: Tool, { id, args }: Request, call: RunningCall, intent?: IntentRecord): Promise<Outcome> {
+  private async perform(
+    tool: Tool,
+    { id, args }: JournalledRequest,
+    call: RunningCall,
+    intent?: IntentRecord,
+  ): Promise<Outcome> {
     const { name, effect } = tool.capability;
     if (intent) {
       if (!tool.recover) throw outcomeUnknown(name, 'its provider died during the call');

@@ -19,7 +19,7 @@ import { type Link, type LinkHandlers, unexpected } from './link';
 import { outcomeUnknown, type Tool } from './tool';
 
 /** A call that has been received on a link and not yet answered. */
-interface OpenCall {
+interface ReceivedCall {
   call?: RunningCall;
   cancelled: boolean;
   journalled: boolean;
@@ -51,7 +51,7 @@ export class Provider {
 
   /** Serves a link from one caller, or from the router, which names the caller of each call. */
   accept(link: Link, caller: Caller | 'router'): LinkHandlers {
-    const open = new Map<number, OpenCall>();
+    const open = new Map<number, ReceivedCall>();
     if (caller !== 'router') this.links++;
     return {
       frame: (frame) => {
@@ -70,7 +70,7 @@ export class Provider {
     };
   }
 
-  private serve(link: Link, open: Map<number, OpenCall>, frame: CallFrame, caller: Caller | undefined): void {
+  private serve(link: Link, open: Map<number, ReceivedCall>, frame: CallFrame, caller: Caller | undefined): void {
     const { n } = frame;
     const began = performance.now();
     const reply = (result: Answer): void => {
@@ -78,7 +78,7 @@ export class Provider {
       this.count(frame.name, performance.now() - began, result);
     };
     let running: Awaited<ReturnType<Tool['run']>> | Promise<Answer>;
-    const entry: OpenCall = { cancelled: frame.cancelled ?? false, journalled: false };
+    const entry: ReceivedCall = { cancelled: frame.cancelled ?? false, journalled: false };
     try {
       if (!caller) throw new LogosError('BadFrame', 'A forwarded call must name its caller.');
       if (open.size >= MAX_CALLS_PER_LINK) throw new LogosError('Unavailable', `${frame.name} has too many calls.`);
@@ -133,7 +133,7 @@ export class Provider {
     tool: Tool,
     frame: CallFrame,
     caller: Caller,
-    entry: OpenCall,
+    entry: ReceivedCall,
     watcher: Watcher,
   ): Answer | Promise<Answer> {
     if (this.rejectsNewCalls) throw leaving(frame);
@@ -147,7 +147,7 @@ export class Provider {
     tool: Tool,
     frame: CallFrame,
     caller: Caller,
-    entry: OpenCall,
+    entry: ReceivedCall,
     watcher: Watcher,
   ): Promise<Answer> {
     const { id } = frame;
@@ -184,7 +184,7 @@ const leaving = ({ name }: CallFrame): LogosError =>
   new LogosError('Unavailable', `The provider of ${name} is leaving.`);
 
 /** Passes progress on. While the link is congested it passes none, and afterwards only the latest. */
-function relay(link: Link, n: number, entry: OpenCall): Watcher {
+function relay(link: Link, n: number, entry: ReceivedCall): Watcher {
   let behind = false;
   const send = (progress: Progress): void => link.send({ type: 'progress', n, ...progress });
   return (progress) => {
@@ -201,7 +201,7 @@ function relay(link: Link, n: number, entry: OpenCall): Watcher {
   };
 }
 
-function cancel(open: OpenCall | undefined): void {
+function cancel(open: ReceivedCall | undefined): void {
   if (!open) return;
   open.cancelled = true;
   open.call?.cancel();

@@ -1,6 +1,6 @@
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
-import { countLines } from '../../tools/lib/changes/account';
+import { countChangedLines } from '../../tools/lib/changes/account';
 import { toBytes, toLines } from '../../tools/lib/changes/content';
 import { runHistories, SABOTAGE } from '../chaos/undo';
 import { MemoryWorkspace } from '../support/memory-workspace';
@@ -175,7 +175,7 @@ describe('a file keeps its identity', () => {
       world.byHand({ new: text('AbcdE') });
       const { files } = await world.account('s');
       expect(files).toMatchObject([{ key: 'new', status: 'modified', move: { before: 'old' } }]);
-      expect(countLines(files[0].hunks)).toEqual({ added: 1, removed: 1 });
+      expect(countChangedLines(files[0].hunks)).toEqual({ added: 1, removed: 1 });
       await world.undo('s', { keys: [key] });
       expect(world.files()).toEqual({ old: text('abcdE') });
     }

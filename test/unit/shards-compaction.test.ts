@@ -4,7 +4,7 @@ import fc from 'fast-check';
 import { expect, onTestFinished, test, vi } from 'vitest';
 import { LocalLog } from '../../tools/shards/local-log';
 import { commit, create, forget, type Rule, read, release, setOwner } from '../../tools/shards/rules';
-import { Store } from '../../tools/shards/store';
+import { ShardStore } from '../../tools/shards/store';
 import { contentAt, versionsOf } from '../../tools/shards/versions';
 import { useFolder } from '../support/use-folder';
 
@@ -13,7 +13,7 @@ const logIn = (folder: string) => join(folder, 'log.jsonl');
 
 function open(folder: string) {
   const log = new LocalLog(logIn(folder), { grew() {}, blocked() {} });
-  const store = new Store({ checkpointPath: join(folder, 'checkpoint.jsonl'), openLog: () => log });
+  const store = new ShardStore({ checkpointPath: join(folder, 'checkpoint.jsonl'), openLog: () => log });
   onTestFinished(() => store.close());
   return { store, log };
 }
@@ -28,7 +28,7 @@ async function withShards(folder: string) {
 }
 
 /** Leaves some 1.2 MB in the log, and nothing in the state. */
-const churn = (store: Store) =>
+const churn = (store: ShardStore) =>
   store.run((draft) => {
     const agent = 'x'.repeat(20_000);
     for (let round = 0; round < 30; round++) {
@@ -41,7 +41,7 @@ const shrunk = (folder: string) =>
   vi.waitUntil(() => statSync(logIn(folder)).size < 500_000, { interval: 2, timeout: 20_000 });
 
 /** All that a client can learn. The places of the versions are not part of that. */
-async function everything(store: Store) {
+async function everything(store: ShardStore) {
   await store.ready();
   const { shards, deliveries, calls } = structuredClone({ ...store.ledger, undo: undefined });
   const histories = [];

@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
 import { Ledger, type Shard } from '../../tools/shards/ledger';
-import { Rejection } from '../../tools/shards/rejection';
+import { ShardRejection } from '../../tools/shards/rejection';
 import { commit, create, read, type Transaction } from '../../tools/shards/rules';
 
 type Step = [agent: string, action: string, key: string];
@@ -40,10 +40,10 @@ function play(schedule: Step[], outcomes: Set<string>) {
     const stale = [...relied].filter(([name, version]) => truth.get(name).version !== version).map(([name]) => name);
     const content = `${agent} at step ${index}`;
     const answer = commit(draft, { key, content, agent, expected, reads: [] });
-    const listed = answer instanceof Rejection ? answer.stale.map((entry) => entry.key) : [];
+    const listed = answer instanceof ShardRejection ? answer.stale.map((entry) => entry.key) : [];
     if (listed.sort().join() !== stale.sort().join()) return `step ${index} found [${listed}] stale, not [${stale}]`;
-    outcomes.add(answer instanceof Rejection ? answer.error : 'landed');
-    if (answer instanceof Rejection) continue;
+    outcomes.add(answer instanceof ShardRejection ? answer.error : 'landed');
+    if (answer instanceof ShardRejection) continue;
     truth.set(key, { version: expected + 1, content });
     mine.set(key, answer.version);
   }

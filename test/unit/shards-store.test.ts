@@ -5,15 +5,15 @@ import fc from 'fast-check';
 import { expect, onTestFinished, test, vi } from 'vitest';
 import { LocalLog } from '../../tools/shards/local-log';
 import type { Log, LogEntry } from '../../tools/shards/log';
-import { Rejection } from '../../tools/shards/rejection';
+import { ShardRejection } from '../../tools/shards/rejection';
 import { commit, create, read } from '../../tools/shards/rules';
-import { Store } from '../../tools/shards/store';
+import { ShardStore } from '../../tools/shards/store';
 import { contentAt } from '../../tools/shards/versions';
 
 function scratch() {
   const folder = mkdtempSync(join(tmpdir(), 'logos-'));
   const [path, checkpointPath] = [join(folder, 'log.jsonl'), join(folder, 'checkpoint.jsonl')];
-  let store: Store | undefined;
+  let store: ShardStore | undefined;
   onTestFinished(() => {
     store?.close();
     rmSync(folder, { recursive: true, force: true });
@@ -21,19 +21,19 @@ function scratch() {
   const reopen = () => {
     store?.close();
     const log = new LocalLog(path, { grew() {}, blocked() {} });
-    store = new Store({ checkpointPath, openLog: () => log });
+    store = new ShardStore({ checkpointPath, openLog: () => log });
     return { store, log };
   };
   return { path, checkpointPath, reopen };
 }
 
-const make = (store: Store, key: string, content = '') =>
+const make = (store: ShardStore, key: string, content = '') =>
   store.run((draft) => create(draft, { key, content, id: key, goal: '', owner: null, agent: null, reads: [] }));
-const write = (store: Store, key: string, expected: number, content: string, agent = 'a') =>
+const write = (store: ShardStore, key: string, expected: number, content: string, agent = 'a') =>
   store.run((draft) => commit(draft, { key, content, expected, agent, reads: [] }));
-const look = (store: Store, key: string) => store.run((draft) => read(draft, key));
+const look = (store: ShardStore, key: string) => store.run((draft) => read(draft, key));
 
-async function longHistory(store: Store, length: number) {
+async function longHistory(store: ShardStore, length: number) {
   const contentOf = (version: number) => `${version} `.padEnd(2000, '.');
   await make(store, 'k', contentOf(0));
   await Promise.all(Array.from({ length }, (_, version) => write(store, 'k', version, contentOf(version + 1))));
@@ -153,16 +153,16 @@ test('whichever appends and acknowledgements are lost, each commit is answered t
   const fault = fc.constantFrom<Fault>('none', 'request lost', 'acknowledgement lost', 'lands late');
   const property = fc.asyncProperty(fc.array(fault, { maxLength: 8 }), async (script) => {
     const [entries, faults] = [[], []];
-    const stores = [0, 1].map(() => new Store({ checkpointPath, openLog: () => new FlakyLog(entries, faults) }));
+    const stores = [0, 1].map(() => new ShardStore({ checkpointPath, openLog: () => new FlakyLog(entries, faults) }));
     await make(stores[0], 'k');
 
     const acknowledged: string[] = [];
-    const contend = async (store: Store, agent: string) => {
+    const contend = async (store: ShardStore, agent: string) => {
       for (let round = 0; round < 3; round++) {
         const { version, content } = await look(store, 'k');
         faults.push(...script.slice(round * 3, round * 3 + 2));
         const answer = await write(store, 'k', version, `${content}${agent}`, agent);
-        if (!(answer instanceof Rejection)) acknowledged[answer.version - 1] = agent;
+        if (!(answer instanceof ShardRejection)) acknowledged[answer.version - 1] = agent;
       }
     };
     await Promise.all([contend(stores[0], 'a'), contend(stores[1], 'b')]);
@@ -174,7 +174,7 @@ test('whichever appends and acknowledgements are lost, each commit is answered t
 
 test('a request that gives up on the log leaves no trace in memory', async () => {
   const faults: Fault[] = [];
-  const store = new Store({ ...scratch(), timeoutMs: 0, openLog: () => new FlakyLog([], faults) });
+  const store = new ShardStore({ ...scratch(), timeoutMs: 0, openLog: () => new FlakyLog([], faults) });
   await make(store, 'k', 'old');
   faults.push('request lost');
   await expect(write(store, 'k', 0, 'new')).rejects.toMatchObject({ code: 'StoreUnavailable' });

@@ -1,6 +1,6 @@
 import { describe, expect, test } from 'vitest';
 import { nodeName, withTitles } from '../../extension/names';
-import { BroadcastLog, numberOf, summarise } from '../../extension/sidebar/broadcast-log';
+import { BroadcastLog, numberOf, summarize } from '../../extension/sidebar/broadcast-log';
 import { ReceiptFold } from '../../extension/sidebar/receipt-fold';
 import { rivalId } from '../../tools/lib/config/servers/names';
 
@@ -101,7 +101,7 @@ describe('broadcasts', () => {
   });
 
   test('call an end by a shutdown no loss', () => {
-    const { verb, icon } = summarise({ type: 'offline', id: 'files', reason: 'lost', shutdown: true });
+    const { verb, icon } = summarize({ type: 'offline', id: 'files', reason: 'lost', shutdown: true });
     expect([verb, icon[1]]).toEqual(['shut down', undefined]);
   });
 

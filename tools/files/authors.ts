@@ -10,15 +10,15 @@ import type { Workspace } from '../lib/workspace/workspace';
 import { removeOlder } from './disk';
 
 /** `before` and `after` name blobs in the folder `blobs`. Null means that there was no such file. */
-const Write = z.object({
+const RecordedWrite = z.object({
   author: z.string(),
   at: z.number(),
   blobs: z.string(),
   before: z.string().nullable(),
   after: z.string().nullable(),
 });
-type Write = z.infer<typeof Write>;
-const Writes = z.object({ format: z.literal(1), writes: z.array(Write) });
+type RecordedWrite = z.infer<typeof RecordedWrite>;
+const Writes = z.object({ format: z.literal(1), writes: z.array(RecordedWrite) });
 
 export const PERSON = 'the person or another program';
 const REMEMBERED_WRITES = 8;
@@ -27,10 +27,10 @@ const REMEMBERED_MS = 30 * 24 * 60 * 60 * 1000;
 const folderOf = ({ stateDir }: Workspace): string => join(stateDir, 'authors');
 const recordOf = (workspace: Workspace, key: string): string => join(folderOf(workspace), hashOf(key).slice(0, 24));
 
-const writesOf = (workspace: Workspace, key: string): Write[] =>
+const writesOf = (workspace: Workspace, key: string): RecordedWrite[] =>
   readStored(recordOf(workspace, key), Writes, { cache: true })?.writes ?? [];
 
-export function noteWrite(workspace: Workspace, key: string, write: Write): void {
+export function noteWrite(workspace: Workspace, key: string, write: RecordedWrite): void {
   const writes = [...writesOf(workspace, key), write].slice(-REMEMBERED_WRITES);
   overwriteCache(recordOf(workspace, key), { format: 1, writes });
 }

@@ -20,7 +20,7 @@ import { isStale } from '../lib/transcript/refusals';
 import { keyOf } from '../lib/workspace/paths';
 import { noteWrite } from './authors';
 import { load } from './disk';
-import type { Draft } from './draft';
+import type { WriteDraft } from './draft';
 import { requireWritable } from './ownership';
 import { type FilePlan, type Proposer, planWrite } from './plan';
 import {
@@ -35,7 +35,7 @@ import type { Services } from './services';
 
 interface WriteToolSpec<Input> extends ToolSpec<Input> {
   targets(input: Input): string[];
-  propose(input: Input, draft: Draft): string;
+  propose(input: Input, draft: WriteDraft): string;
 }
 
 export function writeTool<Input>(services: Services, spec: WriteToolSpec<Input>): Tool {
@@ -63,14 +63,14 @@ const GROUP_BYTES = 4 * 1024 * 1024;
 
 interface Queue {
   readSet: ReadSet | undefined;
-  waiting: Write[];
+  waiting: QueuedWrite[];
   /** The id of the call that joined last. */
   last: string;
 }
 
 const activeQueues = new Set<Queue>();
 
-function enqueue(services: Services, write: Write): void {
+function enqueue(services: Services, write: QueuedWrite): void {
   const { id } = write.call;
   const follows = contextOf(write.call, 'follows');
   if (follows === undefined) {
@@ -98,7 +98,7 @@ async function drain(services: Services, queue: Queue): Promise<void> {
 }
 
 /** How many of these writes, from the first on, can be made side by side. */
-function groupSize(services: Services, writes: Write[]): number {
+function groupSize(services: Services, writes: QueuedWrite[]): number {
   const taken: Footprint[] = [];
   for (const [index, write] of writes.entries()) {
     const footprints = footprintsOf(services, write);
@@ -119,7 +119,7 @@ interface Footprint {
 const overlap = (a: Footprint, b: Footprint): boolean => a.path.startsWith(b.path) || b.path.startsWith(a.path);
 
 /** Undefined if its arguments are bad. That write then forms a group by itself, and reports what is wrong. */
-function footprintsOf({ workspace, store }: Services, write: Write): Footprint[] | undefined {
+function footprintsOf({ workspace, store }: Services, write: QueuedWrite): Footprint[] | undefined {
   try {
     return write.targets().map((given) => {
       const path = store.pathOf(keyOf(workspace.root, given));
@@ -132,7 +132,7 @@ function footprintsOf({ workspace, store }: Services, write: Write): Footprint[]
 }
 
 /** A call that waits for its outcome. */
-interface Write extends Proposer {
+interface QueuedWrite extends Proposer {
   name: string;
   intend: Intend;
   targets(): string[];
@@ -140,7 +140,7 @@ interface Write extends Proposer {
   reject(error: unknown): void;
 }
 
-interface CheckedWrite extends Write {
+interface CheckedWrite extends QueuedWrite {
   /** Its refusal, if a shard that its author was shown has changed. */
   shardRefusal?: ToolOutput;
 }
@@ -152,7 +152,7 @@ interface AttemptedWrite extends CheckedWrite {
 }
 
 /** Settles every one of the writes. All that may take long happens here, before and after the lock. */
-async function writeGroup(services: Services, readSet: ReadSet | undefined, writes: Write[]): Promise<void> {
+async function writeGroup(services: Services, readSet: ReadSet | undefined, writes: QueuedWrite[]): Promise<void> {
   const { workspace, store, joined, reservations } = services;
   const admitted = await mapWrites(writes, async (write) => {
     const keys = keysOf(services, write);
@@ -257,11 +257,11 @@ async function commitWrite(
   return { ...write, result: plan.result, outcome };
 }
 
-const keysOf = ({ workspace }: Services, write: Write): string[] =>
+const keysOf = ({ workspace }: Services, write: QueuedWrite): string[] =>
   write.targets().map((path) => keyOf(workspace.root, path));
 
 /** Takes the writes through a step side by side. One that fails is told so, and drops out. */
-async function mapWrites<From extends Pick<Write, 'reject'>, To>(
+async function mapWrites<From extends Pick<QueuedWrite, 'reject'>, To>(
   writes: From[],
   step: (write: From) => Promise<To>,
 ): Promise<To[]> {

@@ -18,7 +18,7 @@ import { formatOf } from './format';
 import { bufferText, shownText } from './text';
 import { locate, type TextView, viewsAfterChange } from './views';
 
-export interface FileChange {
+export interface ChangeSinceRead {
   path: string;
   by: string;
   /** Absent if the file is gone, or if its text cannot or may not be shown. */
@@ -75,7 +75,7 @@ export class Comparison {
   }
 
   /** For a file whose views do not all hold. */
-  changeIn({ path: key, views }: FileRead): FileChange {
+  changeIn({ path: key, views }: FileRead): ChangeSinceRead {
     const { workspace } = this;
     const path = resolve(workspace.root, key);
     const text = this.textAt(path);

@@ -40,7 +40,7 @@ export const textInDraft = ({ bytes, target }: DraftFile): string | undefined =>
   bytes && shownText(bytes, target.format);
 
 /** Each method returns what to tell the model. */
-export class Draft {
+export class WriteDraft {
   private readonly entries = new Map<string, DraftFile>();
 
   constructor(

@@ -3,13 +3,13 @@ import { LogosError } from '../../router/base/errors';
 import { afterLines } from '../lib/text/lines';
 import type { PatchHunk } from '../lib/text/patch';
 import { LooseMatcher } from './loose-match';
-import { forgiven, linesAt, type Match, nearest, unclearIndentation } from './match';
+import { linesAt, looseMatchNote, type Match, nearest, unclearIndentation } from './match';
 import type { Replacement, Span } from './text';
 import { withFinalNewline } from './views';
 
 const MAX_CANDIDATES = 1000;
 
-interface Candidate extends Span {
+interface HunkMatch extends Span {
   isLoose?: boolean;
 }
 
@@ -47,7 +47,7 @@ export function matchHunks(key: string, original: string, hunks: PatchHunk[]): M
     if (old === fresh) continue;
     const replacement = span.isLoose ? loose().restyle(span, old, fresh) : fresh;
     if (replacement === undefined) throw unclearIndentation(`Nothing was written: ${name}`, key, text, span);
-    if (span.isLoose) notes.push(forgiven(name, text, span));
+    if (span.isLoose) notes.push(looseMatchNote(name, text, span));
     replacements.push(narrowed(text, { start: span.start, end: span.end, text: replacement }));
   }
 
@@ -60,7 +60,7 @@ export function matchHunks(key: string, original: string, hunks: PatchHunk[]): M
   };
 }
 
-function candidatesFor(text: string, { anchors, old, atEnd }: PatchHunk, loose: () => LooseMatcher): Candidate[] {
+function candidatesFor(text: string, { anchors, old, atEnd }: PatchHunk, loose: () => LooseMatcher): HunkMatch[] {
   const anchored = anchorLines(text, anchors);
   if (old.length === 0) {
     if (anchors.length > 0 && !atEnd)
@@ -68,7 +68,7 @@ function candidatesFor(text: string, { anchors, old, atEnd }: PatchHunk, loose: 
     return [{ start: text.length, end: text.length }];
   }
   const wanted = joined(old);
-  const exact: Candidate[] = lineStartsOf(text, wanted).map((start) => ({ start, end: start + wanted.length }));
+  const exact: HunkMatch[] = lineStartsOf(text, wanted).map((start) => ({ start, end: start + wanted.length }));
   const isExact = new Set(exact.map(({ start }) => start));
   // After an anchor, a loose match may come before the exact one, and then either could be meant.
   const needsLoose = exact.length === 0 || anchored.length > 0;
@@ -78,7 +78,7 @@ function candidatesFor(text: string, { anchors, old, atEnd }: PatchHunk, loose: 
     const last = kinds.flat().filter(({ end }) => text.slice(end).trim() === '');
     if (last.length > 0) return last;
   }
-  const following = anchored.flatMap((at): Candidate[] => {
+  const following = anchored.flatMap((at): HunkMatch[] => {
     const [same, alike] = kinds.map((spans) => spans.find(({ start }) => start >= at));
     return [alike && alike.start < (same?.start ?? text.length) ? alike : [], same ?? []].flat();
   });

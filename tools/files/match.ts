@@ -16,7 +16,7 @@ const MAX_QUOTED_WIDTH = 240;
 /** How much of a file is searched for the lines that are most alike. */
 const MAX_COMPARED = 4 * 1024 * 1024;
 
-interface Edit {
+interface TextEdit {
   old_text: string;
   new_text: string;
   replace_all?: boolean;
@@ -34,7 +34,7 @@ interface Reading {
   note?: string;
 }
 
-export function matchEdit(key: string, text: string, edit: Edit): Match {
+export function matchEdit(key: string, text: string, edit: TextEdit): Match {
   const given = { old: edit.old_text.replaceAll('\r\n', '\n'), fresh: edit.new_text.replaceAll('\r\n', '\n') };
   if (given.old === '') {
     if (text === '') return { replacements: [{ start: 0, end: 0, text: given.fresh }] };
@@ -61,7 +61,7 @@ export function matchEdit(key: string, text: string, edit: Edit): Match {
     if (restyled === undefined) throw unclearIndentation('old_text', key, text, span);
     return {
       replacements: [{ ...span, text: restyled }],
-      note: `${note ? `${note} ` : ''}${forgiven('old_text', text, span)}`,
+      note: `${note ? `${note} ` : ''}${looseMatchNote('old_text', text, span)}`,
     };
   }
   const made = given.fresh.trim().length > 20 ? text.indexOf(given.fresh) : -1;
@@ -123,7 +123,7 @@ export function linesAt(text: string, spans: Pick<Span, 'start'>[]): string {
   return `line ${[...lines].join(', ')}${spans.length > MAX_LISTED ? ' and on' : ''}`;
 }
 
-export const forgiven = (what: string, text: string, span: Span): string =>
+export const looseMatchNote = (what: string, text: string, span: Span): string =>
   `At ${linesAt(text, [span])}, ${what} differed from the file in white space or look-alike characters. The file's style was kept.`;
 
 export const unclearIndentation = (what: string, key: string, text: string, span: Span): LogosError =>

@@ -16,7 +16,7 @@ export interface Query {
   output?: 'lines' | 'files' | 'count';
 }
 
-export interface Line {
+export interface FoundLine {
   number: number;
   /** Without its ending. */
   text: string;
@@ -25,7 +25,7 @@ export interface Line {
 }
 
 /** Takes what was found: lines, or for `files` and `count` a number of matches. False means that it has had enough. */
-export type Collect = (key: string, found: Line | number) => boolean;
+export type Collect = (key: string, found: FoundLine | number) => boolean;
 
 const hasLineBreak = ({ pattern, literal }: Query): boolean =>
   pattern.includes('\n') || (!literal && /\\n/.test(pattern.replace(/\\[^n]|\[(\\.|[^\]])*\]/g, '')));

@@ -9,7 +9,7 @@ import { loadSession } from '../lib/sessions/load';
 import { clipDiff, linesOf } from '../lib/text/lines';
 import { type Delivery, type FileRead, latestReads } from '../lib/transcript/read-set';
 import { PERSON } from './authors';
-import { Comparison, type FileChange, MAX_TRACED_BYTES } from './comparison';
+import { type ChangeSinceRead, Comparison, MAX_TRACED_BYTES } from './comparison';
 import { statsOf } from './disk';
 import type { Services } from './services';
 
@@ -22,7 +22,7 @@ interface ChangeReport {
   text: string;
   diff: string;
   delivered: Delivery[];
-  changes: FileChange[];
+  changes: ChangeSinceRead[];
 }
 
 export function reportChanges(comparison: Comparison, stale: FileRead[], budget: number): ChangeReport {

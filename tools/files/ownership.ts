@@ -2,7 +2,7 @@
 import { isAbsolute, normalize, sep } from 'node:path';
 import { LogosError } from '../../router/base/errors';
 import { isRunning } from '../../router/supervisor/processes';
-import type { Author } from '../lib/contracts/files';
+import type { WriterContext } from '../lib/contracts/files';
 import { harnessId } from '../lib/contracts/session';
 import { loadSession } from '../lib/sessions/load';
 import { ownedBy, type PathClaim, postedClaims } from '../lib/sessions/owners';
@@ -13,7 +13,7 @@ import type { Workspace } from '../lib/workspace/workspace';
 export async function requireWritable(
   workspace: Workspace,
   session: string,
-  { owns, parent }: Pick<Author, 'owns' | 'parent'>,
+  { owns, parent }: Pick<WriterContext, 'owns' | 'parent'>,
   keys: string[],
 ): Promise<void> {
   const claims = postedClaims(workspace).filter((claim) => claim.session !== session && claim.session !== parent);

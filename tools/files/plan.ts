@@ -11,7 +11,7 @@ import type { ToolOutput } from '../lib/transcript/output';
 import type { Delivery } from '../lib/transcript/read-set';
 import { keyOf } from '../lib/workspace/paths';
 import { type DiskFile, requireFits } from './disk';
-import { Draft, type DraftFile, type Target, textInDraft, textOnDisk } from './draft';
+import { type DraftFile, type Target, textInDraft, textOnDisk, WriteDraft } from './draft';
 import { formatOf } from './format';
 import { findPlaceholder } from './placeholders';
 import type { ReadCheck } from './read-check';
@@ -22,7 +22,7 @@ import { covers } from './views';
 export interface Proposer {
   call: Call;
   /** Makes its changes on the draft, and returns what to tell the model. */
-  propose(draft: Draft): string;
+  propose(draft: WriteDraft): string;
 }
 
 export interface FilePlan {
@@ -43,7 +43,7 @@ export async function planWrite(
     if (!files.has(key)) throw new LogosError('Changed', `Nothing was written: ${path} has just become another file.`);
     return { key, file: files.get(key), format: formatOf(workspace, peer, key) };
   };
-  const draft = new Draft(workspace.root, targetAt, (...texts) => unmask(workspace, ...texts));
+  const draft = new WriteDraft(workspace.root, targetAt, (...texts) => unmask(workspace, ...texts));
   const text = propose(draft);
   const outcomes = draft.files;
   const contents = new Map<string, Buffer>();

@@ -5,7 +5,7 @@ import type { Peer } from '../../router/peer/peer';
 import { implement, type Tool } from '../../router/peer/tool';
 import { supplies } from '../../router/protocol/table';
 import { contextOf } from '../lib/calls/context';
-import { type Author, checkFileReads } from '../lib/contracts/files';
+import { checkFileReads, type WriterContext } from '../lib/contracts/files';
 import { checkShardReads } from '../lib/contracts/shards';
 import type { ToolOutput } from '../lib/transcript/output';
 import type { Delivery, FileRead } from '../lib/transcript/read-set';
@@ -21,11 +21,11 @@ const byPath = (files: FileRead[]): Map<string, FileRead> => new Map(files.map((
 export class ReadSet {
   readonly seen: Map<string, FileRead>;
   readonly next: Map<string, FileRead>;
-  readonly author: Omit<Author, 'seen' | 'next'>;
+  readonly author: Omit<WriterContext, 'seen' | 'next'>;
 
   private constructor(
     readonly session: string,
-    { seen, next, ...author }: Author,
+    { seen, next, ...author }: WriterContext,
   ) {
     this.seen = byPath(seen);
     this.next = byPath(next);

@@ -38,7 +38,7 @@ const Input = z.object({
 });
 type Input = z.infer<typeof Input>;
 
-type Shown = ToolOutput & { seen: TextView };
+type TextOutput = ToolOutput & { seen: TextView };
 
 export function readFile({ workspace, joined, store }: Services): Tool {
   return tool({
@@ -73,7 +73,7 @@ export function readFile({ workspace, joined, store }: Services): Tool {
   });
 }
 
-function fromDisk(key: string, bytes: Buffer, format: Format, input: Input, room: number): Shown {
+function fromDisk(key: string, bytes: Buffer, format: Format, input: Input, room: number): TextOutput {
   const [mediaType] = IMAGES.find(([, magic]) => magic.test(bytes.toString('hex', 0, 12))) ?? [];
   const file = mediaType ? undefined : decode(bytes, format);
   if (file) {
@@ -94,7 +94,7 @@ function fromDisk(key: string, bytes: Buffer, format: Format, input: Input, room
   return { seen, text: `${about}.`, images: [{ data: bytes.toString('base64'), mediaType }] };
 }
 
-function excerpt(text: string, { offset, limit }: Input, room: number, notes: string[]): Shown {
+function excerpt(text: string, { offset, limit }: Input, room: number, notes: string[]): TextOutput {
   const total = countLines(text);
   const first = offset || 1;
   if (first > Math.max(total, 1)) {

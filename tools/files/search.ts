@@ -21,7 +21,7 @@ import { rootsOf, type Workspace } from '../lib/workspace/workspace';
 import { MAX_FILE_BYTES } from './disk';
 import { NAME_THE_ENCODING, UNKNOWN } from './encoding';
 import { formatOf } from './format';
-import { type Collect, type Line, MAX_LINE, searchDisk, searchTexts } from './matches';
+import { type Collect, type FoundLine, MAX_LINE, searchDisk, searchTexts } from './matches';
 import { quotedNamesNote } from './names';
 import { filesIn, ignoredNote, type Scope, scopeOf, withIgnored } from './scope';
 import { budgetOf, type Services } from './services';
@@ -89,7 +89,7 @@ const named = (keys: string[]): string => {
 };
 
 class Search {
-  private readonly lines = new Map<string, Line[]>();
+  private readonly lines = new Map<string, FoundLine[]>();
   private readonly counts = new Map<string, number>();
   /** Files whose bytes are not the text that the model is shown, and are searched once they are decoded. */
   private readonly indirect = new Set<string>();
@@ -206,7 +206,7 @@ class Search {
     return is;
   }
 
-  private collect(key: string, found: Line | number): boolean {
+  private collect(key: string, found: FoundLine | number): boolean {
     if (typeof found === 'number') {
       this.counts.set(key, found);
       return true;
@@ -271,13 +271,13 @@ class Search {
   }
 }
 
-function printed(key: string, { number, text, matches }: Line): string {
+function printed(key: string, { number, text, matches }: FoundLine): string {
   const mark = matches ? ':' : '-';
   return `${shownName(key)}${mark}${number}${mark}${cutLine(text, MAX_LINE)}${text.length > MAX_LINE ? '…' : ''}`;
 }
 
 /** Ripgrep takes a file whose lines end in CR alone for one line, while a read set holds it as `read_file` shows it. */
-function seenIn(path: string, { number, text: whole }: Line): TextView {
+function seenIn(path: string, { number, text: whole }: FoundLine): TextView {
   const text = whole.length > MAX_LINE ? cutLine(whole, MAX_LINE) : `${whole}\n`;
   const onlyCr = number === 1 && text.includes('\r') && ifPresent(() => !readFileSync(path).includes('\n'));
   return { line: number, text: onlyCr ? text.replace(/\r\n?/g, '\n') : text };

@@ -7,7 +7,7 @@ import type { Tool } from '../../router/peer/tool';
 import { type PatchOperation, parsePatch } from '../lib/text/patch';
 import { writeTool } from './commit';
 import { statsOf } from './disk';
-import type { Draft } from './draft';
+import type { WriteDraft } from './draft';
 import { matchHunks } from './hunks';
 import { matchEdit } from './match';
 import { requireValidName } from './names';
@@ -132,7 +132,7 @@ function checked(schema: z.ZodString, path: string): string {
   return path;
 }
 
-function apply(operation: PatchOperation, draft: Draft): string[] {
+function apply(operation: PatchOperation, draft: WriteDraft): string[] {
   const { path } = operation;
   if (operation.type === 'delete') return [draft.remove(path)];
   if (operation.type === 'add') return [draft.write(path, operation.lines.map((line) => `${line}\n`).join(''))];

@@ -33,9 +33,9 @@ async function turnContextOf(session: Session): Promise<TurnContext> {
     skills: await findSkills(workspace),
     branch: await branchOf(workspace.root),
   };
-  const briefing = { turn: state.turn, surroundings, nested: nestedInstructions(workspace), basis: [] };
-  turnContexts.set(session, briefing);
-  return briefing;
+  const turnContext = { turn: state.turn, surroundings, nested: nestedInstructions(workspace), basis: [] };
+  turnContexts.set(session, turnContext);
+  return turnContext;
 }
 
 /** Undefined outside a repository, on a detached head, and without git. */
@@ -45,13 +45,13 @@ async function branchOf(root: string): Promise<string | undefined> {
 }
 
 export async function refreshPrompt(session: Session, model: string): Promise<void> {
-  const briefing = await turnContextOf(session);
+  const turnContext = await turnContextOf(session);
   const { state, peer } = session;
   const { mode = 'default', owns } = state.settings;
   const basis = [peer.table.nodes, model, mode, owns, state.sender, state.withheldTools.length];
-  if (basis.some((part, index) => part !== briefing.basis[index])) {
-    briefing.basis = basis;
-    const { surroundings } = briefing;
+  if (basis.some((part, index) => part !== turnContext.basis[index])) {
+    turnContext.basis = basis;
+    const { surroundings } = turnContext;
     const assignment = {
       mode,
       owns: owns ?? [],
@@ -65,7 +65,7 @@ export async function refreshPrompt(session: Session, model: string): Promise<vo
     if (state.prompt?.digest !== promptDigest(state, system, tools))
       session.record({ type: 'prompt', system, tools, sources });
   }
-  noticeNestedInstructions(session, briefing);
+  noticeNestedInstructions(session, turnContext);
 }
 
 /** By name, so that the same tools always give the same prefix for the provider's cache. */

@@ -5,7 +5,7 @@ import { LogosError } from '../../router/base/errors';
 import { within } from '../../router/base/signal';
 import { supplies } from '../../router/protocol/table';
 import { unsavedPaths } from '../lib/contracts/editor';
-import { type Author, changesIn } from '../lib/contracts/files';
+import { changesIn, type WriterContext } from '../lib/contracts/files';
 import { maskSecrets } from '../lib/secrets/mask';
 import type { DraftOf } from '../lib/transcript/entries';
 import { type FileRead, latestReads, timesChanged, wasReadAt } from '../lib/transcript/read-set';
@@ -23,7 +23,7 @@ const CHANGES_BEFORE_WAIVER = 2;
 const ROUNDS_BEFORE_ASKING = 3;
 
 /** The `readSet` context of a call. */
-export function readSetContext({ state }: Session, call?: OpenCall): Author {
+export function readSetContext({ state }: Session, call?: OpenCall): WriterContext {
   const { confirms, answer } = call ?? {};
   const { reads, refusals, settings, header } = state;
   // No notice reports the changes of a shard, so the model hears of one with each refusal.

@@ -15,18 +15,18 @@ const NO_DEADLINE_MS = 2 ** 31 - 1;
 /** A client may drop a question without saying so, so only this many are remembered. A forgotten one is asked again. */
 export const OPEN_QUESTIONS = 100;
 
-interface Proposal {
+interface ClientCall {
   name: string;
   args: Record<string, unknown>;
 }
 
 export class Approvals {
-  private readonly open = new Recent<string, Proposal & { message: string }>({ maxSize: OPEN_QUESTIONS });
+  private readonly open = new Recent<string, ClientCall & { message: string }>({ maxSize: OPEN_QUESTIONS });
 
   constructor(private readonly server: Server) {}
 
   /** Throws if the person says no. The call may go ahead if there is no question to return. */
-  async ask(proposal: Proposal, reason: string, extra: Extra): Promise<InputRequiredResult | undefined> {
+  async ask(proposal: ClientCall, reason: string, extra: Extra): Promise<InputRequiredResult | undefined> {
     const { server } = this;
     const caller = callerOf(server, extra);
     if (!caller.canAsk) {
@@ -48,7 +48,7 @@ export class Approvals {
   }
 
   /** An answer counts once, and only for the call and the question that it was given to. */
-  private answerTo(question: Proposal & { message: string }, extra: Extra): string | undefined {
+  private answerTo(question: ClientCall & { message: string }, extra: Extra): string | undefined {
     const id = extra.requestState<string>() ?? '';
     const asked = this.open.get(id);
     this.open.delete(id);

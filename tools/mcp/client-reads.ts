@@ -1,5 +1,5 @@
 import Recent from 'quick-lru';
-import type { Author } from '../lib/contracts/files';
+import type { WriterContext } from '../lib/contracts/files';
 import type { ToolOutput } from '../lib/transcript/output';
 import { noReads, noteDeliveries, noteRequest } from '../lib/transcript/read-set';
 import {
@@ -12,15 +12,15 @@ import {
 import { OPEN_QUESTIONS } from './approvals';
 
 /** By the names that a provider asks for them as context. */
-interface Shown {
-  readSet: Author;
+interface ReadContext {
+  readSet: WriterContext;
   shardReads: ShardRead[];
 }
 
 export class ClientReads {
   private readonly reads = noReads();
   private shardReads: ShardReads = [];
-  private readonly asked = new Recent<string, Shown>({ maxSize: OPEN_QUESTIONS });
+  private readonly asked = new Recent<string, ReadContext>({ maxSize: OPEN_QUESTIONS });
   private results = 0;
   private lastWrite: Promise<unknown> | undefined;
 
@@ -41,13 +41,13 @@ export class ClientReads {
   }
 
   /** What a write is checked against. One that is sent again with the answer to a question has seen nothing since. */
-  shownBefore(question: string | undefined): Shown {
+  shownBefore(question: string | undefined): ReadContext {
     const { seen, next } = this.reads;
     const readSet = { seen: Object.values(seen), next: Object.values(next), waived: [], anyway: false, owns: [] };
     return this.asked.get(question ?? '') ?? { readSet, shardReads: shardsSeen(this.shardReads) };
   }
 
-  keepFor(question: string, shown: Shown): void {
+  keepFor(question: string, shown: ReadContext): void {
     this.asked.set(question, structuredClone(shown));
   }
 

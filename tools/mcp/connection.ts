@@ -10,7 +10,7 @@ import {
 import * as z from 'zod';
 import { hasCode, LogosError, messageOf } from '../../router/base/errors';
 import { Signal } from '../../router/base/signal';
-import type { Launch } from '../lib/config/servers/entry';
+import type { ServerLaunch } from '../lib/config/servers/entry';
 import { quote } from '../lib/text/escape';
 import { isAnswer, isClosed, isTimeout, isUnreachable, isUnreadable, statusOf } from './errors';
 import { handshake } from './handshake';
@@ -27,14 +27,14 @@ const MAX_TOOLS = 2000;
 const PING_MS = 5000;
 const CLOSE_MS = 1000;
 
-interface CallOptions extends Pick<RequestOptions, 'signal' | 'onprogress'> {
+interface ServerCallOptions extends Pick<RequestOptions, 'signal' | 'onprogress'> {
   /** The server runs this tool only as a task. */
   asTask: boolean;
   /** In the revision of 2026, its schema says which arguments go into HTTP headers too. */
   toolDefinition: Tool;
 }
 
-export class Connection {
+export class ServerConnection {
   readonly toolsChanged = new Signal();
   /** Fires, with the reason, when a local server has exited unasked. */
   readonly ended = new Signal<string>();
@@ -44,7 +44,7 @@ export class Connection {
   private closing = false;
 
   constructor(
-    private readonly launch: Launch,
+    private readonly launch: ServerLaunch,
     private readonly version: string,
     private readonly dialer: Dialer,
     private readonly log: ServerLog,
@@ -71,7 +71,7 @@ export class Connection {
   }
 
   /** It throws `Unanswered` if the server may have acted on the call, and `Failed` if it is known how the call ended. */
-  async call(params: CallToolRequest['params'], options: CallOptions, again = false): Promise<McpResult> {
+  async call(params: CallToolRequest['params'], options: ServerCallOptions, again = false): Promise<McpResult> {
     const opened = this.open();
     const client = await opened;
     if (options.signal?.aborted) throw new LogosError('Cancelled', 'The call was cancelled before it began.');
@@ -112,7 +112,11 @@ export class Connection {
     });
   }
 
-  private async send(client: Client, params: CallToolRequest['params'], options: CallOptions): Promise<McpResult> {
+  private async send(
+    client: Client,
+    params: CallToolRequest['params'],
+    options: ServerCallOptions,
+  ): Promise<McpResult> {
     const { asTask, toolDefinition, ...rest } = options;
     const limits = { ...rest, timeout: this.launch.server.callTimeoutSeconds * 1000, resetTimeoutOnProgress: true };
     if (client.getProtocolEra() === 'modern')
@@ -127,7 +131,7 @@ export class Connection {
   }
 
   /** Why there is no answer, or undefined if the error is the server's answer. */
-  private whyUnanswered(error: unknown, { signal }: CallOptions): string | undefined {
+  private whyUnanswered(error: unknown, { signal }: ServerCallOptions): string | undefined {
     const { callTimeoutSeconds } = this.launch.server;
     if (signal?.aborted) return 'it was cancelled while the server was at work on it';
     if (isTimeout(error))

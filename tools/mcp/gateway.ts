@@ -26,7 +26,7 @@ import { ClientLog } from './client-log';
 import { ClientReads } from './client-reads';
 import { toMcpResult } from './results';
 
-type Outcome = CallToolResult | InputRequiredResult;
+type GatewayResult = CallToolResult | InputRequiredResult;
 
 const join = (): Promise<Peer> => joinAsCaller({ name: 'mcp-client', cwd: process.cwd(), env: process.env });
 
@@ -78,12 +78,12 @@ export class Gateway {
     }));
   }
 
-  async call(params: CallToolRequest['params'], extra: Extra): Promise<Outcome> {
+  async call(params: CallToolRequest['params'], extra: Extra): Promise<GatewayResult> {
     const { name } = params;
     const supply = supplies(this.peer.table).get(name);
     // Services steer sessions and give consent, so they are for the person's own programs only.
     if (supply?.capability.kind !== 'tool') throw new LogosError('NoProvider', `There is no tool named ${name}.`);
-    const send = (): Promise<Outcome> => this.send(supply, params, extra);
+    const send = (): Promise<GatewayResult> => this.send(supply, params, extra);
     return wants(supply.capability, 'readSet') ? this.reads.inTurn(send) : send();
   }
 
@@ -91,7 +91,7 @@ export class Gateway {
     { node, capability }: Supply,
     { name, arguments: args = {}, _meta }: CallToolRequest['params'],
     extra: Extra,
-  ): Promise<Outcome> {
+  ): Promise<GatewayResult> {
     if (!this.log.isUsable) this.log = new ClientLog(this.workspace);
     const { peer, workspace, reads, log } = this;
     const shown = reads.shownBefore(extra.requestState<string>());

@@ -5,9 +5,9 @@ import { statePaths } from '../../router/protocol/state-dir';
 import { terminationRequested } from '../../router/supervisor/processes';
 import { crash, runProgram } from '../../router/supervisor/program';
 import { joinBus } from '../lib/client/program';
-import { LAUNCH_VARIABLE, Launch } from '../lib/config/servers/entry';
+import { LAUNCH_VARIABLE, ServerLaunch } from '../lib/config/servers/entry';
 import { workspaceOf } from '../lib/workspace/workspace';
-import { Connection } from './connection';
+import { ServerConnection } from './connection';
 import { ServerLog } from './log';
 import { offer } from './offer';
 import { transportFor } from './transports';
@@ -19,11 +19,11 @@ runProgram(
   ([id = 'mcp']) => id,
   async (start) => {
     const { id, stateDir, version } = start;
-    const launch = Launch.parse(JSON.parse(process.env[LAUNCH_VARIABLE] ?? '{}'));
+    const launch = ServerLaunch.parse(JSON.parse(process.env[LAUNCH_VARIABLE] ?? '{}'));
     delete process.env[LAUNCH_VARIABLE];
     const log = new ServerLog(launch.secrets, statePaths.log(stateDir, id));
     const transport = await transportFor(launch, { id, home: workspaceOf(stateDir).home, log });
-    const connection = new Connection(launch, version, transport, log);
+    const connection = new ServerConnection(launch, version, transport, log);
     // Outcomes that arrived before the end are journalled first.
     connection.ended.on((why) => setImmediate(() => crash(new LogosError('Failed', why))));
 

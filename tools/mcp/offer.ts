@@ -7,11 +7,11 @@ import type { Call } from '../../router/peer/call';
 import { outcomeUnknown, type Tool, tool } from '../../router/peer/tool';
 import { MAX_CLAIM_BYTES } from '../../router/protocol/limits';
 import { JsonObject } from '../../router/protocol/node';
-import type { Launch } from '../lib/config/servers/entry';
+import type { ServerLaunch } from '../lib/config/servers/entry';
 import { toolName } from '../lib/config/servers/names';
 import { quote } from '../lib/text/escape';
 import type { ToolOutput } from '../lib/transcript/output';
-import type { Connection } from './connection';
+import type { ServerConnection } from './connection';
 import { fromMcpResult } from './results';
 
 /** Far above any real tool, and low enough that one tool cannot fill a context or the claim of its node. */
@@ -30,7 +30,10 @@ interface Offer {
   leftOut: { capability: string; message: string }[];
 }
 
-export async function offer(launch: Launch, connection: Pick<Connection, 'listTools' | 'call'>): Promise<Offer> {
+export async function offer(
+  launch: ServerLaunch,
+  connection: Pick<ServerConnection, 'listTools' | 'call'>,
+): Promise<Offer> {
   const tools = new Map<string, Tool>();
   const leftOut: Offer['leftOut'] = [];
   let room = MAX_CLAIM_BYTES;
@@ -62,7 +65,12 @@ export async function offer(launch: Launch, connection: Pick<Connection, 'listTo
   return { tools: [...tools.values()], leftOut };
 }
 
-function bridge(name: string, listed: Listed, { server }: Launch, connection: Pick<Connection, 'call'>): Tool {
+function bridge(
+  name: string,
+  listed: Listed,
+  { server }: ServerLaunch,
+  connection: Pick<ServerConnection, 'call'>,
+): Tool {
   // The hint is only the server's own claim, so it skips approval only if the person has chosen to trust it.
   const reads = server.trustReadOnlyHints && listed.annotations?.readOnlyHint === true;
   const asTask = listed.execution?.taskSupport === 'required';

@@ -9,7 +9,7 @@ import type { ToolOutput } from '../lib/transcript/output';
 
 const base64 = z.string().regex(/^[A-Za-z\d+/=\s]*$/);
 
-const Block = z.discriminatedUnion('type', [
+const ContentBlock = z.discriminatedUnion('type', [
   z.looseObject({ type: z.literal('text'), text: z.string() }),
   z.looseObject({ type: z.enum(['image', 'audio']), data: base64, mimeType: z.string() }),
   z.looseObject({
@@ -28,11 +28,13 @@ const Block = z.discriminatedUnion('type', [
     }),
   }),
 ]);
-type Block = z.infer<typeof Block>;
+type ContentBlock = z.infer<typeof ContentBlock>;
 
 /** The call has had its effect by now, so a null or an odd part must not cost the rest of its result, as the SDK's schema would. */
 export const McpResult = z.object({
-  content: z.array(Block.catch({ type: 'text', text: '[A part in an unknown form, which cannot be shown]' })).nullish(),
+  content: z
+    .array(ContentBlock.catch({ type: 'text', text: '[A part in an unknown form, which cannot be shown]' }))
+    .nullish(),
   structuredContent: z
     .unknown()
     .refine((value) => JsonObject.safeParse({ value }).success)
@@ -42,14 +44,14 @@ export const McpResult = z.object({
 });
 export type McpResult = z.infer<typeof McpResult>;
 
-type Image = NonNullable<ToolOutput['images']>[number];
+type InlineImage = NonNullable<ToolOutput['images']>[number];
 
-function binary(data: string, mediaType: string): string | Image {
+function binary(data: string, mediaType: string): string | InlineImage {
   if (IMAGE_TYPES.has(mediaType)) return { data, mediaType };
   return `[${Buffer.byteLength(data, 'base64')} bytes of ${mediaType}, which cannot be shown]`;
 }
 
-function partsOf(block: Block): (string | Image)[] {
+function partsOf(block: ContentBlock): (string | InlineImage)[] {
   switch (block.type) {
     case 'text':
       return [block.text];
@@ -81,7 +83,7 @@ export function fromMcpResult(result: McpResult): ToolOutput {
 }
 
 /** Most servers say the same thing twice: as JSON in the text, or as the content wrapped in an object. */
-function repeats(structured: NonNullable<unknown>, content: Block[], texts: string[]): boolean {
+function repeats(structured: NonNullable<unknown>, content: ContentBlock[], texts: string[]): boolean {
   const [only, ...others] = typeof structured === 'object' ? Object.values(structured) : [structured];
   const wraps = others.length === 0 && [content, ...texts].some((part) => isDeepStrictEqual(part, only));
   return wraps || texts.some((text) => isDeepStrictEqual(parseJson(text), structured));

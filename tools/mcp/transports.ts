@@ -7,7 +7,7 @@ import { killWindowsTree } from '../../router/supervisor/processes';
 import { canonicalEnvName, SESSION_VARIABLE, withoutKeys } from '../lib/config/environment';
 import { readText } from '../lib/config/jsonc';
 import { dispatcherFor } from '../lib/config/proxy';
-import type { Launch, Server } from '../lib/config/servers/entry';
+import type { Server, ServerLaunch } from '../lib/config/servers/entry';
 import type { ServerLog } from './log';
 import { boundedFetch } from './message-size';
 import { StdioTransport } from './stdio';
@@ -29,7 +29,10 @@ interface NodeContext {
 
 type Stdio = Extract<Server['transport'], { type: 'stdio' }>;
 
-export function transportFor({ server: { transport }, proxy }: Launch, context: NodeContext): Dialer | Promise<Dialer> {
+export function transportFor(
+  { server: { transport }, proxy }: ServerLaunch,
+  context: NodeContext,
+): Dialer | Promise<Dialer> {
   return transport.type === 'stdio' ? local(transport, context) : remote(transport, proxy);
 }
 
@@ -67,7 +70,7 @@ function environment({ env, envFile }: Stdio, { id, home }: NodeContext): Record
 
 async function remote(
   { type, url, headers }: Exclude<Server['transport'], Stdio>,
-  proxy: Launch['proxy'] = {},
+  proxy: ServerLaunch['proxy'] = {},
 ): Promise<Dialer> {
   if (!/^https?:\/\//i.test(url) || !URL.canParse(url)) {
     throw new LogosError('BadConfig', 'The "url" of the server must begin with http:// or https://. Correct it.');

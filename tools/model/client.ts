@@ -23,7 +23,7 @@ import { LOCAL_LIMITS, Watchdog } from './watchdog';
 import { Workarounds } from './workarounds';
 
 /** How to reach one model, once its key or its editor window is there. */
-interface Route {
+interface ModelRoute {
   target: string;
   settings: Endpoint;
   redact(text: string): string;
@@ -62,7 +62,7 @@ export class ModelClient {
   }
 
   async ask(request: ModelRequest, call: Call): Promise<ModelAnswer> {
-    let route: Route;
+    let route: ModelRoute;
     try {
       route = await this.route(request, call);
     } catch (error) {
@@ -80,7 +80,7 @@ export class ModelClient {
     return this.http.list(endpoint, await this.keys.credentials(endpoint));
   }
 
-  private async route(request: ModelRequest, call: Call): Promise<Route> {
+  private async route(request: ModelRequest, call: Call): Promise<ModelRoute> {
     const { endpoint: name, id } = splitModelName(request.model);
     const { endpoints } = readConfig(this.home);
     if (name === EDITOR) {
@@ -108,7 +108,7 @@ export class ModelClient {
   }
 
   /** Sends the request, and sends it again at once after each error that has a workaround. */
-  private async sendWithWorkarounds(request: ModelRequest, call: Call, route: Route): Promise<ModelAnswer> {
+  private async sendWithWorkarounds(request: ModelRequest, call: Call, route: ModelRoute): Promise<ModelAnswer> {
     const workarounds = this.workaroundsFor(request, call);
     workarounds.beginRequest();
     const tools = request.tools.map(toFunctionTool);

@@ -2,7 +2,7 @@
 import { type LanguageModelV3, UnsupportedFunctionalityError } from '@ai-sdk/provider';
 import type { Api, Credentials, Price, ResolvedEndpoint } from '../lib/config/endpoints';
 import type { ListedModel, ModelReply, ModelRequest } from '../lib/contracts/model';
-import type { Adapter, ApiRequest, Connection } from './apis/adapter';
+import type { Adapter, ApiConnection, ApiRequest } from './apis/adapter';
 import { anthropic } from './apis/anthropic';
 import { chat } from './apis/chat';
 import { google } from './apis/google';
@@ -91,7 +91,7 @@ export class HttpModels {
     };
   }
 
-  private connection({ baseUrl }: ResolvedEndpoint, { apiKey, headers }: Credentials): Connection {
+  private connection({ baseUrl }: ResolvedEndpoint, { apiKey, headers }: Credentials): ApiConnection {
     return { baseURL: baseUrl, apiKey, fetch: this.transport.withHeaders(headers) };
   }
 

@@ -16,7 +16,7 @@ import { IMAGE_TYPES } from '../lib/transcript/messages';
 import { wireName } from './tools';
 import type { Workarounds } from './workarounds';
 
-type Reply = Extract<Message, { role: 'assistant' }>;
+type ReplyMessage = Extract<Message, { role: 'assistant' }>;
 export type AssistantMessage = Extract<LanguageModelV3Message, { role: 'assistant' }>;
 
 interface PromptOptions {
@@ -40,7 +40,7 @@ const isAttempt = ({ name, providerId, malformed }: ProposedCall, parts: ReplyPa
   (name === '' || parts.some((part) => part.type === 'text' && part.text.includes(malformed)));
 
 export function toPrompt(request: ModelRequest, options: PromptOptions): LanguageModelV3Prompt {
-  const conversation = new Conversation(request.model, options);
+  const conversation = new PromptBuilder(request.model, options);
   for (const message of request.messages) {
     if (message.role === 'user') conversation.addUser(message.text, message.images);
     else if (message.role === 'tool') conversation.addResult(message);
@@ -50,7 +50,7 @@ export function toPrompt(request: ModelRequest, options: PromptOptions): Languag
   return isBlank(request.system) ? messages : [{ role: 'system', content: request.system }, ...messages];
 }
 
-class Conversation {
+class PromptBuilder {
   private readonly messages: LanguageModelV3Message[] = [];
   private readonly ids = new Map<string, string>();
   /** Calls that go back as the text that they were, and whose errors go back as the user's words. */
@@ -93,7 +93,7 @@ class Conversation {
     if (images?.length) this.addUser(`The result of ${name} comes with ${images.length} of the images below.`, images);
   }
 
-  addReply({ seq, model, parts }: Reply): void {
+  addReply({ seq, model, parts }: ReplyMessage): void {
     const { workarounds } = this.options;
     const own = model === this.model;
     const signed = own && seq > workarounds.unsignedUpTo;

@@ -3,14 +3,14 @@ import { randomUUID } from 'node:crypto';
 import type * as z from 'zod';
 import { explain } from '../../router/base/errors';
 import type { Ledger, Shard } from './ledger';
-import { Rejection } from './rejection';
+import { ShardRejection } from './rejection';
 import { CommitBody, CreateBody, OwnerBody, ReadQuery, RollbackBody, SessionBody } from './requests';
 import { commit, create, forget, read, setOwner } from './rules';
-import type { Store } from './store';
+import type { ShardStore } from './store';
 import { contentAt } from './versions';
 
 /** Plain text if it is a string, and else JSON. */
-export type ResponseBody = Rejection | object | string;
+export type ResponseBody = ShardRejection | object | string;
 
 export interface Route {
   method: 'GET' | 'POST';
@@ -27,14 +27,14 @@ function validated<Input>(
 ): Route['answer'] {
   return (input, rest) => {
     const parsed = schema.safeParse(input);
-    return parsed.success ? answer(parsed.data, rest) : new Rejection('BadRequest', `${explain(parsed.error)}.`);
+    return parsed.success ? answer(parsed.data, rest) : new ShardRejection('BadRequest', `${explain(parsed.error)}.`);
   };
 }
 
-export function routes(store: Store): Route[] {
+export function routes(store: ShardStore): Route[] {
   const committing = validated(CommitBody, async (request) => {
     const shard = await store.run((tx) => commit(tx, request));
-    return shard instanceof Rejection ? shard : { new_version: shard.version, shard_id: shard.id };
+    return shard instanceof ShardRejection ? shard : { new_version: shard.version, shard_id: shard.id };
   });
   const creating = validated(CreateBody, ({ key, content, goal_tag, owner = null, agent_id: agent = null }) => {
     const creation = { key, content, owner, agent, id: randomUUID(), goal: goal_tag ?? '', reads: [] };
@@ -45,7 +45,7 @@ export function routes(store: Store): Route[] {
   );
   const rollingBack = validated(RollbackBody, async ({ key, target_version, agent_id: agent }) => {
     const content = await contentAt(store, key, target_version);
-    if (content instanceof Rejection) return content;
+    if (content instanceof ShardRejection) return content;
     const rationale = `Rollback to version ${target_version}`;
     return shardResponse(await store.run((tx) => commit(tx, { key, content, rationale, agent, reads: [] })));
   });
@@ -74,8 +74,8 @@ export function routes(store: Store): Route[] {
   ];
 }
 
-function shardResponse(shard: Shard | Rejection): ResponseBody {
-  if (shard instanceof Rejection) return shard;
+function shardResponse(shard: Shard | ShardRejection): ResponseBody {
+  if (shard instanceof ShardRejection) return shard;
   return {
     key: shard.key,
     id: shard.id,

@@ -16,16 +16,16 @@ interface Checkpoint {
   head: Head;
 }
 
-const Line = z.discriminatedUnion('type', [
+const CheckpointLine = z.discriminatedUnion('type', [
   z.object({ type: z.literal('shard'), shard: Shard }),
   z.object({ type: z.literal('agent'), agent: z.string(), reads: z.array(z.tuple([z.string(), z.int()])) }),
   z.object({ type: z.literal('call'), call: z.string(), version: z.int() }),
   // The last line, so that a file that was cut short is not used.
   z.object({ type: z.literal('head'), format: z.literal(FORMAT), head: Head }),
 ]);
-type Line = z.infer<typeof Line>;
+type CheckpointLine = z.infer<typeof CheckpointLine>;
 
-function* linesOf({ ledger, head }: Checkpoint): Generator<Line> {
+function* linesOf({ ledger, head }: Checkpoint): Generator<CheckpointLine> {
   for (const shard of ledger.shards.values()) yield { type: 'shard', shard };
   for (const [agent, reads] of ledger.deliveries) yield { type: 'agent', agent, reads: [...reads] };
   for (const [call, version] of ledger.calls) yield { type: 'call', call, version };
@@ -51,7 +51,7 @@ export async function loadCheckpoint(path: string): Promise<(Checkpoint & { size
   const ledger = new Ledger();
   let head: Head | undefined;
   const end = await readLines(path, (text) => {
-    const line = Line.parse(parseJson(text));
+    const line = CheckpointLine.parse(parseJson(text));
     if (line.type === 'shard') ledger.shards.set(line.shard.key, line.shard);
     else if (line.type === 'agent') ledger.deliveries.set(line.agent, new Map(line.reads));
     else if (line.type === 'call') ledger.calls.set(line.call, line.version);

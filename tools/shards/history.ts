@@ -16,7 +16,7 @@ interface SkipList {
   latest: LogPosition[];
 }
 
-export type Version = Write & { at: number };
+export type StoredVersion = Write & { at: number };
 
 /** The links of the version that comes next. */
 export function nextLinks({ version, first, latest }: SkipList): LogPosition[] {
@@ -35,7 +35,7 @@ export async function* versionsBack(
   log: Pick<Log, 'entryAt' | 'describe'>,
   list: SkipList,
   from: number,
-): AsyncGenerator<Version, undefined> {
+): AsyncGenerator<StoredVersion, undefined> {
   let { version } = list;
   let position = list.latest[0] ?? list.first;
   for (;;) {

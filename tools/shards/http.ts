@@ -11,13 +11,13 @@ import { type AccessRule, checkAccess, loopbackHosts, newToken } from '../../rou
 import { ShardAddress, shardPaths } from '../lib/client/shard-service';
 import type { ShardSettings } from '../lib/config/shards';
 import type { ResponseBody, Route } from './api';
-import { Rejection, STATUS } from './rejection';
+import { ShardRejection, STATUS } from './rejection';
 import { MAX_CONTENT_BYTES } from './rules';
 import { STORE_UNAVAILABLE } from './store';
 
 /** Room for the largest content with every character escaped. */
 const MAX_BODY_BYTES = 8 * MAX_CONTENT_BYTES;
-const TOO_LARGE = new Rejection(
+const TOO_LARGE = new ShardRejection(
   'DeltaTooLarge',
   `A request holds at most 4 MiB, and a shard ${MAX_CONTENT_BYTES} bytes.`,
 );
@@ -70,14 +70,14 @@ function serve(routes: Route[], gate: AccessRule): RequestListener {
     defaultRoute(request, response) {
       const allow = routes.find(({ method }) => router.find(method, request.url ?? '/'))?.method;
       if (allow) {
-        send(response.setHeader('allow', allow), new Rejection('MethodNotAllowed', `Use ${allow} here.`));
+        send(response.setHeader('allow', allow), new ShardRejection('MethodNotAllowed', `Use ${allow} here.`));
       } else {
         const known = routes.map(({ method, path }) => `${method} ${path.replace('*', 'KEY')}`);
-        send(response, new Rejection('NotFound', `There is no such route. The routes are ${known.join(', ')}.`));
+        send(response, new ShardRejection('NotFound', `There is no such route. The routes are ${known.join(', ')}.`));
       }
     },
     onBadUrl: (_path, _request, response) =>
-      send(response, new Rejection('BadRequest', 'The path is not percent-encoded UTF-8.')),
+      send(response, new ShardRejection('BadRequest', 'The path is not percent-encoded UTF-8.')),
   });
 
   let heldInAll = 0;
@@ -91,7 +91,7 @@ function serve(routes: Route[], gate: AccessRule): RequestListener {
       };
       try {
         const input = method === 'GET' ? query : await readBody(request, hold);
-        send(response, input instanceof Rejection ? input : await answer(input, params['*'] ?? ''), status);
+        send(response, input instanceof ShardRejection ? input : await answer(input, params['*'] ?? ''), status);
       } catch (error) {
         const { code, message } = toFailure(error);
         if (code === STORE_UNAVAILABLE) response.setHeader('retry-after', '1');
@@ -110,7 +110,7 @@ function serve(routes: Route[], gate: AccessRule): RequestListener {
       const [status, reason] = refused;
       send(
         response.setHeader('connection', 'close'),
-        new Rejection(status === 401 ? 'Unauthorized' : 'Forbidden', reason),
+        new ShardRejection(status === 401 ? 'Unauthorized' : 'Forbidden', reason),
       );
       return;
     }
@@ -137,7 +137,7 @@ function readBody(request: IncomingMessage, hold: (bytes: number) => boolean): P
       try {
         resolve(JSON.parse(utf8.decode(Buffer.concat(chunks.splice(0)))));
       } catch (error) {
-        resolve(new Rejection('BadRequest', `The body is not JSON in UTF-8: ${messageOf(error)}.`));
+        resolve(new ShardRejection('BadRequest', `The body is not JSON in UTF-8: ${messageOf(error)}.`));
       }
     };
     request.on('data', take).on('end', parse).on('error', reject);
@@ -149,7 +149,7 @@ function send(response: ServerResponse, answer: ResponseBody, status = 200): voi
   const text = isText ? answer : JSON.stringify(answer);
   const body = text.length > SHORT_ANSWER ? Buffer.from(text) : text;
   response
-    .writeHead(answer instanceof Rejection ? STATUS[answer.error] : status, {
+    .writeHead(answer instanceof ShardRejection ? STATUS[answer.error] : status, {
       'content-type': isText ? 'text/plain; version=0.0.4' : 'application/json',
       'content-length': Buffer.byteLength(body),
     })

@@ -15,7 +15,7 @@ import { listenForAgents } from './http';
 import { LocalLog } from './local-log';
 import type { Log, LogListener } from './log';
 import { sessionTools } from './session-tools';
-import { Store } from './store';
+import { ShardStore } from './store';
 import { views } from './views';
 
 runProgram(SHARDS, async (start) => {
@@ -30,7 +30,7 @@ runProgram(SHARDS, async (start) => {
     return new NatsLog(settings.nats, home, listener);
   }
   const checkpointPath = shardPaths.checkpoint(stateDir);
-  const store = new Store({ openLog, checkpointPath, onBlocked: (reason) => peer?.alarm(reason) });
+  const store = new ShardStore({ openLog, checkpointPath, onBlocked: (reason) => peer?.alarm(reason) });
   await listenForAgents(stateDir, settings, routes(store));
 
   const isLeaving = (): boolean => peer !== undefined && livingNode(peer.table, SHARDS)?.presence !== 'online';

@@ -22,7 +22,7 @@ export interface StaleShard {
   current_version: number;
 }
 
-export class Rejection {
+export class ShardRejection {
   constructor(
     readonly error: keyof typeof STATUS,
     readonly detail: string,
@@ -32,10 +32,11 @@ export class Rejection {
 
 export const quoted = (text: string): string => JSON.stringify(text);
 
-export const notFound = (key: string): Rejection => new Rejection('ShardNotFound', `There is no shard ${quoted(key)}.`);
+export const notFound = (key: string): ShardRejection =>
+  new ShardRejection('ShardNotFound', `There is no shard ${quoted(key)}.`);
 
 /** For an answer that goes over the bus. */
-export function orThrow<T>(answer: T | Rejection): T {
-  if (answer instanceof Rejection) throw new LogosError<Rejection['error']>(answer.error, answer.detail);
+export function orThrow<T>(answer: T | ShardRejection): T {
+  if (answer instanceof ShardRejection) throw new LogosError<ShardRejection['error']>(answer.error, answer.detail);
   return answer;
 }

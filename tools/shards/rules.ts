@@ -6,7 +6,7 @@ import { findStaleReads } from '../lib/transcript/validation';
 import { nextLinks } from './history';
 import type { Ledger, Shard } from './ledger';
 import type { ShardEvent } from './log';
-import { notFound, quoted, Rejection, type StaleShard } from './rejection';
+import { notFound, quoted, ShardRejection, type StaleShard } from './rejection';
 
 export const MAX_CONTENT_BYTES = 512 * 1024;
 
@@ -47,11 +47,11 @@ interface CommitRequest extends WriteRequest {
   expected?: number;
 }
 
-const find = ({ ledger }: Transaction, key: string): Shard | Rejection => ledger.shards.get(key) ?? notFound(key);
+const find = ({ ledger }: Transaction, key: string): Shard | ShardRejection => ledger.shards.get(key) ?? notFound(key);
 
-export function read(tx: Transaction, key: string, agent?: string | null): Shard | Rejection {
+export function read(tx: Transaction, key: string, agent?: string | null): Shard | ShardRejection {
   const shard = find(tx, key);
-  if (agent && !(shard instanceof Rejection) && tx.ledger.deliveries.get(agent)?.get(key) !== shard.version) {
+  if (agent && !(shard instanceof ShardRejection) && tx.ledger.deliveries.get(agent)?.get(key) !== shard.version) {
     tx.record({ type: 'deliver', agent, key, version: shard.version });
   }
   return shard;
@@ -60,19 +60,19 @@ export function read(tx: Transaction, key: string, agent?: string | null): Shard
 export function create(
   tx: Transaction,
   { id, goal, owner, agent, reads, ...change }: CreateRequest,
-): Shard | Rejection {
+): Shard | ShardRejection {
   const { key, call } = change;
-  if (tx.ledger.shards.has(key)) return new Rejection('ShardAlreadyExists', `The shard ${quoted(key)} exists.`);
+  if (tx.ledger.shards.has(key)) return new ShardRejection('ShardAlreadyExists', `The shard ${quoted(key)} exists.`);
   const rejection = tooLarge(change.content) ?? stale(tx, { key, agent, reads });
   if (rejection) return rejection;
   tx.record({ type: 'write', ...change, version: 0, writer: agent, earlier: [], origin: { id, goal, owner } });
   return read(tx, key, call === undefined ? agent : null);
 }
 
-export function commit(tx: Transaction, request: CommitRequest): Shard | Rejection {
+export function commit(tx: Transaction, request: CommitRequest): Shard | ShardRejection {
   const { key, content, rationale, agent, call } = request;
   const shard = find(tx, key);
-  if (shard instanceof Rejection) return shard;
+  if (shard instanceof ShardRejection) return shard;
   const rejection = tooLarge(content) ?? notOwner(shard, agent) ?? stale(tx, request);
   if (rejection) return rejection;
   const version = shard.version + 1;
@@ -82,9 +82,9 @@ export function commit(tx: Transaction, request: CommitRequest): Shard | Rejecti
 }
 
 /** Makes `owner` the only writer of a shard, or with null lets all write again. */
-export function setOwner(tx: Transaction, key: string, owner: string | null, agent: string): Shard | Rejection {
+export function setOwner(tx: Transaction, key: string, owner: string | null, agent: string): Shard | ShardRejection {
   const shard = find(tx, key);
-  if (shard instanceof Rejection) return shard;
+  if (shard instanceof ShardRejection) return shard;
   const rejection = notOwner(shard, agent);
   if (rejection) return rejection;
   tx.record({ type: 'own', key, owner });
@@ -102,7 +102,7 @@ export function release(tx: Transaction, call: string): void {
 function stale(
   tx: Transaction,
   write: Pick<CreateRequest, 'key' | 'agent' | 'reads'> & { expected?: number },
-): Rejection | undefined {
+): ShardRejection | undefined {
   const { key: target, agent, expected, reads } = write;
   const { shards, deliveries } = tx.ledger;
   const unknown = reads.find(({ key }) => !shards.has(key));
@@ -122,7 +122,7 @@ export function checkReads(
   { shards }: Ledger,
   targets: string[],
   versions: Map<string, number>,
-): Rejection | undefined {
+): ShardRejection | undefined {
   const compared = Array.from(versions, ([key, version]): StaleShard => {
     return { key, version_at_read: version, current_version: shards.get(key)?.version ?? version };
   });
@@ -131,16 +131,19 @@ export function checkReads(
   const list = found.stale.map(
     (read) => `${quoted(read.key)} was read at version ${read.version_at_read} and is at ${read.current_version}`,
   );
-  return new Rejection(found.code, `${list.join('; ')}. Read again and retry.`, found.stale);
+  return new ShardRejection(found.code, `${list.join('; ')}. Read again and retry.`, found.stale);
 }
 
-function tooLarge(content: string): Rejection | undefined {
+function tooLarge(content: string): ShardRejection | undefined {
   const bytes = Buffer.byteLength(content);
   if (bytes <= MAX_CONTENT_BYTES) return undefined;
-  return new Rejection('DeltaTooLarge', `The content has ${bytes} bytes. A shard holds at most ${MAX_CONTENT_BYTES}.`);
+  return new ShardRejection(
+    'DeltaTooLarge',
+    `The content has ${bytes} bytes. A shard holds at most ${MAX_CONTENT_BYTES}.`,
+  );
 }
 
-function notOwner({ key, owner }: Shard, agent: string): Rejection | undefined {
+function notOwner({ key, owner }: Shard, agent: string): ShardRejection | undefined {
   if (owner === null || owner === agent) return undefined;
-  return new Rejection('NotOwner', `Only ${quoted(owner)} may write ${quoted(key)}.`);
+  return new ShardRejection('NotOwner', `Only ${quoted(owner)} may write ${quoted(key)}.`);
 }

@@ -16,10 +16,10 @@ import { checkShardReads } from '../lib/contracts/shards';
 import type { ToolOutput } from '../lib/transcript/output';
 import { type ShardRead, shardLabel } from '../lib/transcript/shard-reads';
 import type { Ledger, Shard } from './ledger';
-import { orThrow, quoted, Rejection } from './rejection';
+import { orThrow, quoted, ShardRejection } from './rejection';
 import { FreeText, Key } from './requests';
 import { checkReads, commit, create, read, release, type Transaction } from './rules';
-import { STORE_UNAVAILABLE, type Store } from './store';
+import { type ShardStore, STORE_UNAVAILABLE } from './store';
 
 const CommitInput = z.object({
   key: Key,
@@ -34,7 +34,7 @@ const REFUSAL_CHARACTERS = 8000;
 const MAX_LISTED = 500;
 const RETRY_MS = 500;
 
-export function sessionTools(store: Store, joined: Promise<Peer>): Tool[] {
+export function sessionTools(store: ShardStore, joined: Promise<Peer>): Tool[] {
   const { expected_version: _, ...forModels } = CommitInput.shape;
   return [
     tool({
@@ -137,11 +137,11 @@ function commitOnce(tx: Transaction, input: CommitInput, call: Call, overFiles?:
   const shard = current
     ? commit(tx, { ...change, expected })
     : create(tx, { ...change, id: randomUUID(), goal: '', owner: null });
-  return shard instanceof Rejection ? refused(ledger, shard, 'committed') : done(shard.version);
+  return shard instanceof ShardRejection ? refused(ledger, shard, 'committed') : done(shard.version);
 }
 
 /** Shows the shards that have changed, as far as they fit, so that one retry is usually enough. */
-function refused({ shards }: Ledger, { error, detail, stale = [] }: Rejection, verb: string): ToolOutput {
+function refused({ shards }: Ledger, { error, detail, stale = [] }: ShardRejection, verb: string): ToolOutput {
   const shown: Shard[] = [];
   let room = REFUSAL_CHARACTERS;
   for (const shard of stale.flatMap(({ key }) => shards.get(key) ?? [])) {

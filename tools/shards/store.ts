@@ -18,7 +18,7 @@ import type { Rule, Transaction } from './rules';
 /** The code of an error that may pass. The request that got it may or may not have been applied. */
 export const STORE_UNAVAILABLE = 'StoreUnavailable';
 
-interface StoreOptions {
+interface ShardStoreOptions {
   openLog(listener: LogListener): Log;
   checkpointPath: string;
   /** How long a request waits for a log that does not answer. */
@@ -39,7 +39,7 @@ const MAX_WAITING = 16_384;
 const TIMEOUT_MS = 5000;
 const RETRY_MS = 50;
 
-export class Store {
+export class ShardStore {
   /** Fires after the ledger may have changed. */
   readonly changed = new Signal();
   private readonly log: Log;
@@ -57,7 +57,7 @@ export class Store {
   private behind = false;
   private blocked: string | null = null;
 
-  constructor(private readonly options: StoreOptions) {
+  constructor(private readonly options: ShardStoreOptions) {
     const wake = (): void => {
       this.behind = true;
       void this.work();

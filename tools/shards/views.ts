@@ -3,22 +3,22 @@ import { implement, type Tool } from '../../router/peer/tool';
 import { checkShards, type ShardSummary, shardContent, shardHistory, watchShards } from '../lib/contracts/shards';
 import type { Shard } from './ledger';
 import { orThrow } from './rejection';
-import type { Store } from './store';
+import type { ShardStore } from './store';
 import { contentAt, versionsOf } from './versions';
 
-function summarise({ key, version, writer, owner, goal, conflicts, updatedAt }: Shard): ShardSummary {
+function summarize({ key, version, writer, owner, goal, conflicts, updatedAt }: Shard): ShardSummary {
   return { key, version, writer, owner, goal, conflicts, updatedAt };
 }
 
 /** A watch ends once `isLeaving`, since a node cannot leave while it has a call open. */
-export function views(store: Store, isLeaving: () => boolean): Tool[] {
+export function views(store: ShardStore, isLeaving: () => boolean): Tool[] {
   return [
     implement(checkShards, () => store.ready()),
 
     implement(watchShards, async ({ after }, { signal }) => {
       if (after === undefined || store.revision === undefined) await store.ready();
       await store.changed.until(() => store.revision !== after || isLeaving(), { abort: signal });
-      return { revision: store.revision ?? '', shards: Array.from(store.ledger?.shards.values() ?? [], summarise) };
+      return { revision: store.revision ?? '', shards: Array.from(store.ledger?.shards.values() ?? [], summarize) };
     }),
 
     implement(shardHistory, async ({ key, version, limit }) => {

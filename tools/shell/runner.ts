@@ -18,7 +18,7 @@ import {
   stateLost,
   terminationRequested,
 } from '../../router/supervisor/processes';
-import type { Exit } from '../lib/jobs/job';
+import type { JobExit } from '../lib/jobs/job';
 import { jobPaths, jobsFolder, type RunRequest, runnerId } from '../lib/jobs/job-files';
 import { OutputWriter } from '../lib/jobs/output';
 import { killDescendantsOnExit } from './job-object';
@@ -61,7 +61,7 @@ async function endCommand({ pid, exitCode }: ChildProcess): Promise<void> {
   else if (exitCode === null) killWindowsTree(pid);
 }
 
-async function record(path: string, output: OutputWriter, exit: Exit): Promise<void> {
+async function record(path: string, output: OutputWriter, exit: JobExit): Promise<void> {
   for (; ; await sleep(RECHECK_MS)) {
     output.flush();
     try {

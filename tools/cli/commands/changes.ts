@@ -3,7 +3,7 @@ import { resolve } from 'node:path';
 import { type Command, Option } from 'commander';
 import { LogosError } from '../../../router/base/errors';
 import { OnOverlap } from '../../../router/protocol/anchor';
-import { countLines, type Difference, differencesOf } from '../../lib/changes/account';
+import { countChangedLines, type Difference, differencesOf } from '../../lib/changes/account';
 import { type Account, loadAccount } from '../../lib/changes/load';
 import { narrow } from '../../lib/changes/revert';
 import { readKept, setKept } from '../../lib/changes/reviewed';
@@ -36,7 +36,7 @@ interface ScopeOptions {
   hunk?: string[];
 }
 
-interface DiffOptions extends ScopeOptions {
+interface DiffFlags extends ScopeOptions {
   stat?: boolean;
   unreviewed?: boolean;
   json?: boolean;
@@ -123,7 +123,7 @@ const DIFF_STYLES: [RegExp, Style][] = [
   [/^-/, 'red'],
 ];
 
-async function diff(id: string, paths: string[], options: DiffOptions): Promise<void> {
+async function diff(id: string, paths: string[], options: DiffFlags): Promise<void> {
   const account = await loadNamed(id, paths, options);
   const kept = readKept(currentWorkspace(), id);
   const unreviewed = account.files.flatMap(differencesOf).flatMap((one) => (kept.has(one.id) ? [] : one.id));
@@ -149,7 +149,13 @@ async function diff(id: string, paths: string[], options: DiffOptions): Promise<
     printJson(
       files.map((file) => {
         const { key: path, move, status, hunks } = file;
-        return { path, from: move?.before, status, ...countLines(hunks), hunks: differencesOf(file).map(describe) };
+        return {
+          path,
+          from: move?.before,
+          status,
+          ...countChangedLines(hunks),
+          hunks: differencesOf(file).map(describe),
+        };
       }),
     );
   } else if (files.length === 0)

@@ -16,10 +16,10 @@ import { currentWorkspace, withBus } from '../context';
 import { Exit, print, printJson, type Style, warn, write } from '../terminal';
 
 type Check = 'config' | 'bus' | 'key' | 'endpoint' | 'tool call' | 'context' | 'price' | 'git' | 'ripgrep' | 'sandbox';
-type Status = 'ok' | 'note' | 'failed';
-type Report = (check: Check, status: Status, message: string) => void;
+type CheckStatus = 'ok' | 'note' | 'failed';
+type Reporter = (check: Check, status: CheckStatus, message: string) => void;
 
-const STYLES: Record<Status, Style> = { ok: 'green', note: 'yellow', failed: 'red' };
+const STYLES: Record<CheckStatus, Style> = { ok: 'green', note: 'yellow', failed: 'red' };
 const WORKABLE_CONTEXT = 16_000;
 
 /** A request that any model that can call tools answers with a call. The call is never run. */
@@ -35,13 +35,13 @@ const PROBE = {
   messages: [{ role: 'user' as const, seq: 1, text: 'Read the file notes.txt.' }],
 };
 
-interface Setup {
+interface ModelSetup {
   model: string;
   /** Undefined for one of the editor's models. */
   endpoint: ResolvedEndpoint | undefined;
 }
 
-function checkConfig(chosen: string | undefined, report: Report): Setup | undefined {
+function checkConfig(chosen: string | undefined, report: Reporter): ModelSetup | undefined {
   const { home } = currentWorkspace();
   try {
     const config = readConfig(home);
@@ -59,7 +59,7 @@ function checkConfig(chosen: string | undefined, report: Report): Setup | undefi
 }
 
 /** False if a request to the model cannot succeed. */
-async function checkEndpoint({ peer }: Bus, { model, endpoint }: Setup, report: Report): Promise<boolean> {
+async function checkEndpoint({ peer }: Bus, { model, endpoint }: ModelSetup, report: Reporter): Promise<boolean> {
   if (!endpoint) {
     const isOpen = await peer.find(askEditorModel.name, { findTimeoutMs: 0 }).then(Boolean, () => false);
     if (isOpen) report('endpoint', 'ok', 'An editor window serves its models.');
@@ -91,7 +91,7 @@ async function checkEndpoint({ peer }: Bus, { model, endpoint }: Setup, report: 
   }
 }
 
-async function checkToolCall({ peer }: Bus, { model }: Setup, report: Report): Promise<void> {
+async function checkToolCall({ peer }: Bus, { model }: ModelSetup, report: Reporter): Promise<void> {
   const answer = await peer.request(
     askModel,
     { model, effort: 'default', ...PROBE },
@@ -111,7 +111,7 @@ async function checkToolCall({ peer }: Bus, { model }: Setup, report: Report): P
   reportLimits(answer, report);
 }
 
-function reportLimits({ contextWindow, usage }: ModelReply, report: Report): void {
+function reportLimits({ contextWindow, usage }: ModelReply, report: Reporter): void {
   if (!contextWindow) {
     report('context', 'note', 'Its size is not known. Set "contextWindow" for the endpoint in config.json.');
   } else if (contextWindow < WORKABLE_CONTEXT) {
@@ -127,7 +127,7 @@ function reportLimits({ contextWindow, usage }: ModelReply, report: Report): voi
   }
 }
 
-async function checkGit(report: Report): Promise<void> {
+async function checkGit(report: Reporter): Promise<void> {
   try {
     report('git', 'ok', asSentence(await git(NEUTRAL_FOLDER, ['--version'])));
   } catch (error) {
@@ -140,7 +140,7 @@ async function checkGit(report: Report): Promise<void> {
   }
 }
 
-async function checkRipgrep(report: Report): Promise<void> {
+async function checkRipgrep(report: Reporter): Promise<void> {
   try {
     await ripgrep({ root: __dirname, paths: [__filename], options: ['--files'], separator: '\0', take: () => true });
     report('ripgrep', 'ok', 'The copy that comes with Logos runs.');
@@ -170,8 +170,8 @@ async function sandboxSupport(): Promise<string> {
 }
 
 async function doctor({ model, json }: { model?: string; json?: boolean }): Promise<void> {
-  const findings: { check: Check; status: Status; message: string }[] = [];
-  const report: Report = (check, status, message) => {
+  const findings: { check: Check; status: CheckStatus; message: string }[] = [];
+  const report: Reporter = (check, status, message) => {
     findings.push({ check, status, message });
     if (status === 'failed') process.exitCode = Exit.failed;
     if (json) return;

@@ -9,18 +9,18 @@ import { describeModel } from '../../lib/models/listing';
 import { withBus } from '../context';
 import { Exit, print, printJson, printTable, warn } from '../terminal';
 
-type Row = ListedModel & { model: string };
+type ModelRow = ListedModel & { model: string };
 
-async function rowsOf({ peer }: Bus, endpoint: string): Promise<Row[]> {
+async function rowsOf({ peer }: Bus, endpoint: string): Promise<ModelRow[]> {
   const models = await peer.request(listEndpointModels, { endpoint });
   return models.map((model) => ({ model: `${endpoint}/${model.id}`, ...model }));
 }
 
 /** A built-in endpoint that has no key or does not run is not in use, so that is no failure. */
-async function rowsOfAll(bus: Bus): Promise<Row[]> {
+async function rowsOfAll(bus: Bus): Promise<ModelRow[]> {
   const { endpoints, model = '' } = readConfig(bus.workspace.home);
   const lists = endpointNames(endpoints).map((name) =>
-    rowsOf(bus, name).catch((error: unknown): Row[] => {
+    rowsOf(bus, name).catch((error: unknown): ModelRow[] => {
       const isInUse = name in endpoints || name === splitModelName(model).endpoint;
       if (!isInUse && (hasCode(error, 'NoKey') || name === 'ollama')) return [];
       warn(`${name}: ${messageOf(error)}`);

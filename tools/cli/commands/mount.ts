@@ -10,7 +10,7 @@ import { supplies } from '../../../router/protocol/table';
 import { allowMount, awaitMount } from '../../lib/client/mounts';
 import { scriptOf } from '../../lib/client/runtime';
 import { requirePerson } from '../../lib/config/environment';
-import type { Input } from '../../lib/config/servers/entry';
+import type { ServerInput } from '../../lib/config/servers/entry';
 import { mountId } from '../../lib/config/servers/names';
 import { nameAndSource } from '../../lib/config/servers/wording';
 import { addMount, decideMount, listMounts, type Mount } from '../../lib/contracts/mounts';
@@ -164,7 +164,7 @@ function report({ table }: Peer, { id, name }: Mount): void {
 }
 
 /** One line for each input, from a terminal or a pipe. What is typed is not shown. */
-async function readInputs(inputs: Input[]): Promise<Pairs> {
+async function readInputs(inputs: ServerInput[]): Promise<Pairs> {
   if (inputs.length === 0) return {};
   const muted = new Writable({ write: (_chunk, _encoding, done) => done() });
   const reader = createInterface({ input: process.stdin, output: muted, terminal: process.stdin.isTTY });

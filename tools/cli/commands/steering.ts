@@ -23,12 +23,12 @@ import { steerAndFollow } from '../follow';
 import { isInteractive, print, printJson, warn } from '../terminal';
 import { warnAboutServers } from './mount';
 
-interface FollowOptions {
+interface FollowFlags {
   yes?: boolean;
   json?: boolean;
 }
 
-interface RunOptions extends FollowOptions {
+interface RunOptions extends FollowFlags {
   session?: string;
   model?: string;
   mode?: Mode;
@@ -119,7 +119,7 @@ async function run(prompt: string, options: RunOptions): Promise<void> {
   }, workspace);
 }
 
-async function resume(id: string, { yes, json = false }: FollowOptions): Promise<void> {
+async function resume(id: string, { yes, json = false }: FollowFlags): Promise<void> {
   if (yes) requirePerson(process.env, 'approve commands');
   const workspace = currentWorkspace();
   const loaded = await loadSession(workspace, id);

@@ -13,7 +13,7 @@ async function save(editor: Editor, name: string) {
   await page.screenshot({ path: join('docs', 'images', `${name}.png`), animations: 'disabled' });
 }
 
-async function photograph(box: Sandbox) {
+async function takeScreenshots(box: Sandbox) {
   const demo = { api: 'openai-compatible', baseUrl: box.model.url, contextWindow: 32_000 };
   box.configure({ model: 'demo/scripted', endpoints: { demo } });
   const settings = {
@@ -53,7 +53,7 @@ async function main() {
   const uninstall = install();
   const box = await Sandbox.create({ runtime: join(process.env.LOGOS_INSTALLED, 'dist'), files, script });
   try {
-    await photograph(box);
+    await takeScreenshots(box);
   } finally {
     await box.dispose();
     uninstall();

@@ -8,7 +8,7 @@ import { type Invocation, invocationOf, pathWords, riskyWords, withoutNoise } fr
 import type { PathGuard, PathUse } from './paths';
 import { candidateRules, parseRule, wordsGrantedBy } from './rule-syntax';
 import { ifThere } from './setup';
-import { type Argument, type Step, stepsOf, visibleWrites } from './shell-syntax';
+import { type Argument, type CommandStep, stepsOf, visibleWrites } from './shell-syntax';
 import { distrustOf } from './trust';
 
 /** What goes with the question about a command. */
@@ -32,7 +32,7 @@ interface StepContext {
   guard: PathGuard;
   /** Each folder that the step might run in. */
   folders: string[];
-  rules(): Step[];
+  rules(): CommandStep[];
   posix: boolean;
   /** An earlier step changes what git holds, so a dry run now says nothing of what this one will show. */
   followsGitWrite: boolean;
@@ -56,8 +56,8 @@ export async function checkCommand(line: string, context: CommandContext): Promi
   // After any other change of folder, no one knows what a path names.
   if (steps.some(changesFolder)) return {};
 
-  let parsed: Step[] | undefined;
-  const rules = (): Step[] => (parsed ??= context.rules().flatMap((rule) => parseRule(rule, posix) ?? []));
+  let parsed: CommandStep[] | undefined;
+  const rules = (): CommandStep[] => (parsed ??= context.rules().flatMap((rule) => parseRule(rule, posix) ?? []));
   const questions: CommandQuestion[] = [];
   let followsGitWrite = false;
   for (const written of steps) {
@@ -73,7 +73,7 @@ export async function checkCommand(line: string, context: CommandContext): Promi
   return { warning: questions.find(({ warning }) => warning)?.warning, rule };
 }
 
-export const changesFolder = ([first]: Step): boolean => /^(cd|pushd|popd)$/.test(first?.value ?? '');
+export const changesFolder = ([first]: CommandStep): boolean => /^(cd|pushd|popd)$/.test(first?.value ?? '');
 
 /** The folder of the workspace that a word plainly names. */
 function folderAt(guard: PathGuard, from: string, word: Argument | undefined): string | undefined {
@@ -83,7 +83,11 @@ function folderAt(guard: PathGuard, from: string, word: Argument | undefined): s
 }
 
 /** `git -C app status` is `git status` in `app`. */
-function withoutGitFolder(guard: PathGuard, step: Step, folders: string[]): { words: Step; folders: string[] } {
+function withoutGitFolder(
+  guard: PathGuard,
+  step: CommandStep,
+  folders: string[],
+): { words: CommandStep; folders: string[] } {
   const [program, option, target, ...rest] = step;
   const unchanged = { words: step, folders };
   if (program?.value !== 'git' || option?.value !== '-C') return unchanged;
@@ -93,21 +97,21 @@ function withoutGitFolder(guard: PathGuard, step: Step, folders: string[]): { wo
     : unchanged;
 }
 
-async function checkStep(step: Step, context: StepContext): Promise<CommandQuestion | undefined> {
+async function checkStep(step: CommandStep, context: StepContext): Promise<CommandQuestion | undefined> {
   const { guard, folders, posix } = context;
   const words = step[0]?.glob ? undefined : expandAll(step, folders);
   if (!words) return {};
   const [written, expanded] = [invocationOf(step), invocationOf(words)];
   const opaque = opaqueWord(expanded);
   const readOnly = isReadOnly(expanded, posix);
-  const warningBeyond = (granted: Step): Promise<string | undefined> =>
+  const warningBeyond = (granted: CommandStep): Promise<string | undefined> =>
     pathWarning(
       context,
       pathWords(expanded).filter((word) => !granted.includes(word) && word !== step[0]),
       readOnly || expanded.name === 'git add' ? 'read' : 'write',
     );
   const risky = riskyWords(expanded, (path) => folders.some((folder) => existsSync(pathFrom(folder, path))));
-  const covering = async (rules: Step[]): Promise<Step | undefined> => {
+  const covering = async (rules: CommandStep[]): Promise<CommandStep | undefined> => {
     for (const rule of rules) {
       const granted = wordsGrantedBy(rule, written, risky);
       if (granted && !(await warningBeyond(granted))) return rule;
@@ -155,7 +159,7 @@ async function firstOf<T>(items: T[], find: (item: T) => Promise<string | undefi
 }
 
 /** Any word may be a path, and so may what follows the `=` of an option or the `:` of a revision. */
-function pathWarning({ guard, folders }: StepContext, words: Step, use: PathUse): Promise<string | undefined> {
+function pathWarning({ guard, folders }: StepContext, words: CommandStep, use: PathUse): Promise<string | undefined> {
   const inner = (value: string): string => value.replace(/^(file:\/\/|:\d:|[^=:]*[=:](?!\/\/)@?|-\w(?=[./])|@)/, '');
   const paths = new Set(words.flatMap(({ value }) => [value, inner(value)]));
   if (use === 'read') paths.delete('/dev/null');
@@ -166,8 +170,8 @@ function pathWarning({ guard, folders }: StepContext, words: Step, use: PathUse)
 }
 
 /** Each word, followed by at least all that it can expand to. Undefined if that is not known, or is too much. */
-function expandAll(step: Step, folders: string[]): Step | undefined {
-  const words: Step = [];
+function expandAll(step: CommandStep, folders: string[]): CommandStep | undefined {
+  const words: CommandStep = [];
   for (const word of step) {
     words.push(word);
     for (const folder of word.glob ? folders : []) {

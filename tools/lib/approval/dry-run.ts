@@ -10,11 +10,11 @@ import { hasOption, type Invocation, programOf } from './invocation';
 import type { PathGuard } from './paths';
 import { GIT_FORM, GIT_PATCH, GIT_PRINTING, GIT_SUMMARY } from './programs';
 import { repositoryOf } from './setup';
-import type { Step } from './shell-syntax';
+import type { CommandStep } from './shell-syntax';
 
 const TIMEOUT_MS = 10_000;
 
-const valuesOf = (words: Step): string[] => words.map(({ value }) => value);
+const valuesOf = (words: CommandStep): string[] => words.map(({ value }) => value);
 
 /** Whether, with the options that Logos knows, it prints the text of files that it does not name. */
 export function showsUnnamedFiles(invocation: Invocation): boolean {
@@ -39,17 +39,21 @@ export function opaqueWord(invocation: Invocation): string | undefined {
   return option ?? (showsUnnamedFiles(invocation) && !isDirect ? valuesOf(head).join(' ') : undefined);
 }
 
-export interface Shown {
+export interface PrintedFiles {
   /** As the command names it. */
   secret: string | undefined;
   /** In a package of a larger repository, git also shows the files of the others. */
   outside: boolean;
 }
 
-const NOTHING: Shown = { secret: undefined, outside: false };
+const NOTHING: PrintedFiles = { secret: undefined, outside: false };
 
 /** What a command with no opaque word would print beyond the files that it names. Undefined if that was not found out. */
-export async function dryRun(guard: PathGuard, invocation: Invocation, folder: string): Promise<Shown | undefined> {
+export async function dryRun(
+  guard: PathGuard,
+  invocation: Invocation,
+  folder: string,
+): Promise<PrintedFiles | undefined> {
   const { program, name, args } = invocation;
   const isListed = showsUnnamedFiles(invocation);
   if (!isListed && name !== 'git show') return NOTHING;

@@ -1,9 +1,9 @@
 /** Which commands only read, going by their words alone. Pure. */
 import { type Invocation, invocationOf, withoutNoise } from './invocation';
 import { HAS_PLAIN_VERSION, VERSION_OPTION } from './programs';
-import { type Step, stepsOf } from './shell-syntax';
+import { type CommandStep, stepsOf } from './shell-syntax';
 
-export function asksVersion([program, option, ...rest]: Step): boolean {
+export function asksVersion([program, option, ...rest]: CommandStep): boolean {
   if (!program || !option || rest.length > 0 || !HAS_PLAIN_VERSION.has(program.value)) return false;
   return option.value === '--version' || option.value === VERSION_OPTION.get(program.value);
 }
@@ -18,6 +18,7 @@ export function isReadOnly(invocation: Invocation, posix: boolean): boolean {
 }
 
 export function mayWrite(line: string, posix: boolean): boolean {
-  const reads = (step: Step): boolean => step[0]?.value === 'cd' || isReadOnly(invocationOf(withoutNoise(step)), posix);
+  const reads = (step: CommandStep): boolean =>
+    step[0]?.value === 'cd' || isReadOnly(invocationOf(withoutNoise(step)), posix);
   return !stepsOf(line, posix)?.every(reads);
 }

@@ -3,30 +3,30 @@ import {
   GIT_DISCARDING,
   HARMFUL_VERB,
   isHarmfulOption,
+  type KnownProgram,
   PROGRAMS,
   PROJECT_TOOLS,
-  type Program,
   WRAPPERS,
 } from './programs';
-import type { Argument, Step } from './shell-syntax';
+import type { Argument, CommandStep } from './shell-syntax';
 
 export interface Invocation {
   /** Without its folder or `.exe`. */
   program: string;
   /** The program, and for git its subcommand too. */
   name: string;
-  known: Program | undefined;
+  known: KnownProgram | undefined;
   /** The words up to the end of the name. */
-  head: Step;
+  head: CommandStep;
   /** The name stands first, as it is: there is no variable, wrapper, folder or option of git before it. */
   isDirect: boolean;
   /** The words after the name. Each is also in one of the lists below. */
-  args: Step;
-  options: Step;
+  args: CommandStep;
+  options: CommandStep;
   /** The values of `options`. */
-  values: Step;
-  unknownOptions: Step;
-  operands: Step;
+  values: CommandStep;
+  unknownOptions: CommandStep;
+  operands: CommandStep;
 }
 
 export const isAssignment = ({ text }: Argument): boolean => /^\w+=/.test(text);
@@ -36,7 +36,7 @@ export const programOf = (word: Argument | undefined): string => programName(wor
 
 const isOption = ({ value }: Argument): boolean => /^-./.test(value);
 
-function programIndex(step: Step): number {
+function programIndex(step: CommandStep): number {
   const first = step.findIndex((word) => !isAssignment(word));
   if (!WRAPPERS.has(programOf(step[first]))) return first;
   const isKnown = (name: string): boolean => name === 'git' || PROGRAMS.has(name) || PROJECT_TOOLS.has(name);
@@ -44,7 +44,7 @@ function programIndex(step: Step): number {
   return wrapped === -1 ? first : wrapped;
 }
 
-export function invocationOf(step: Step): Invocation {
+export function invocationOf(step: CommandStep): Invocation {
   const start = programIndex(step);
   const program = programOf(step[start]);
   let end = start + 1;
@@ -88,7 +88,7 @@ export const hasOption = ({ options }: Invocation, pattern: RegExp): boolean =>
   options.some(({ value }) => pattern.test(value));
 
 /** The words that may be paths. That leaves out what `echo` prints, the pattern of a search and a commit's message. */
-export function pathWords(invocation: Invocation): Step {
+export function pathWords(invocation: Invocation): CommandStep {
   const { name, known, head, args, values, operands, unknownOptions } = invocation;
   if (name === 'echo') return [...head, ...args.filter(({ glob }) => glob)];
   if (unknownOptions.length > 0 && known?.searches) return [...head, ...args];
@@ -99,7 +99,7 @@ export function pathWords(invocation: Invocation): Step {
 }
 
 /** The words that may discard work or run another program. A rule covers them only if it spells them out. */
-export function riskyWords(invocation: Invocation, exists: (path: string) => boolean): Step {
+export function riskyWords(invocation: Invocation, exists: (path: string) => boolean): CommandStep {
   const { program, name, known, head, args, unknownOptions, operands } = invocation;
   const ownOptions = program === 'git' ? head.slice(head.findIndex((word) => programOf(word) === 'git') + 1, -1) : [];
   if (known) {
@@ -120,7 +120,7 @@ export function riskyWords(invocation: Invocation, exists: (path: string) => boo
 }
 
 /** Leaves out what changes nothing: git's `--no-pager`, and an output file that is `/dev/null`. */
-export function withoutNoise(step: Step): Step {
+export function withoutNoise(step: CommandStep): CommandStep {
   // To a search, `-o` takes no file.
   if (invocationOf(step).known?.searches && step[0]?.value !== 'git') return step;
   const isGit = step[0]?.value === 'git';

@@ -3,7 +3,7 @@
  * an option that is missing here makes the policy more careful, never less.
  */
 
-export interface Program {
+export interface KnownProgram {
   /** The options that run nothing else and discard nothing. */
   flags: RegExp;
   /** Such options that take the next word as their value, which is text and never a file. */
@@ -27,7 +27,7 @@ const anyOf = (...patterns: string[]): RegExp => new RegExp(`^(${patterns.join('
 const NONE = /^(?!)/;
 const noOperands = ({ length }: string[]): boolean => length === 0;
 const verbsOtherThan =
-  (safe: RegExp): Program['risky'] =>
+  (safe: RegExp): KnownProgram['risky'] =>
   (operand, index) =>
     index === 0 && !safe.test(operand);
 
@@ -60,7 +60,7 @@ const SEARCH = [
   'only-matching|(no|with)-filename|quiet|((after|before)-)?context=\\d+|max-count=\\d+',
 ];
 /** A letter that takes a value ends its group, so that no word is taken for an option when it is a value. */
-function search(letters: string, valued: string, ...long: string[]): Program {
+function search(letters: string, valued: string, ...long: string[]): KnownProgram {
   return {
     flags: anyOf(`-[${letters}]+`, `-[${letters}]*[ABCm]?\\d+`, '--', `--(${[...SEARCH, ...long].join('|')})`),
     valued: anyOf(`-[${letters}]*[ABCem]`, valued),
@@ -85,7 +85,7 @@ const REFSPEC_THAT_FORCES = /^[+:]/;
 const SEQUENCER = ['continue', 'no-edit', 'quiet'];
 
 /** By name, and for git by subcommand. */
-export const PROGRAMS = new Map<string, Program>([
+export const PROGRAMS = new Map<string, KnownProgram>([
   ['pwd', { flags: options('LP'), readOnly: true }],
   ['true', { flags: options(''), readOnly: true }],
   ['echo', { flags: /^/, readOnly: true }],

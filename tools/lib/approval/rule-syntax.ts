@@ -1,15 +1,15 @@
 /** What a rule for commands means, and which one to offer. Pure. */
 import { type Invocation, invocationOf, isAssignment, programOf, withoutNoise } from './invocation';
 import { INTERPRETER, PROJECT_TOOLS, WRAPPERS } from './programs';
-import { type Argument, type Step, stepsOf } from './shell-syntax';
+import { type Argument, type CommandStep, stepsOf } from './shell-syntax';
 
 /** A rule is itself a command line, each step of which is a prefix. Undefined if it cannot be understood. */
-export function parseRule(rule: string, posix: boolean): Step[] | undefined {
+export function parseRule(rule: string, posix: boolean): CommandStep[] | undefined {
   // PowerShell is not parsed, but a star in a rule never reaches it.
   return stepsOf(rule.replaceAll('*', 'x'), posix) && stepsOf(rule, true)?.map(withoutNoise);
 }
 
-export const endsInStar = (rule: Step): boolean => rule.at(-1)?.text === '*';
+export const endsInStar = (rule: CommandStep): boolean => rule.at(-1)?.text === '*';
 
 function originOf({ value }: Argument): string | undefined {
   // A backslash or a user's name would let curl and `URL` disagree on the host.
@@ -32,7 +32,7 @@ function fits(pattern: Argument, word: Argument): boolean {
 }
 
 /** The words of a step, less the options that are known to be safe. A rule need not spell those out. */
-function essentialWords({ known, head, args, options, values }: Invocation): Step {
+function essentialWords({ known, head, args, options, values }: Invocation): CommandStep {
   return [...head, ...args.filter((word) => known?.readOnly || !(options.includes(word) || values.includes(word)))];
 }
 
@@ -40,7 +40,7 @@ function essentialWords({ known, head, args, options, values }: Invocation): Ste
  * The words of a step that the rule spells out, or undefined if the rule does not cover the step. The paths in the other
  * words are still to be checked. `risky` holds the words that it must spell out.
  */
-export function wordsGrantedBy(rule: Step, invocation: Invocation, risky: Step): Step | undefined {
+export function wordsGrantedBy(rule: CommandStep, invocation: Invocation, risky: CommandStep): CommandStep | undefined {
   const { known, head, args, operands, unknownOptions } = invocation;
   const prefix = endsInStar(rule) ? rule.slice(0, -1) : rule;
   const matched = [[...head, ...args], essentialWords(invocation)]
@@ -63,7 +63,7 @@ const LAUNCHER =
   /^(npx|bunx|uvx|time|timeout \d+\w?|(npm|pnpm|yarn|bun|bundle) (exec|dlx|x)|(uv|poetry|pipenv) run|python[\d.]* -m)$/;
 
 /** The words that say what a command does, without those that say to what. Undefined if Logos cannot tell them apart. */
-function usualPrefix(step: Step): Step | undefined {
+function usualPrefix(step: CommandStep): CommandStep | undefined {
   const [first, second, third] = step;
   if (!first) return undefined;
   const program = programOf(first);
@@ -98,7 +98,7 @@ function usualPrefix(step: Step): Step | undefined {
 }
 
 /** As a rule, `git`, `npm run` or `node --inspect` would cover far more than was asked about. */
-function isUnfinished(program: string, words: Step): boolean {
+function isUnfinished(program: string, words: CommandStep): boolean {
   const rest = words.slice(words.findIndex((word) => programOf(word) === program) + 1);
   const named = rest.filter(({ value }) => !value.startsWith('-') && !TAKES_A_NAME.test(value));
   const runsOthers = program === 'git' || INTERPRETER.test(program) || WRAPPERS.has(program);
@@ -106,12 +106,13 @@ function isUnfinished(program: string, words: Step): boolean {
 }
 
 /** The rules that might be offered for a step, the most useful first. One that could serve only once is not among them. */
-export function candidateRules(invocation: Invocation): Step[] {
+export function candidateRules(invocation: Invocation): CommandStep[] {
   const { program, head, args } = invocation;
   const step = [...head, ...args];
   const isPlain = ({ value }: Argument): boolean => /^[\p{L}\w@%+=:,./*~^-]+$/u.test(value);
   // In a rule, a final star would stand for any further words.
-  const isFit = (words: Step): boolean => words.every(isPlain) && !endsInStar(words) && !isUnfinished(program, words);
+  const isFit = (words: CommandStep): boolean =>
+    words.every(isPlain) && !endsInStar(words) && !isUnfinished(program, words);
   const usual = usualPrefix(step);
   return [...(usual ? [usual] : []), ...[essentialWords(invocation), step].filter(isFit)];
 }

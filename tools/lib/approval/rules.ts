@@ -12,15 +12,15 @@ import { invocationOf, riskyWords } from './invocation';
 import { parseRule } from './rule-syntax';
 
 const Rules = z.object({ format: z.literal(1), allow: z.array(z.object({ tool: z.string(), rule: z.string() })) });
-type Rule = z.infer<typeof Rules>['allow'][number];
+type AllowRule = z.infer<typeof Rules>['allow'][number];
 
 const rulesPath = ({ stateDir }: Workspace): string => join(stateDir, 'approvals.json');
 
-export function readRules(workspace: Workspace): Rule[] {
+export function readRules(workspace: Workspace): AllowRule[] {
   return readStored(rulesPath(workspace), Rules)?.allow ?? [];
 }
 
-const without = (rules: Rule[], { tool, rule }: Rule): Rule[] =>
+const without = (rules: AllowRule[], { tool, rule }: AllowRule): AllowRule[] =>
   rules.filter((other) => other.tool !== tool || other.rule !== rule);
 
 /** Why a rule for commands could never let one pass. */
@@ -47,7 +47,7 @@ function flawOfCommandRule(rule: string): string | undefined {
   return undefined;
 }
 
-function flawOf({ tool, rule }: Rule): string | undefined {
+function flawOf({ tool, rule }: AllowRule): string | undefined {
   if (tool === SHELL_TOOL) return flawOfCommandRule(rule);
   if (tool !== FETCH_TOOL)
     return rule === tool && TOOL_NAME.test(tool) ? undefined : `A rule for ${tool} is the tool's name, in full.`;
@@ -58,12 +58,12 @@ function flawOf({ tool, rule }: Rule): string | undefined {
 }
 
 /** A rule that could never match is refused with the reason. */
-export function addRule(workspace: Workspace, added: Rule): void {
+export function addRule(workspace: Workspace, added: AllowRule): void {
   const flaw = flawOf(added);
   if (flaw) throw new LogosError('InvalidArguments', flaw);
   writeStored(rulesPath(workspace), { format: 1, allow: [...without(readRules(workspace), added), added] });
 }
 
-export function removeRule(workspace: Workspace, removed: Rule): void {
+export function removeRule(workspace: Workspace, removed: AllowRule): void {
   writeStored(rulesPath(workspace), { format: 1, allow: without(readRules(workspace), removed) });
 }

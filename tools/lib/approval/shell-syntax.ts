@@ -10,7 +10,7 @@ export interface Argument {
 }
 
 /** One program with its arguments, after any variables that are set for it. */
-export type Step = Argument[];
+export type CommandStep = Argument[];
 
 /** Loaded with the first command, so that a program's start does not pay for it. */
 const parser = (): typeof import('unbash') => require('unbash');
@@ -41,7 +41,7 @@ function touchesNoFile(redirect: Redirection): boolean {
   return target === '/dev/null' || (redirect.operator === '>&' && /^[12]$/.test(target));
 }
 
-function stepOf({ name, prefix, args, redirects }: Command): Step | undefined {
+function stepOf({ name, prefix, args, redirects }: Command): CommandStep | undefined {
   if (!name || !redirects.every(touchesNoFile)) return undefined;
   const words = [...prefix.filter((part) => part.type === 'Assignment'), name, ...args].map((word) => {
     if (word.type === 'Word') return argumentOf(word);
@@ -57,7 +57,7 @@ function commandsOf(node: SyntaxNode): SyntaxNode[] {
 }
 
 /** The steps of a command line that is only plain words joined by `|`, `&&`, `||` or `;`. Otherwise undefined. */
-export function stepsOf(line: string, posix: boolean): Step[] | undefined {
+export function stepsOf(line: string, posix: boolean): CommandStep[] | undefined {
   if (line.length > MAX_LENGTH || INVISIBLE.test(line) || (!posix && !PLAIN_ANYWHERE.test(line))) return undefined;
   const { commands, errors } = parser().parse(line);
   const nodes = commands.flatMap(commandsOf);

@@ -1,14 +1,14 @@
 /** What a tool may ask to be sent with each call, beside its arguments. The context is never stored. */
 import * as z from 'zod';
 import type { Call } from '../../../router/peer/call';
-import { Author } from '../contracts/files';
+import { WriterContext } from '../contracts/files';
 import { ShardRead } from '../transcript/shard-reads';
 
 const PARTS = {
   /** The environment of the person for whom the call is made, without their keys. */
   environment: z.record(z.string(), z.string().optional()),
   /** What the caller has been shown of files. It can hold thousands, so the schema is compiled at its first use. */
-  readSet: z.lazy(() => z.compile(Author)),
+  readSet: z.lazy(() => z.compile(WriterContext)),
   /** What the caller has been shown of shards. */
   shardReads: z.array(ShardRead),
   /** The most characters of a result that the caller's model is shown. */

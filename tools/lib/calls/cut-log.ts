@@ -10,7 +10,7 @@ const MAX_LINE_CHARACTERS = 400;
 /** About the length of the note that stands for a gap. */
 const NOTE_CHARACTERS = 40;
 
-interface Line {
+interface LogLine {
   text: string;
   offset: number;
   rank: number;
@@ -59,7 +59,7 @@ function cutWith(text: string, ends: number, room: number, id: string): { text: 
   return { text: `${shown}${note}\n${text.slice(tailStart)}`, hidden: hidden.length };
 }
 
-function linesOf(text: string, from: number, to: number): Line[] {
+function linesOf(text: string, from: number, to: number): LogLine[] {
   let offset = from;
   return text
     .slice(from, to)
@@ -72,11 +72,11 @@ function linesOf(text: string, from: number, to: number): Line[] {
 }
 
 /** First each diagnostic, then the lines around those, and then what only mentions a failure. */
-function choose(lines: Line[], room: number, roomForMentions: number): Set<Line> {
-  const kept = new Set<Line>();
+function choose(lines: LogLine[], room: number, roomForMentions: number): Set<LogLine> {
+  const kept = new Set<LogLine>();
   const seen = new Set<string>();
   let left = room;
-  const keep = (line: Line, noteLength: number): boolean => {
+  const keep = (line: LogLine, noteLength: number): boolean => {
     const cost = kept.has(line) ? 0 : Math.min(line.text.length, MAX_LINE_CHARACTERS + 1) + 1 + noteLength;
     if (cost > left) return false;
     left -= cost;
@@ -84,7 +84,8 @@ function choose(lines: Line[], room: number, roomForMentions: number): Set<Line>
     return true;
   };
   // A line that is repeated without end must not crowd out one that comes once.
-  const keepOnce = (line: Line): boolean => !seen.has(line.text) && seen.add(line.text) && keep(line, NOTE_CHARACTERS);
+  const keepOnce = (line: LogLine): boolean =>
+    !seen.has(line.text) && seen.add(line.text) && keep(line, NOTE_CHARACTERS);
   const diagnostics = [...lines.entries()].filter(([, line]) => line.rank === 2 && keepOnce(line));
   for (const [index] of diagnostics) {
     const before = lines.slice(Math.max(0, index - CONTEXT.before), index).reverse();

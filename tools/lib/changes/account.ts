@@ -8,7 +8,7 @@ import type { FileState } from '../contracts/files';
 import { type Disk, END } from './content';
 import { type Author, type Edit, takesBack } from './edits';
 import { type History, lastSeen, latest, traceFiles, type Version } from './history';
-import { type Overlap, type Step, Weave } from './weave';
+import { type Overlap, Weave, type WeaveStep } from './weave';
 
 export type Permissions = Omit<NonNullable<FileState>, 'hash'>;
 
@@ -22,7 +22,7 @@ export interface Difference<Value> {
   overlap?: Overlap<Value>;
 }
 
-export interface Hunk extends Difference<string[]> {
+export interface RemainingHunk extends Difference<string[]> {
   /** The index of its first line in the file as it is now. */
   start: number;
 }
@@ -34,7 +34,7 @@ export interface FileChange {
   /** Those that it has now, or last had. */
   permissions: Permissions;
   status: 'added' | 'deleted' | 'modified';
-  hunks: Hunk[];
+  hunks: RemainingHunk[];
   move?: Difference<string>;
   chmod?: Difference<Permissions>;
   /** The selected edits that touched it, oldest first. */
@@ -44,7 +44,7 @@ export interface FileChange {
 export const differencesOf = ({ move, chmod, hunks }: FileChange): Difference<unknown>[] =>
   [move, chmod, ...hunks].filter((difference) => difference !== undefined);
 
-export function countLines(hunks: Hunk[]): { added: number; removed: number } {
+export function countChangedLines(hunks: RemainingHunk[]): { added: number; removed: number } {
   const count = (side: 'now' | 'before'): number =>
     hunks.flatMap((hunk) => hunk[side]).filter((line) => line !== END && !line.includes('\0')).length;
   return { added: count('now'), removed: count('before') };
@@ -67,7 +67,7 @@ export async function remainingChanges(
   const isSelected = (author: Author): author is Edit => author.kind !== 'person' && ids.has(author.id);
   // An undo that is selected by itself, in order to redo, is a change like any other.
   const followsSelected = ({ kind, undoes }: Edit): boolean => kind === 'undo' && undoes.every((id) => ids.has(id));
-  const stepOf = (author: Author): Step => ({
+  const stepOf = (author: Author): WeaveStep => ({
     author,
     isSelected: isSelected(author),
     mayRollBack: !isSelected(author) || followsSelected(author),
@@ -106,7 +106,7 @@ function inSteps([first, ...rest]: History): History {
 
 async function changeIn(
   history: History,
-  stepOf: (author: Author) => Step,
+  stepOf: (author: Author) => WeaveStep,
   disk: Disk,
 ): Promise<FileChange | undefined> {
   const isSelected = (author: Author): author is Edit => stepOf(author).isSelected;
@@ -121,7 +121,7 @@ async function changeIn(
     weave.add(lines, stepOf(author));
   }
 
-  const hunks = weave.hunks().map(({ line, ...hunk }): Hunk => ({ ...hunk, id: idOf(history, hunk, line) }));
+  const hunks = weave.hunks().map(({ line, ...hunk }): RemainingHunk => ({ ...hunk, id: idOf(history, hunk, line) }));
   const { key, state } = latest(history);
   const [only] = hunks;
   const isAdded = only?.before.length === 0 && only.now.length === lines.length;
@@ -152,10 +152,10 @@ function permissionsOf({ state }: Version): Permissions {
 function differenceIn<Value>(
   versions: Version[],
   read: (version: Version) => Value,
-  stepOf: (author: Author) => Step,
+  stepOf: (author: Author) => WeaveStep,
 ): Difference<Value> | undefined {
   /** The value without the selected edits, and all that it has been given since the first of them. */
-  type Layers = (Step & { value: Value })[];
+  type Layers = (WeaveStep & { value: Value })[];
   const past: Layers[] = [];
   let layers: Layers = [];
   for (const version of versions) {

@@ -39,7 +39,7 @@ export interface OutwardCall {
   unrecorded: string[];
 }
 
-interface OpenCall {
+interface PendingEdit {
   title: string;
   undo?: EntryOf<'undo'>;
   dispatch?: EntryOf<'dispatch'>;
@@ -58,7 +58,7 @@ export class EditLog {
   readonly delegations = new Map<number, string[]>();
   private readonly times: { seq: number; at: number }[] = [];
   private readonly bySeq = new Map<number, Edit>();
-  private open = new Map<string, OpenCall>();
+  private open = new Map<string, PendingEdit>();
 
   constructor(readonly session: string) {}
 

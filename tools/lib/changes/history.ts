@@ -213,7 +213,7 @@ class Tracer {
     );
   }
 
-  private async mostSimilar<T extends Candidate>(key: string, state: FileState, all: T[]): Promise<T | undefined> {
+  private async mostSimilar<T extends MoveCandidate>(key: string, state: FileState, all: T[]): Promise<T | undefined> {
     const name = posix.basename(key);
     const namesakesFirst = (some: T[]): T[] => [
       ...new Set([...some.filter((other) => posix.basename(other.key) === name), ...some]),
@@ -231,13 +231,13 @@ class Tracer {
 }
 
 /** One end of a possible move. A file on disk is read only if it has to be compared. */
-interface Candidate {
+interface MoveCandidate {
   key: string;
   hash?: string;
   state(): FileState | Promise<FileState>;
 }
 
-function candidate(file: History): Candidate & { file: History } {
+function candidate(file: History): MoveCandidate & { file: History } {
   const { key, state } = lastSeen(file);
   return { file, key, hash: state?.hash, state: () => state };
 }

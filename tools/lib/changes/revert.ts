@@ -5,7 +5,7 @@ import { hashOf } from '../../../router/journal/blobs';
 import type { KeyChange } from '../../../router/protocol/anchor';
 import type { FileState } from '../contracts/files';
 import type { Placement } from '../transcript/entries';
-import { type Difference, differencesOf, type FileChange, type Hunk } from './account';
+import { type Difference, differencesOf, type FileChange, type RemainingHunk } from './account';
 import { type Disk, toBytes } from './content';
 import type { UndoScope } from './scope';
 
@@ -54,7 +54,7 @@ const reverted = <Value>(difference: Difference<Value>, overwrite: Overwrite): V
   difference.overlap && !overwrite(difference) ? difference.overlap.kept : difference.before;
 
 /** The lines of a file with these of its hunks taken back. */
-export function revertLines(lines: string[], hunks: Hunk[], overwrite: Overwrite = () => true): string[] {
+export function revertLines(lines: string[], hunks: RemainingHunk[], overwrite: Overwrite = () => true): string[] {
   const parts: string[][] = [];
   let at = 0;
   for (const hunk of hunks) {

@@ -1,6 +1,6 @@
 /** How much a turn, or a whole session, has changed: what remains of it on disk now. */
 import type { Workspace } from '../workspace/workspace';
-import { countLines } from './account';
+import { countChangedLines } from './account';
 import { loadAccount } from './load';
 import type { UndoScope } from './scope';
 
@@ -19,8 +19,8 @@ export async function summarizeChanges(
   const { files } = await loadAccount(workspace, session, scope);
   return {
     files: files
-      .map(({ key, move, hunks }) => ({ key, from: move?.before, ...countLines(hunks) }))
+      .map(({ key, move, hunks }) => ({ key, from: move?.before, ...countChangedLines(hunks) }))
       .sort((a, b) => (a.key < b.key ? -1 : 1)),
-    ...countLines(files.flatMap(({ hunks }) => hunks)),
+    ...countChangedLines(files.flatMap(({ hunks }) => hunks)),
   };
 }

@@ -12,7 +12,7 @@ import { hunksBetween, type Hunk as Replacement } from '../text/lines';
 import { sameLines } from './content';
 import { type Author, takesBack } from './edits';
 
-interface Status {
+interface LineStatus {
   /** `own` lines come from a selected edit, `foreign` ones from someone else inside a hunk. All others are `shared`. */
   origin: 'shared' | 'own' | 'foreign';
   /** Whether it is in the file now, without the selected edits, and as those who overlap them last left it. */
@@ -28,20 +28,20 @@ interface Status {
 }
 
 /** A status since the version `step`, and the one before that. */
-interface Stage extends Status {
+interface Stage extends LineStatus {
   step: number;
   /** The step at which it was last added or removed, not counting those that have been rolled back. */
   since: number;
   previous: Stage | undefined;
 }
 
-interface Line extends Stage {
+interface WovenLine extends Stage {
   text: string;
 }
 
 const UNMARKED = { origin: 'shared', selected: undefined, contestedBy: undefined } as const;
-const PLAIN: Status = { ...UNMARKED, now: true, before: true, kept: true, settled: false };
-const GONE: Status = { ...UNMARKED, now: false, before: false, kept: false, settled: true };
+const PLAIN: LineStatus = { ...UNMARKED, now: true, before: true, kept: true, settled: false };
+const GONE: LineStatus = { ...UNMARKED, now: false, before: false, kept: false, settled: true };
 
 /** Others have changed the same thing since the selected edits did. `kept` is what it becomes if their changes stay. */
 export interface Overlap<Value> {
@@ -61,7 +61,7 @@ export interface WovenHunk {
 }
 
 /** Who made a version. `mayRollBack` is false for an edit that is to count as a change even if it restores old lines. */
-export interface Step {
+export interface WeaveStep {
   author: Author;
   isSelected: boolean;
   mayRollBack: boolean;
@@ -70,20 +70,20 @@ export interface Step {
 /** One replacement, laid over the weave. */
 interface Splice {
   /** The lines between its two neighbours, those that were removed earlier included. */
-  span: Line[];
-  neighbours: Line[];
-  removed: Line[];
-  added: Line[];
+  span: WovenLine[];
+  neighbours: WovenLine[];
+  removed: WovenLine[];
+  added: WovenLine[];
   /** Those of `added` that were in the span already. */
-  revived: Set<Line>;
+  revived: Set<WovenLine>;
 }
 
 export class Weave {
-  private lines: Line[];
+  private lines: WovenLine[];
   /** Who made each version from the one with that index. */
   private readonly authors: Author[] = [];
   /** The lines around which others have just changed something inside a hunk. */
-  private readonly contested = new Set<Line>();
+  private readonly contested = new Set<WovenLine>();
 
   constructor(private current: string[]) {
     this.lines = current.map((text) => newLine(text, PLAIN));
@@ -94,7 +94,7 @@ export class Weave {
   }
 
   /** Takes in the next version of the file. */
-  add(next: string[], step: Step): void {
+  add(next: string[], step: WeaveStep): void {
     const { author, isSelected, mayRollBack } = step;
     const { lines } = this;
     this.authors.push(author);
@@ -102,7 +102,7 @@ export class Weave {
     for (const [index, line] of lines.entries()) if (line.now) positions.push(index);
     // A file that is being deleted, or that only the selected edits brought about, is all one hunk.
     const isWhole = next.length === 0 || (positions.length > 0 && !lines.some((line) => line.before));
-    const parts: Line[][] = [];
+    const parts: WovenLine[][] = [];
     let copied = 0;
     for (const { start, end, lines: texts } of replacements(this.current, next)) {
       const [from, to] = [(positions[start - 1] ?? -1) + 1, positions[end] ?? lines.length];
@@ -135,9 +135,9 @@ export class Weave {
   }
 
   /** The stretches between the lines that are there both now and before. */
-  private runs(): { start: number; run: Line[] }[] {
-    const runs: { start: number; run: Line[] }[] = [];
-    let open: Line[] | undefined;
+  private runs(): { start: number; run: WovenLine[] }[] {
+    const runs: { start: number; run: WovenLine[] }[] = [];
+    let open: WovenLine[] | undefined;
     let start = 0;
     for (const line of this.lines) {
       if (line.now && line.before) open = undefined;
@@ -151,7 +151,7 @@ export class Weave {
     return runs;
   }
 
-  private set(line: Line, status: Partial<Stage>): void {
+  private set(line: WovenLine, status: Partial<Stage>): void {
     if (Object.entries(status).every(([name, value]) => Reflect.get(line, name) === value)) return;
     if (line.step < this.step) Object.assign(line, { previous: { ...line }, step: this.step });
     if (status.now === !line.now) line.since = this.step;
@@ -159,7 +159,12 @@ export class Weave {
   }
 
   /** If the span has held exactly these texts before, takes it back to that time. */
-  private rollBack(span: Line[], neighbours: Line[], texts: string[], { author, isSelected }: Step): boolean {
+  private rollBack(
+    span: WovenLine[],
+    neighbours: WovenLine[],
+    texts: string[],
+    { author, isSelected }: WeaveStep,
+  ): boolean {
     if (span.filter(({ now }) => !now).length < texts.length) return false;
     const textAt = (step: number, side: 'now' | 'before'): string[] =>
       span.filter((line) => stageAt(line, step)[side]).map(({ text }) => text);
@@ -178,7 +183,7 @@ export class Weave {
   }
 
   /** The steps to which a span may have been taken back, the likeliest first. */
-  private earlierSteps(span: Line[], neighbours: Line[], texts: string[], author: Author): number[] {
+  private earlierSteps(span: WovenLine[], neighbours: WovenLine[], texts: string[], author: Author): number[] {
     // To delete lines, or to add a brace, is too common to be taken for more than the revert of a hunk's last change.
     if (author.kind !== 'undo' && !texts.some((text) => /\w/.test(text))) {
       const last = span.reduce((latest, { since }) => Math.max(latest, since), 0);
@@ -193,7 +198,7 @@ export class Weave {
     return [...undone.filter((step) => this.authors[step]?.kind !== 'undo'), ...undone, ...recent];
   }
 
-  private applySelected({ removed, added }: Splice, selected: Status['selected']): void {
+  private applySelected({ removed, added }: Splice, selected: LineStatus['selected']): void {
     for (const line of removed) this.set(line, { now: false, selected });
     for (const line of added) {
       this.set(line, line.before ? PLAIN : { ...GONE, origin: 'own', now: true, settled: false, selected });
@@ -201,7 +206,7 @@ export class Weave {
   }
 
   private applyOther({ span, removed, added, revived }: Splice, author: Author, isInside: boolean): void {
-    const isRestored = (line: Line): boolean => revived.has(line) && (line.before || line.origin === 'own');
+    const isRestored = (line: WovenLine): boolean => revived.has(line) && (line.before || line.origin === 'own');
     // To bring back some lines that the selected edits wrote or removed is a partial revert, and contests nothing.
     const contests = isInside && !added.some(isRestored);
     for (const line of removed) {
@@ -220,7 +225,7 @@ export class Weave {
   }
 
   /** Dissolves a run in which nothing of the selected edits is left, and notes how others have left one that they contest. */
-  private review(run: Line[]): void {
+  private review(run: WovenLine[]): void {
     const remains = run.some((line) => (line.now ? line.origin === 'own' : line.before && !line.contestedBy));
     const wasRewritten = run.some((line) => line.origin === 'own' && line.contestedBy) && run.some((line) => line.now);
     if (!(remains || wasRewritten) || sameLines(textOf(run, 'now'), textOf(run, 'before'))) {
@@ -233,32 +238,38 @@ export class Weave {
   }
 }
 
-const newLine = (text: string, status: Status): Line => ({ text, step: 0, since: 0, previous: undefined, ...status });
+const newLine = (text: string, status: LineStatus): WovenLine => ({
+  text,
+  step: 0,
+  since: 0,
+  previous: undefined,
+  ...status,
+});
 
-function stageAt(line: Line, step: number): Stage {
+function stageAt(line: WovenLine, step: number): Stage {
   let stage: Stage = line;
   while (stage.step > step && stage.previous) stage = stage.previous;
   return stage;
 }
 
 /** Whether a line was something else at that step than it is now, if it existed at all. */
-function hasChangedSince(line: Line, step: number): boolean {
+function hasChangedSince(line: WovenLine, step: number): boolean {
   const { now, before, previous } = stageAt(line, step);
   return now ? before !== line.before : previous !== undefined;
 }
 
-const isInHunk = (line: Line): boolean => line.now !== line.before;
+const isInHunk = (line: WovenLine): boolean => line.now !== line.before;
 
 /** A line that an undo would restore. */
-const isOwed = (line: Line): boolean => line.before && !line.now;
+const isOwed = (line: WovenLine): boolean => line.before && !line.now;
 
-const textOf = (lines: Line[], side: 'now' | 'before' | 'kept'): string[] =>
+const textOf = (lines: WovenLine[], side: 'now' | 'before' | 'kept'): string[] =>
   lines.filter((line) => line[side]).map(({ text }) => text);
 
 const distinct = (authors: Author[]): Author[] => [...new Set(authors)];
 
 /** That others have deleted some of the lines that were only inserted is no overlap: to take out the rest loses nothing. */
-function overlaps(run: Line[]): boolean {
+function overlaps(run: WovenLine[]): boolean {
   const contested = run.filter(({ contestedBy }) => contestedBy);
   return (
     contested.some(({ origin }) => origin === 'foreign') || (contested.length > 0 && run.some(({ before }) => before))
@@ -279,10 +290,10 @@ function replacements(before: string[], after: string[]): Replacement[] {
   });
 }
 
-function spliceOf(span: Line[], neighbours: Line[], texts: string[], author: Author): Splice {
+function spliceOf(span: WovenLine[], neighbours: WovenLine[], texts: string[], author: Author): Splice {
   const gone = span.filter((line) => !line.now && (line.settled ? author.kind === 'undo' : line.origin !== 'foreign'));
   const goneTexts = gone.map(({ text }) => text);
-  const parts: Line[][] = [];
+  const parts: WovenLine[][] = [];
   let at = 0;
   for (const { start, end, lines } of hunksBetween(goneTexts, texts)) {
     const fresh = lines.map((text) => newLine(text, GONE));
@@ -296,8 +307,8 @@ function spliceOf(span: Line[], neighbours: Line[], texts: string[], author: Aut
 }
 
 /** The span with the new lines in it. They follow the line that they replace, or keep clear of a hunk that they only border. */
-function interleave({ span, removed, added, revived }: Splice, left: Line | undefined): Line[] {
-  const followers = new Map<Line | undefined, Line[]>();
+function interleave({ span, removed, added, revived }: Splice, left: WovenLine | undefined): WovenLine[] {
+  const followers = new Map<WovenLine | undefined, WovenLine[]>();
   const bordersHunk = left !== undefined && !left.before;
   let leader = revived.size > 0 ? undefined : (removed.at(-1) ?? (bordersHunk ? span.at(-1) : undefined));
   for (const line of added) {

@@ -1,7 +1,7 @@
 /** Authors, overlaps and diffs in the words that the terminal and the editor share. */
 import { counted } from '../display/format';
 import { diffBody, diffHead } from '../text/lines';
-import { countLines, type Difference, type FileChange, type Hunk, type Permissions } from './account';
+import { countChangedLines, type Difference, type FileChange, type Permissions, type RemainingHunk } from './account';
 import { END, toText } from './content';
 import type { Author } from './edits';
 import type { Account } from './load';
@@ -23,18 +23,18 @@ export const describeAuthors = (names: Names, authors: Author[]): string =>
   [...new Set(authors.map((author) => describeAuthor(names, author)))].join(' and ');
 
 export function describeSize({ hunks }: Pick<FileChange, 'hunks'>): string {
-  const { added, removed } = countLines(hunks);
+  const { added, removed } = countChangedLines(hunks);
   return [added > 0 && `+${added}`, removed > 0 && `−${removed}`].filter(Boolean).join(' ');
 }
 
-export function describeLines({ start, now }: Hunk): string {
+export function describeLines({ start, now }: RemainingHunk): string {
   const count = now.filter((line) => line !== END).length;
   return count > 1 ? `lines ${start + 1}–${start + count}` : `line ${start + 1}`;
 }
 
 const modeOf = ({ executable, mode }: Permissions): string => (mode ?? (executable ? 0o755 : 0o644)).toString(8);
 
-export interface Overlap {
+export interface OverlapSummary {
   id: string;
   key: string;
   /** Such as "a.txt, line 3, changed since by you or another program". */
@@ -45,8 +45,8 @@ export interface Overlap {
 
 const PREVIEW_LINES = 6;
 
-export function overlapsIn(names: Names, { key, state, hunks, move, chmod }: FileChange): Overlap[] {
-  const overlap = ({ id, overlap }: Difference<unknown>, where: string, preview: string[]): Overlap[] =>
+export function overlapsIn(names: Names, { key, state, hunks, move, chmod }: FileChange): OverlapSummary[] {
+  const overlap = ({ id, overlap }: Difference<unknown>, where: string, preview: string[]): OverlapSummary[] =>
     overlap
       ? [{ id, key, title: `${key}, ${where} since by ${describeAuthors(names, overlap.authors)}`, preview }]
       : [];

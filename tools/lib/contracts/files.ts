@@ -28,7 +28,7 @@ export function fileState(hash: string, statMode: number): FileState {
 }
 
 /** The `readSet` context of a write. */
-export const Author = z.object({
+export const WriterContext = z.object({
   /** What the model had seen when it produced the call. */
   seen: z.array(FileRead),
   /** The files of which it has been sent more since. */
@@ -44,7 +44,7 @@ export const Author = z.object({
   /** By which other sessions are told who wrote. */
   title: z.string().optional(),
 });
-export type Author = z.infer<typeof Author>;
+export type WriterContext = z.infer<typeof WriterContext>;
 
 export const changesIn = service({
   name: 'files.changes',

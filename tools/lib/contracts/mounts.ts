@@ -1,7 +1,7 @@
 /** What the supervisor offers for MCP servers. Only a client that acts for the person may change what runs. */
 import * as z from 'zod';
 import { service } from '../../../router/peer/tool';
-import { Input, ServerEntry } from '../config/servers/entry';
+import { ServerEntry, ServerInput } from '../config/servers/entry';
 
 export const Mount = z.object({
   /** The id of its node, and of its claimant in receipts. */
@@ -16,7 +16,7 @@ export const Mount = z.object({
   /** The last line of its log, if it crashed. `message` holds it too. */
   crash: z.string().optional(),
   /** Absent for a listing that cannot be understood. */
-  listing: z.object({ digest: z.string(), description: z.array(z.string()), inputs: z.array(Input) }).optional(),
+  listing: z.object({ digest: z.string(), description: z.array(z.string()), inputs: z.array(ServerInput) }).optional(),
 });
 export type Mount = z.infer<typeof Mount>;
 

@@ -13,7 +13,7 @@ import { endProcess, isRunning, releaseId } from '../../../router/supervisor/pro
 import { type JobPaths, jobPaths, jobsFolder, runnerId } from './job-files';
 import { type OutputSlice, readOutput } from './output';
 
-export const Exit = z.object({
+export const JobExit = z.object({
   format: z.literal(1),
   code: z.number().nullable(),
   signal: z.string().nullable(),
@@ -25,7 +25,7 @@ export const Exit = z.object({
   length: z.number(),
   at: z.number(),
 });
-export type Exit = z.infer<typeof Exit>;
+export type JobExit = z.infer<typeof JobExit>;
 
 /** Saved for a job that outlives its call. */
 const Handle = z.object({
@@ -41,7 +41,7 @@ const Handle = z.object({
 export type Handle = z.infer<typeof Handle>;
 
 /** `lost` means that the runner was killed before it could record an exit. */
-export type JobState = Exit | 'running' | 'lost';
+export type JobState = JobExit | 'running' | 'lost';
 
 export const JOB_ID = /^[0-9a-f]{12}$/;
 
@@ -75,7 +75,7 @@ export class Job {
   get state(): JobState {
     // In this order, because a runner records the exit before it lets go of its lock.
     const { alive } = this;
-    return readStored(this.paths.exit, Exit, { cache: true }) ?? (alive ? 'running' : 'lost');
+    return readStored(this.paths.exit, JobExit, { cache: true }) ?? (alive ? 'running' : 'lost');
   }
 
   get handle(): Handle | undefined {

@@ -5,7 +5,7 @@
 import { looksGenerated, type Span } from './assignments';
 
 /** The part of secretlint's rule interface that these rules use. */
-interface Rule {
+interface SecretlintRule {
   meta: { id: string };
   create(context: RuleContext, options: object): { file?(source: { content: string; filePath?: string }): unknown };
 }
@@ -29,7 +29,7 @@ const REACH = { before: 200, after: 1500 };
 let scan: ((content: string) => Span[]) | undefined;
 
 function loadRules(): (content: string) => Span[] {
-  const { rules }: { rules: Rule[] } = require('@secretlint/secretlint-rule-preset-recommend');
+  const { rules }: { rules: SecretlintRule[] } = require('@secretlint/secretlint-rule-preset-recommend');
   let found: Span[] = [];
   const context: RuleContext = {
     createTranslator: () => () => undefined,

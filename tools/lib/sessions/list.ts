@@ -60,12 +60,12 @@ export async function listSessions(workspace: Workspace, peer?: Peer): Promise<S
   });
   if (changed) writeCache(path, { format: 1, sessions });
   return sessions
-    .map(({ id, stamp: _, ...recorded }) => summarise(workspace, id, recorded, peer))
+    .map(({ id, stamp: _, ...recorded }) => summarize(workspace, id, recorded, peer))
     .sort((a, b) => b.updatedAt - a.updatedAt);
 }
 
 export async function describeSession(workspace: Workspace, id: string, peer?: Peer): Promise<SessionSummary> {
-  return summarise(workspace, id, await read(workspace, id), peer);
+  return summarize(workspace, id, await read(workspace, id), peer);
 }
 
 const archiveMark = (workspace: Workspace, id: string): string => join(sessionPaths(workspace, id).folder, 'archived');
@@ -76,7 +76,7 @@ export function archiveDamaged(workspace: Workspace, id: string, archived: boole
   else rmSync(archiveMark(workspace, id), { force: true });
 }
 
-function summarise(
+function summarize(
   workspace: Workspace,
   id: string,
   { status, ...rest }: RecordedSummary,

@@ -7,7 +7,7 @@ import { type Account, loadAccount } from '../changes/load';
 import { type FileRevert, planRevert } from '../changes/revert';
 import type { UndoScope } from '../changes/scope';
 import { isRedo, otherStores } from '../changes/undo';
-import { type Overlap, overlapsIn } from '../changes/wording';
+import { type OverlapSummary, overlapsIn } from '../changes/wording';
 import type { Client } from '../client/bus';
 import { unsavedPaths } from '../contracts/editor';
 import type { EntryOf } from '../transcript/entries';
@@ -21,7 +21,7 @@ export interface UndoPreview {
   redo: boolean;
   /** What becomes of the files if all later changes are kept. */
   files: FileRevert[];
-  overlaps: Overlap[];
+  overlaps: OverlapSummary[];
   /** What would change in other stores. An overlapping key is listed with what overwriting it would do. */
   stores: (UndoPlan & { store: string })[];
   /** Files that must be saved first. */

@@ -32,7 +32,7 @@ export async function runTour(client: Client, guide: Guide, begun?: string): Pro
   const { peer, workspace } = client;
   await peer.request(startProgram, { id: 'tour', program: 'tour' });
   const session = createSession(workspace, begun);
-  const seen = new Progress(client, session, guide);
+  const seen = new TourProgress(client, session, guide);
   try {
     guide.say('Only the model is scripted. The processes, the commands and the kill are real.');
     const settings = { model: TOUR_MODEL, mode: 'default' as const };
@@ -90,7 +90,7 @@ async function claimTakenName({ workspace }: Client): Promise<string> {
 }
 
 /** What the tour's session has done so far. */
-class Progress {
+class TourProgress {
   readonly entries: Entry[] = [];
   readonly stop: () => void;
   status: Status | undefined;

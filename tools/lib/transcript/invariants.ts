@@ -119,8 +119,10 @@ function withoutRequest(
 }
 
 function notRising({ lastCall }: SessionState, calls: { id: string }[]): Violation | undefined {
-  const fallen = calls.find(({ id }, index) => callNumber(id) <= callNumber(calls[index - 1]?.id ?? `c${lastCall}`));
-  return fallen && broken('I2', `the call id ${fallen.id} does not rise`);
+  const outOfOrder = calls.find(
+    ({ id }, index) => callNumber(id) <= callNumber(calls[index - 1]?.id ?? `c${lastCall}`),
+  );
+  return outOfOrder && broken('I2', `the call id ${outOfOrder.id} does not rise`);
 }
 
 function notOpen({ calls, lastCall }: SessionState, call: string, { type }: Entry): Violation | undefined {

@@ -5,7 +5,7 @@ import type { Question } from './entries';
 import type { ModelPart } from './messages';
 import type { OpenCall } from './state';
 
-type Call = Pick<OpenCall, 'name' | 'args' | 'traits'>;
+type NamedCall = Pick<OpenCall, 'name' | 'args' | 'traits'>;
 
 const ARGUMENT_CHARACTERS = 160;
 
@@ -23,7 +23,7 @@ export const replyText = (parts: ModelPart[]): string =>
 
 export const argumentText = (value: unknown): string => (typeof value === 'string' ? value : JSON.stringify(value));
 
-export const argumentLines = (args: Call['args']): string[] =>
+export const argumentLines = (args: NamedCall['args']): string[] =>
   Object.entries(args).map(([name, value]) => `${name}: ${argumentText(value)}`);
 
 export interface CallSummary {
@@ -40,7 +40,7 @@ export interface CallSummary {
 const LIKELY_SUBJECTS = ['command', 'pattern', 'url', 'path', 'question', 'query', 'name', 'job', 'call', 'id'];
 
 /** For a tool that declares nothing, as MCP tools do, and for the calls of transcripts that are older than format 3. */
-function guessTraits({ name, args }: Call): Traits {
+function guessTraits({ name, args }: NamedCall): Traits {
   const has = (key: string): boolean => typeof args[key] === 'string';
   const subject = LIKELY_SUBJECTS.find(has);
   // Whatever its arguments are called, the tool of an MCP server must not pass for a built-in one.
@@ -59,7 +59,7 @@ const titleFrom = (name: string): string =>
     .replace(/^./, (first) => first.toUpperCase());
 
 /** What every view says of a call. */
-export function summarizeCall(call: Call): CallSummary {
+export function summarizeCall(call: NamedCall): CallSummary {
   const traits = call.traits?.category ? call.traits : { ...guessTraits(call), ...call.traits };
   const { category = 'other', title = titleFrom(call.name), subject, paths = [] } = traits;
   const given = (keys: string[]): string[] => keys.filter((key) => typeof call.args[key] === 'string');
@@ -71,14 +71,14 @@ export function summarizeCall(call: Call): CallSummary {
 }
 
 /** A call on one line: its tool and its subject. */
-export function describeCall(call: Call): string {
+export function describeCall(call: NamedCall): string {
   const { category, subject, paths } = summarizeCall(call);
   const folder = category === 'command' && paths[0] ? ` (in ${paths[0]})` : '';
   return `${call.name}${folder} ${subject || JSON.stringify(call.args).slice(0, ARGUMENT_CHARACTERS)}`;
 }
 
 /** The same where room is short: a command stands alone. */
-export function callTitle(call: Call): string {
+export function callTitle(call: NamedCall): string {
   const { category, subject } = summarizeCall(call);
   return category === 'command' && subject ? subject : describeCall(call);
 }

@@ -9,7 +9,7 @@ import type { ResolvedEndpoint } from '../../lib/config/endpoints';
 import type { Effort, ModelPart } from '../../lib/transcript/messages';
 import type { Workarounds } from '../workarounds';
 
-export interface Connection {
+export interface ApiConnection {
   baseURL: string;
   apiKey: string | undefined;
   fetch: typeof fetch;
@@ -40,7 +40,7 @@ export interface ChunkReader {
 
 export interface Adapter {
   /** Loads the AI SDK provider. */
-  connect(id: string, connection: Connection): Promise<LanguageModelV3>;
+  connect(id: string, connection: ApiConnection): Promise<LanguageModelV3>;
   options(apiRequest: ApiRequest): LanguageModelV3CallOptions;
   chunkReader?(): ChunkReader;
   /** For a model whose context the catalogue does not give. */
@@ -51,7 +51,7 @@ export interface Adapter {
 export const THINKING_BUDGETS = { low: 2048, medium: 8192, high: 24_576 };
 
 /** Without a key, an AI SDK provider would look for one in the environment, and fail. */
-export const withPlaceholderKey = (connection: Connection): Connection => ({
+export const withPlaceholderKey = (connection: ApiConnection): ApiConnection => ({
   ...connection,
   apiKey: connection.apiKey ?? 'none',
 });

@@ -12,7 +12,7 @@ import { CONTEXT_FULL } from '../error-patterns';
 import { KnownFailure, parseError } from '../errors';
 import { type Collected, collect } from '../reply';
 import type { Watchdog } from '../watchdog';
-import type { ApiRequest, Connection } from './adapter';
+import type { ApiConnection, ApiRequest } from './adapter';
 import { chatRequest, loadRequest, replyParts } from './ollama-wire';
 
 /** On most laptops Ollama defaults to a context that the prompt alone nearly fills. Logos then asks for a larger one. */
@@ -30,7 +30,7 @@ const Shown = z.object({ capabilities: z.array(z.string()).optional() });
 export class Ollama {
   constructor(
     private readonly apiRequest: ApiRequest & { request: ModelRequest },
-    private readonly connection: Connection,
+    private readonly connection: ApiConnection,
     private readonly watchdog: Watchdog,
   ) {}
 

@@ -13,7 +13,7 @@ import { looksSecret } from '../../lib/secrets/names';
 import { decodeNames, encodeName, isUnicode } from '../../lib/workspace/file-names';
 import { isInside } from '../../lib/workspace/paths';
 import { stampOf } from '../../lib/workspace/stamp';
-import { type Repository, repositoryAt, type Status, statusOf } from './git';
+import { type GitStatus, type Repository, repositoryAt, statusOf } from './git';
 
 const MAX_FILE_BYTES = 8 * 1024 * 1024;
 const MAX_TOTAL_BYTES = 128 * 1024 * 1024;
@@ -76,8 +76,8 @@ export function statOf(path: string): Stats | undefined {
 }
 
 /** Without git, every file counts as dirty. Shallow folders come first, and those past the limit are unseen. */
-function walk(root: string, home: string): Status {
-  const status: Status = { head: undefined, dirty: [], unseen: [] };
+function walk(root: string, home: string): GitStatus {
+  const status: GitStatus = { head: undefined, dirty: [], unseen: [] };
   const folders = [''];
   for (const folder of folders) {
     const within = status.dirty.length + folders.length < MAX_FILES && join(root, folder) !== home;
@@ -102,7 +102,7 @@ export async function listRoot(
   repository: Repository | undefined,
   home: string,
   { hurried = false } = {},
-): Promise<Status> {
+): Promise<GitStatus> {
   if (!repository) return walk(root, home);
   const status = await statusOf(repository, hurried);
   if (!isInside(root, home)) return status;

@@ -12,7 +12,7 @@ import { changedBetween, checkOut, committed } from './git';
 
 const MAX_CHANGES = 1000;
 
-interface Comparison {
+interface ObservedChanges {
   /** Keyed by path within the root. */
   changes: KeyChange<FileState>[];
   /** Files that changed too, of which no copy is kept. */
@@ -36,7 +36,7 @@ type Touched = Map<string, Stats | undefined>;
 export async function compareRoot(
   baseline: Baseline,
   { home, copies, blobs, until }: CompareOptions,
-): Promise<Comparison> {
+): Promise<ObservedChanges> {
   const seen = new Map(baseline.files);
   const touched = await touchedSince(baseline, seen, home);
   const budget = new CopyBudget();
@@ -47,7 +47,7 @@ export async function compareRoot(
     budget,
   );
   const pace = pacer();
-  const result: Comparison = { changes: [], unrecorded: [] };
+  const result: ObservedChanges = { changes: [], unrecorded: [] };
   const contents = new Map<string, Buffer>();
   const stateOf = async (side: Side): Promise<FileState> => {
     if (!side) return null;

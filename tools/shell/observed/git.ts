@@ -11,7 +11,7 @@ export interface Repository {
   large: boolean;
 }
 
-export interface Status {
+export interface GitStatus {
   /** Undefined before the first commit. */
   head: string | undefined;
   /** Files that may differ from the head. */
@@ -53,9 +53,9 @@ export async function repositoryAt(root: string): Promise<Repository | undefined
 }
 
 /** `hurried` is set while a command waits to start. After it has run, git gets the usual time. */
-export async function statusOf({ root, prefix, large }: Repository, hurried: boolean): Promise<Status> {
+export async function statusOf({ root, prefix, large }: Repository, hurried: boolean): Promise<GitStatus> {
   const format = ['--porcelain=v2', '-z', '--branch', '--no-ahead-behind', '--no-renames', '--ignore-submodules'];
-  const status: Status = { head: undefined, dirty: [], unseen: [] };
+  const status: GitStatus = { head: undefined, dirty: [], unseen: [] };
   const args = ['status', ...format, '-uall', '--ignored=matching', ...(prefix ? ['.'] : [])];
   for (const line of nulSeparated(
     await git(root, args, { timeoutMs: large && hurried ? LARGE.timeoutMs : undefined }),

@@ -8,7 +8,7 @@ import { hashOf } from '../../../router/journal/blobs';
 import { CONFIG_FORMAT, configPath } from '../../lib/config/config';
 import { readJsonc, readText } from '../../lib/config/jsonc';
 import { type Choices, choicesPath } from '../../lib/config/servers/choices';
-import { Input, type Server, ServerEntry } from '../../lib/config/servers/entry';
+import { type Server, ServerEntry, ServerInput } from '../../lib/config/servers/entry';
 import type { ListingLocation } from '../../lib/config/servers/wording';
 import { rootsOf, type Workspace } from '../../lib/workspace/workspace';
 import { fingerprint, scriptsOf } from './scripts';
@@ -34,7 +34,7 @@ export interface Listing extends ListingLocation {
   digest: string;
   scripts: string[];
   server: Server;
-  inputs: Input[];
+  inputs: ServerInput[];
 }
 
 export interface InvalidListing extends ListingLocation {
@@ -65,7 +65,7 @@ export function sourcesOf(workspace: Workspace, { editorFile }: Pick<Choices, 'e
 function listing(
   location: ListingLocation,
   entry: ServerEntry,
-  from: VariableScope & { trusted: boolean; inputs: Input[] },
+  from: VariableScope & { trusted: boolean; inputs: ServerInput[] },
 ): Listing {
   const server = normalize(entry, from);
   const inputs = inputsOf(server).map((id) => from.inputs.find((input) => input.id === id) ?? { id, password: true });
@@ -86,7 +86,11 @@ const Servers = z
   .refine((servers) => Object.keys(servers).length <= MAX_SERVERS, `list at most ${MAX_SERVERS} servers`);
 
 const McpFile = z
-  .looseObject({ servers: Servers.optional(), mcpServers: Servers.optional(), inputs: z.array(Input).default([]) })
+  .looseObject({
+    servers: Servers.optional(),
+    mcpServers: Servers.optional(),
+    inputs: z.array(ServerInput).default([]),
+  })
   .refine(
     (file) =>
       file.servers || file.mcpServers || !Object.values(file).some((value) => ServerEntry.safeParse(value).success),

@@ -27,7 +27,7 @@ const REASONS: Partial<Record<Decision['state'], Rejection['reason']>> = {
 /** A published state may have 64 KiB, of which the servers get this much. */
 const MAX_PUBLISHED_CHARACTERS = 48_000;
 
-type Failure = Pick<Mount, 'message' | 'crash'>;
+type StartFailure = Pick<Mount, 'message' | 'crash'>;
 
 export class Mounts {
   /** Fires when what `list` gives may have changed. */
@@ -37,7 +37,7 @@ export class Mounts {
   /** The launch that each launches node was given. */
   private readonly launches = new Map<string, string>();
   /** Why a launches node is not on the bus, once it has failed to get there. */
-  private readonly failures = new Map<string, Failure>();
+  private readonly failures = new Map<string, StartFailure>();
   /** The instances that have been asked to go. */
   private readonly outdated = new Set<string>();
   private filed = new Set<string>();
@@ -165,7 +165,7 @@ export class Mounts {
     return rejection;
   }
 
-  private status(decision: Decision): Pick<Mount, 'state'> & Failure {
+  private status(decision: Decision): Pick<Mount, 'state'> & StartFailure {
     const { id } = decision;
     const node = this.node(id);
     if (node && !this.outdated.has(node.instance) && fits(node, decision)) return { state: 'running' };
@@ -180,7 +180,7 @@ export class Mounts {
     return this.peer && livingNode(this.peer.table, id);
   }
 
-  private noteFailure(id: string, failure: Failure): void {
+  private noteFailure(id: string, failure: StartFailure): void {
     if (!this.launches.has(id)) return;
     this.failures.set(id, failure);
     this.changed.emit();

@@ -1,20 +1,20 @@
 /** Decides, for all that is listed, which servers run and why each of the others does not. Pure. */
 import { messageOf } from '../../../router/base/errors';
 import type { Choices } from '../../lib/config/servers/choices';
-import type { Launch } from '../../lib/config/servers/entry';
+import type { ServerLaunch } from '../../lib/config/servers/entry';
 import { mountId, nameKey, rivalId } from '../../lib/config/servers/names';
 import { type ListingLocation, nameAndSource } from '../../lib/config/servers/wording';
 import { quote } from '../../lib/text/escape';
 import type { Contents, Listing } from './listings';
-import { resolveVariables, type Values } from './variables';
+import { resolveVariables, type VariableValues } from './variables';
 
 export type Decision = { id: string; location: ListingLocation; listing?: Listing } & (
-  | { state: 'wanted'; launch: Launch }
+  | { state: 'wanted'; launch: ServerLaunch }
   | { state: 'consent' | 'declined' | 'input' | 'invalid'; message: string }
   | { state: 'conflict'; message: string; holder: string }
 );
 
-interface PlanContext extends Pick<Choices, 'consent' | 'preferred'>, Omit<Values, 'inputs'> {
+interface PlanContext extends Pick<Choices, 'consent' | 'preferred'>, Omit<VariableValues, 'inputs'> {
   /** The values of inputs, by the digest of their listing. */
   inputs: ReadonlyMap<string, Record<string, string>>;
 }

@@ -77,7 +77,7 @@ export function inputsOf(server: Server): string[] {
   return [...ids];
 }
 
-export interface Values {
+export interface VariableValues {
   env: NodeJS.ProcessEnv;
   inputs: Record<string, string>;
   /** Whether a variable holds the key of a model provider. */
@@ -87,7 +87,7 @@ export interface Values {
 /** Fills in the environment and the inputs. It throws if a value is missing, since an empty one can change a meaning. */
 export function resolveVariables(
   server: Server,
-  { env, inputs, isKey }: Values,
+  { env, inputs, isKey }: VariableValues,
 ): { server: Server; secrets: string[] } {
   const secrets = new Set<string>();
   const lookUp = (variable: string): string | undefined => {

@@ -46,19 +46,19 @@ export const Server = z.object({
 export type Server = z.infer<typeof Server>;
 
 /** A value that the person is asked for, as the `inputs` of .vscode/mcp.json declare it. */
-export const Input = z.object({
+export const ServerInput = z.object({
   id: z.string(),
   description: z.string().optional(),
   password: z.boolean().optional(),
   default: z.string().optional(),
   options: z.array(z.union([z.string(), z.object({ value: z.string() }).transform(({ value }) => value)])).optional(),
 });
-export type Input = z.infer<typeof Input>;
+export type ServerInput = z.infer<typeof ServerInput>;
 
 /** What the `mcp` program is handed, in this variable and never in a file or on a command line. */
 export const LAUNCH_VARIABLE = 'LOGOS_MCP_LAUNCH';
 
-export const Launch = z.object({
+export const ServerLaunch = z.object({
   name: z.string(),
   /** A hash of the server's listing, which changes when the listing does. */
   digest: z.string(),
@@ -67,4 +67,4 @@ export const Launch = z.object({
   secrets: z.array(z.string()),
   proxy: EditorProxy.optional(),
 });
-export type Launch = z.infer<typeof Launch>;
+export type ServerLaunch = z.infer<typeof ServerLaunch>;
