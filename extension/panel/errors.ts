@@ -2,6 +2,7 @@
 import { stripVTControlCharacters } from 'node:util';
 import * as vscode from 'vscode';
 import type { MessageDraft } from '../../media/panel/messages';
+import { lastRedraw } from '../../tools/lib/display/format';
 import type { Attachment } from '../../tools/lib/transcript/entries';
 import type { Host } from '../host';
 import { setContext } from '../ui';
@@ -79,9 +80,6 @@ async function tailOf(execution: vscode.TerminalShellExecution): Promise<string>
   // Colour codes and redrawn lines take room too, so more is kept than will be attached.
   for await (const data of execution.read()) tail = (tail + data).slice(-4 * OUTPUT_CHARACTERS);
   const lines = stripVTControlCharacters(tail).split('\n');
-  const text = lines
-    .map((line) => line.split('\r').findLast(Boolean) ?? '')
-    .join('\n')
-    .trim();
+  const text = lines.map(lastRedraw).join('\n').trim();
   return text.length > OUTPUT_CHARACTERS ? `…\n${text.slice(-OUTPUT_CHARACTERS)}` : text;
 }

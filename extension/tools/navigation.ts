@@ -3,6 +3,7 @@ import * as vscode from 'vscode';
 import * as z from 'zod';
 import { LogosError } from '../../router/base/errors';
 import { type Tool, tool } from '../../router/peer/tool';
+import { escapeRegExp } from '../../tools/lib/text/escape';
 import { nameOf, openNamed } from './documents';
 import { askTypeScript, isInProject, isTypeScript } from './typescript';
 
@@ -19,7 +20,7 @@ type SymbolPosition = z.infer<typeof SymbolPosition>;
 
 function positionOf(document: vscode.TextDocument, { path, line, symbol }: SymbolPosition): vscode.Position {
   const text = line <= document.lineCount ? document.lineAt(line - 1).text : '';
-  const literal = symbol.replace(/[\\^$.*+?()[\]{}|]/g, '\\$&');
+  const literal = escapeRegExp(symbol);
   const column = text.search(new RegExp(`(?<![\\p{L}\\p{N}_$])${literal}(?![\\p{L}\\p{N}_$])`, 'u'));
   if (column === -1) {
     throw new LogosError('InvalidArguments', `"${symbol}" is not on line ${line} of ${path}. Read the file again.`);

@@ -1,7 +1,7 @@
 /** What tools print, and diffs. Colour codes become the theme's terminal colours; every other escape is shown as text. */
 import Anser from 'anser';
 import type { ComponentChildren, JSX } from 'preact';
-import { counted, printable } from '../../tools/lib/display/format';
+import { counted, lastRedraw, printable } from '../../tools/lib/display/format';
 
 interface Limited {
   text: string;
@@ -39,12 +39,11 @@ function coloured(text: string): ComponentChildren {
 }
 
 export function Output({ text, lines, tail, ...more }: Limited & { tail?: boolean }): JSX.Element {
-  // A progress bar redraws its line, and only its last state is worth keeping.
   const all = text
     .replace(/^(\r?\n)+/, '')
     .trimEnd()
     .split(/\r?\n/)
-    .map((line) => (tail ? (line.split('\r').findLast(Boolean) ?? '') : line));
+    .map((line) => (tail ? lastRedraw(line) : line));
   if (!tail && all.some((line) => HUNK.test(line))) return <Diff text={text} lines={lines && 2 * lines} {...more} />;
   const hidden = hiddenOf(all, lines);
   return (

@@ -1,13 +1,14 @@
 /** Asks ripgrep for the lines that match, in files as they are on disk or in texts that were decoded first. */
 import { isUtf8 } from 'node:buffer';
 import * as z from 'zod';
+import { escapeRegExp } from '../lib/text/escape';
 import { countLines, linesOf } from '../lib/text/lines';
 import { keyFrom, ripgrep } from '../lib/workspace/ripgrep';
 import type { Scope } from './scope';
 
 export const MAX_LINE = 300;
 
-export interface Query {
+interface Query {
   pattern: string;
   literal?: boolean;
   ignore_case?: boolean;
@@ -34,7 +35,7 @@ const isMultiline = (query: Query): boolean => query.multiline === true || hasLi
 
 function patternOptions(query: Query): string[] {
   const { pattern, literal, ignore_case, multiline } = query;
-  const regex = literal ? pattern.replace(/[\\^$.*+?()[\]{}|]/g, '\\$&') : pattern;
+  const regex = literal ? escapeRegExp(pattern) : pattern;
   // The model sees every line end as "\n", so that must match CRLF too.
   const anyEnding = regex.replace(/\[(\\.|[^\]])*\]|\\.|\r?\n/gs, (part) =>
     /^(\\n|\r?\n)$/.test(part) ? '(?:\\r?\\n)' : part,

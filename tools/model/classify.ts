@@ -2,6 +2,7 @@
 import { type Endpoint, splitModelName } from '../lib/config/endpoints';
 import type { ModelFailure, ModelRequest } from '../lib/contracts/model';
 import { asSentence, BAD_KEY, connectionProblem, WORKSPACE_HEADER } from '../lib/models/responses';
+import { escapeRegExp } from '../lib/text/escape';
 import type { FailureKind, ToolSchema } from '../lib/transcript/messages';
 import { promptTokens } from '../lib/transcript/tokens';
 import {
@@ -65,7 +66,7 @@ export function classify(error: ProviderError, { request, target, hasAnswered, r
   }
 
   // A model's name may have a word such as "vision" in it.
-  const text = error.text.replaceAll(new RegExp(`\\b${escaped(id)}\\b`, 'g'), '');
+  const text = error.text.replaceAll(new RegExp(`\\b${escapeRegExp(id)}\\b`, 'g'), '');
   const heading = status >= 300 ? `${model} answered ${status}` : `${model} failed`;
   const message = `${heading}: ${quoted}`;
   if (text.includes(WORKSPACE_HEADER)) {
@@ -133,5 +134,3 @@ function refusedTool(text: string, tools: ToolSchema[]): string | undefined {
 
 const statedWindow = (text: string): number | undefined =>
   Number(STATED_WINDOW.exec(text)?.groups?.size?.replaceAll(',', '')) || undefined;
-
-const escaped = (text: string): string => text.replace(/\W/g, '\\$&');

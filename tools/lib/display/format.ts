@@ -26,3 +26,6 @@ export function printable(text: string): string {
     (character) => `<U+${character.charCodeAt(0).toString(16).toUpperCase().padStart(4, '0')}>`,
   );
 }
+
+/** A progress bar redraws its line, and only its last state is worth showing. */
+export const lastRedraw = (line: string): string => line.split('\r').findLast(Boolean) ?? '';

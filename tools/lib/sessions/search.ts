@@ -1,5 +1,6 @@
 /** Searches a transcript. Only the lines that match are parsed, and a damaged one is skipped. */
 import { parseJson, readLines } from '../../../router/journal/lines';
+import { escapeRegExp } from '../text/escape';
 import { Entry } from '../transcript/entries';
 
 /** Visits each entry whose line of JSON matches `pattern`, in order. */
@@ -36,7 +37,7 @@ export async function findInTranscript<Found>(
 
 /** Patterns that find a literal text in any case: in a line of JSON, where it is escaped, and in a parsed string. */
 export function patternsFor(text: string): { inLine: RegExp; inText: RegExp } {
-  const literal = (source: string): RegExp => new RegExp(source.replace(/[\\^$.*+?()[\]{}|]/g, '\\$&'), 'iu');
+  const literal = (source: string): RegExp => new RegExp(escapeRegExp(source), 'iu');
   return { inLine: literal(JSON.stringify(text).slice(1, -1)), inText: literal(text) };
 }
 

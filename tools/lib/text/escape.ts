@@ -1,4 +1,4 @@
-/** Shows text from a model, a tool or a file so that no character in it can hide, move or reorder the rest. Pure. */
+/** Escapes text from a model, a tool or a file, so that no character in it can hide, move or reinterpret the rest. Pure. */
 
 /** Control characters other than tabs and line ends, and the marks that change the direction of text. */
 const CONTROL = /\r(?!\n)|[^\P{Cc}\t\n\r]|[\u202a-\u202e\u2066-\u2069]/gu;
@@ -25,3 +25,6 @@ export function escapeLine(text: string): string {
 export function quote(word: string): string {
   return /^[\w@%+=:,./\\${}-]+$/.test(word) ? word : JSON.stringify(word).replace(INVISIBLE, asUnicodeEscape);
 }
+
+/** A pattern that matches exactly this text, in JavaScript and in ripgrep. */
+export const escapeRegExp = (text: string): string => text.replace(/[\\^$.*+?()[\]{}|]/g, '\\$&');
