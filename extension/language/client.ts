@@ -3,7 +3,7 @@ import type * as vscode from 'vscode';
 import { LanguageClient, TransportKind } from 'vscode-languageclient/node';
 import { EVENTS_LANGUAGE, type InitOptions, TRANSCRIPT_LANGUAGE } from './setup';
 
-export interface ClientOptions {
+interface ClientOptions {
   module: string;
   setup: InitOptions;
   /** The folder of the config file, as a URI. */

@@ -4,7 +4,7 @@ import { Status } from '../../tools/lib/transcript/status';
 import { dotted } from '../wording';
 import { REASONS } from './receipt-fold';
 
-export interface EventSummary {
+interface EventSummary {
   /** The id of the node that it is about. */
   subject: string;
   verb: string;

@@ -5,7 +5,7 @@ import { isMountNode, mountId, nameKey, rivalId } from '../../tools/lib/config/s
 import { type ListedServer, ListedServers } from '../../tools/lib/contracts/mounts';
 import { SUPERVISOR } from '../../tools/lib/contracts/supervisor';
 
-export type Resolution =
+type Resolution =
   | 'handed over'
   | 'gave up the name'
   | 'name is free'

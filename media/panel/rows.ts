@@ -73,7 +73,7 @@ export interface CallRow extends BaseRow {
   children?: string[];
 }
 
-export interface QuestionRow extends BaseRow {
+interface QuestionRow extends BaseRow {
   kind: 'question';
   question: AskedQuestion;
 }

@@ -7,7 +7,7 @@ import { plainText } from '../lib/transcript/read-set';
 import { type Decoded, decodeBytes, encodeAs, requireSafeInUnknown, UNKNOWN } from './encoding';
 import type { Format } from './format';
 
-export interface TextFile extends Decoded {
+interface TextFile extends Decoded {
   bytes: Buffer;
   /** What the model is shown. */
   text: string;

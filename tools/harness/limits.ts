@@ -1,4 +1,4 @@
-/** Notices a runaway. Each count runs from the person's latest word. */
+/** Notices a runaway. Each count runs from the person's latest message or answer. */
 import type { Config } from '../lib/config/config';
 import type { Turn } from '../lib/transcript/state';
 

@@ -8,12 +8,12 @@ import type { Session } from './session';
 import type { ProjectInfo } from './system-prompt';
 
 /** A result, or a question for the person, after whose yes the tool is run again. */
-export type LocalOutcome =
+type LocalOutcome =
   (ToolOutput & Pick<DraftOf<'result'>, 'todos' | 'unfinished'>) | { ask: Omit<DraftOf<'ask'>, 'type' | 'call'> };
 
 interface LocalSpec<Input> extends ToolSpec<Input> {
   /** Whether this session is offered it. All are, unless this is given. */
-  offered?(session: Session, surroundings: ProjectInfo): boolean;
+  offered?(session: Session, project: ProjectInfo): boolean;
   /** It is recorded as dispatched, and is run even after Stop, to wind up what it began. */
   longRunning?: boolean;
   run(input: Input, session: Session, call: OpenCall): Awaitable<LocalOutcome>;
@@ -23,7 +23,7 @@ export interface LocalTool {
   name: string;
   capability(): Capability;
   longRunning: boolean;
-  offered(session: Session, surroundings: ProjectInfo): boolean;
+  offered(session: Session, project: ProjectInfo): boolean;
   run(session: Session, call: OpenCall): Awaitable<LocalOutcome>;
 }
 

@@ -14,7 +14,7 @@ import { type ProjectInfo, systemPrompt } from './system-prompt';
 
 interface TurnContext {
   turn: unknown;
-  surroundings: ProjectInfo;
+  project: ProjectInfo;
   nested(path: string): Instructions[];
   /** What the prompt was last worked out from. */
   basis: unknown[];
@@ -27,13 +27,13 @@ async function turnContextOf(session: Session): Promise<TurnContext> {
   const { state, workspace } = session;
   const known = turnContexts.get(session);
   if (known && known.turn === state.turn) return known;
-  const surroundings = {
+  const project = {
     roots: rootsOf(workspace),
     instructions: rootInstructions(workspace),
     skills: await findSkills(workspace),
     branch: await branchOf(workspace.root),
   };
-  const turnContext = { turn: state.turn, surroundings, nested: nestedInstructions(workspace), basis: [] };
+  const turnContext = { turn: state.turn, project, nested: nestedInstructions(workspace), basis: [] };
   turnContexts.set(session, turnContext);
   return turnContext;
 }
@@ -51,7 +51,7 @@ export async function refreshPrompt(session: Session, model: string): Promise<vo
   const basis = [peer.table.nodes, model, mode, owns, state.sender, state.withheldTools.length];
   if (basis.some((part, index) => part !== turnContext.basis[index])) {
     turnContext.basis = basis;
-    const { surroundings } = turnContext;
+    const { project } = turnContext;
     const assignment = {
       mode,
       owns: owns ?? [],
@@ -59,9 +59,9 @@ export async function refreshPrompt(session: Session, model: string): Promise<vo
       startedAt: state.header?.at ?? 0,
       isChild: state.header?.parent !== undefined,
     };
-    const system = systemPrompt(surroundings, assignment);
-    const tools = toolsFor(session, surroundings, model);
-    const sources = surroundings.instructions.map(({ source }) => source);
+    const system = systemPrompt(project, assignment);
+    const tools = toolsFor(session, project, model);
+    const sources = project.instructions.map(({ source }) => source);
     if (state.prompt?.digest !== promptDigest(state, system, tools))
       session.record({ type: 'prompt', system, tools, sources });
   }
@@ -69,9 +69,9 @@ export async function refreshPrompt(session: Session, model: string): Promise<vo
 }
 
 /** By name, so that the same tools always give the same prefix for the provider's cache. */
-function toolsFor(session: Session, surroundings: ProjectInfo, model: string): ToolSchema[] {
+function toolsFor(session: Session, project: ProjectInfo, model: string): ToolSchema[] {
   const { withheldTools, settings } = session.state;
-  const local = localTools.filter((tool) => tool.offered(session, surroundings)).map((tool) => tool.capability());
+  const local = localTools.filter((tool) => tool.offered(session, project)).map((tool) => tool.capability());
   const onBus = suitedTo(toolsOnBus(session.peer.table), model).filter(
     ({ name, effect }) => !localToolNamed(name) && (settings.mode !== 'plan' || effect === 'read'),
   );

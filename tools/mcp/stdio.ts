@@ -22,7 +22,7 @@ import { UNREADABLE_REPLY } from './errors';
 import type { ServerLog } from './log';
 import { MAX_MESSAGE_BYTES, overflow } from './message-size';
 
-export interface ServerCommand {
+interface ServerCommand {
   command: string;
   args: string[];
   cwd: string;

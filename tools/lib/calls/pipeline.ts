@@ -52,7 +52,7 @@ export function toolsOnBus(table: Table): Capability[] {
     .sort((a, b) => (a.name < b.name ? -1 : 1));
 }
 
-/** Leaves out the tools that are for other models, and those that one for this model replaces. An MCP client's is not known. */
+/** Leaves out the tools that are meant for other models, and those that a tool meant for this model replaces. An MCP client gives no model. */
 export function suitedTo(tools: Capability[], model = ''): Capability[] {
   const suited = tools.filter(({ models }) => models?.some((part) => model.toLowerCase().includes(part)) ?? true);
   const replaced = new Set(suited.flatMap(({ replaces = [] }) => replaces));
@@ -89,7 +89,7 @@ export async function authorize(call: PreparedCall): Promise<Authorization> {
   return verdict;
 }
 
-export interface ExecuteOptions extends Omit<CallOptions, 'session' | 'context'> {
+interface ExecuteOptions extends Omit<CallOptions, 'session' | 'context'> {
   /** The id of the write that was sent just before this one, without waiting for its result. */
   follows?: string;
 }
@@ -115,7 +115,7 @@ export function execute(
     .catch((error: unknown) => Promise.reject(maskFailure(workspace, error)));
 }
 
-export interface FinalOutput extends ToolOutput {
+interface FinalOutput extends ToolOutput {
   /** The whole text, if `text` is only a part of it. */
   whole?: string;
 }

@@ -9,7 +9,7 @@ import type { Workspace } from '../workspace/workspace';
 const Reviewed = z.object({ format: z.literal(1), kept: z.array(z.string()) });
 const LOCK_TIMEOUT_MS = 5000;
 
-export const reviewedPath = (workspace: Workspace, session: string): string =>
+const reviewedPath = (workspace: Workspace, session: string): string =>
   join(existingSession(workspace, session).folder, 'reviewed.json');
 
 export const readKept = (workspace: Workspace, session: string): Set<string> =>

@@ -19,7 +19,7 @@ const UndoArguments = UndoRequest.extend({
   skipped: z.array(z.string()).optional(),
 });
 
-export interface UndoSource {
+interface UndoSource {
   session: string;
   scope: UndoScope;
   edits: Edit[];
@@ -44,7 +44,7 @@ export function otherStores({ edits, scope }: UndoSource): Map<string, { edits: 
   return stores;
 }
 
-export interface UndoDraft {
+interface UndoDraft {
   /** Undefined if there is nothing to undo. Its calls still lack their ids. */
   entry?: Omit<DraftOf<'undo'>, 'command' | 'calls'> & {
     calls: { name: string; args: z.infer<typeof UndoArguments> }[];

@@ -49,7 +49,7 @@ export interface Overlap<Value> {
   kept: Value;
 }
 
-export interface WovenHunk {
+interface WovenHunk {
   /** The index of its first line in the file as it is now. */
   start: number;
   now: string[];

@@ -27,7 +27,7 @@ export function describeSize({ hunks }: Pick<FileChange, 'hunks'>): string {
   return [added > 0 && `+${added}`, removed > 0 && `−${removed}`].filter(Boolean).join(' ');
 }
 
-export function describeLines({ start, now }: RemainingHunk): string {
+function describeLines({ start, now }: RemainingHunk): string {
   const count = now.filter((line) => line !== END).length;
   return count > 1 ? `lines ${start + 1}–${start + count}` : `line ${start + 1}`;
 }

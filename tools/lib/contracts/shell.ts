@@ -48,7 +48,7 @@ const PASS_ON_STATUS = [
   'exit 1',
 ].join('; ');
 
-export function powerShell(): Shell {
+function powerShell(): Shell {
   // Windows would look for a bare name in the workspace first.
   const program = join(process.env.SystemRoot ?? 'C:\\Windows', 'System32/WindowsPowerShell/v1.0/powershell.exe');
   // The default policy refuses every script, and `npm` is one.

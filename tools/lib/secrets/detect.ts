@@ -5,7 +5,7 @@
 import { assignedSecrets, isCredential, looksGenerated, type Span } from './assignments';
 import { serviceTokens } from './secretlint';
 
-export interface DetectOptions {
+interface DetectOptions {
   /** Values that are secret wherever they stand. */
   known?: string[];
   /** Also take short values and plain words. It suits text for people, where a false alarm costs little. */

@@ -21,7 +21,7 @@ const TRASH_SUFFIX = '.deleted';
 export const DELETE_WARNING =
   'A deleted transcript cannot be brought back, and its edits can no longer be undone. Your files stay as they are.';
 
-export interface DiskUse {
+interface DiskUse {
   /** A content that several sessions share counts once. */
   total: number;
   /** A shared content counts for each session that has it. */

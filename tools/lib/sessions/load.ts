@@ -39,7 +39,7 @@ export async function replaySession(workspace: Workspace, id: string): Promise<L
 }
 
 /** Receives an entry, the state just after it, the position of its line, and that line. */
-export type EntryVisit = (entry: Entry, state: SessionState, start: Position, text: string) => void;
+type EntryVisit = (entry: Entry, state: SessionState, start: Position, text: string) => void;
 
 /** Ends a replay early. */
 class StopReplay {}

@@ -11,7 +11,7 @@ import { SessionState } from '../transcript/state';
 import type { SessionPaths } from './folder';
 
 const Snapshot = z.object({ format: z.literal(1), end: Position, checksum: z.int(), state: SessionState });
-export type Snapshot = z.infer<typeof Snapshot>;
+type Snapshot = z.infer<typeof Snapshot>;
 
 export type SnapshotMark = Pick<Snapshot, 'end' | 'checksum'>;
 

@@ -37,7 +37,7 @@ export interface Listing extends ListingLocation {
   inputs: ServerInput[];
 }
 
-export interface InvalidListing extends ListingLocation {
+interface InvalidListing extends ListingLocation {
   problem: string;
 }
 

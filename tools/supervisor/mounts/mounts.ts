@@ -34,9 +34,9 @@ export class Mounts {
   readonly changed = new Signal();
   readonly catalogue: Catalogue;
   private decisions: Decision[] = [];
-  /** The launch that each launches node was given. */
+  /** What each node was last launched with, as JSON. */
   private readonly launches = new Map<string, string>();
-  /** Why a launches node is not on the bus, once it has failed to get there. */
+  /** Why a node that was launched is not on the bus, once it has failed to get there. */
   private readonly failures = new Map<string, StartFailure>();
   /** The instances that have been asked to go. */
   private readonly outdated = new Set<string>();
