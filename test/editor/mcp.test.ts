@@ -114,9 +114,12 @@ test("the editor's own chat can start the bus's server, and finds its tools", as
   await editor.command('MCP: List Servers');
   await editor.pick(/^Logos/);
   await editor.pick('Start Server');
-  // The Output view that opens with the start may do so before the server's channel exists.
+  // The Output view that opens with the start may show another channel, so the server's own is chosen once it runs.
   await editor.command('MCP: List Servers');
-  await editor.pick(/^Logos/);
-  await editor.pick('Show Output');
+  await page.locator('.quick-input-list .monaco-list-row', { hasText: /^Logos.*Running/ }).waitFor();
+  await editor.input.press('Escape');
+  await editor.command('Output: Show Output Channels...');
+  await editor.input.fill('MCP: Logos');
+  await editor.pick('MCP: Logos');
   await page.locator('.view-line', { hasText: /Discovered.\d+.tools/ }).waitFor();
 });
