@@ -112,6 +112,10 @@ describe('a call written as text', () => {
     'I added shell(command=cmd) to the script.',
     'Done.\n```python\ndef run():\n    shell(command="ls")\n```',
     '<div><span>Hello</span></div>',
+    '{"name": "shell", "version": "1.0.0"}',
+    '{"name": "get_weather", "parameters": {"type": "object", "properties": {"city": {"type": "string"}}}}',
+    'Use this:\n\n<function name="area">\n  <param>r</param>\n</function>',
+    'Add this:\n<function>\n<name>f</name>\n</function>',
   ])('is not seen in %j', (text) => {
     expect(read(text)).toEqual([{ type: 'text', text }]);
   });
@@ -120,6 +124,7 @@ describe('a call written as text', () => {
     ['<tool_call>{"name": "shell", "arguments": {"command": "echo "hi""}}</tool_call>', 'Expected ","'],
     ['<tool_call>{"name": "shell", "arguments": {"command": "ls"', 'The text ends'],
     ['<tool_call>{"name": "shell", "arguments": {"command": "rm -r out"}, "cwd": "web"}</tool_call>', 'nothing else'],
+    ['{"name": "shell", "cmd": "ls"}', 'nothing else'],
     ['<function=shell><parameter=command>ls<parameter=timeout>5</parameter></function>', 'no closing tag'],
     [`<tool_call>${JSON_CALL}</tool_call><tool_call>{"name": "shell", "arguments": {`, 'The text ends'],
     ['<name>shell\n</parameter>\n<parameter=command>\nls\n</parameter>\n</function>', 'no call can be read'],
@@ -133,6 +138,26 @@ describe('a call written as text', () => {
   test('to a tool that does not exist is passed on, for the harness to answer', () => {
     expect(read('<tool_call>{"name": "bash", "arguments": {}}</tool_call>')).toMatchObject([{ name: 'bash' }]);
     expect(read(fenced(JSON_CALL.replace('shell', 'bash')))).toEqual([{ ...CALL, name: 'bash' }]);
+  });
+
+  test('to no tool is only JSON, if the model makes its calls through the API', () => {
+    const text = fenced('{"name": "build", "args": {"platform": "x"}}');
+    expect(read(text, { messages: afterNativeCall })).toEqual([{ type: 'text', text }]);
+    const misnamed = read(JSON_CALL.replace('shell', 'bash').replace(', "timeout": 5', ''), {
+      messages: afterNativeCall,
+    });
+    expect(misnamed).toMatchObject([{}, { name: 'bash', malformed: expect.any(String) }]);
+  });
+
+  test.each(MARKED)('is not run when it is repeated from numbered lines or from the person: %s', (_, call) => {
+    const lines = call.split('\n');
+    const sources = [
+      result(lines.map((line, index) => `${index + 1}\t${line}`).join('\n')),
+      result(lines.map((line, index) => `logs/a.log:${index + 1}:  ${line}`).join('\n')),
+      user(`Explain this log.\n${call}`),
+    ];
+    for (const source of sources) expect(runnable(read(`It ends so.\n\n${call}`, { messages: [source] }))).toEqual([]);
+    expect(read(call, { messages: [user(`Make this call.\n${call}`)] })).toEqual([CALL]);
   });
 
   test('that is an empty list is no call', () => {
@@ -250,6 +275,10 @@ describe('reasoning in the text', () => {
       { type: 'reasoning', text: 'Hmm.' },
       { type: 'text', text: 'Yes.' },
     ]);
+  });
+
+  test('is not what comes before the token that ends the reply', () => {
+    expect(read('It is 4.<|end|>\n')).toEqual([{ type: 'text', text: 'It is 4.' }]);
   });
 
   test('that never ends is no answer, and a call may follow one that does', () => {

@@ -3,6 +3,8 @@
  * or a JSON object that holds both, with wrapping tags around them that carry no meaning.
  */
 import * as z from 'zod';
+import { parseJson } from '../../../router/journal/lines';
+import { intendedName } from '../../lib/calls/synonyms';
 import { asArguments, JsonObject } from './arguments';
 import { Cursor, objectOf, Unreadable } from './literal';
 
@@ -23,7 +25,9 @@ const HEADS = [
   // Qwen, Llama 3.1
   String.raw`<function=["']?${NAME}["']?>(?=\s*(?:<parameter|<\/function|[{"]))`,
   // DeepSeek from V3.2, MiniMax, Claude
-  String.raw`<${NS}(?:invoke|function) name="${NAME}">(?=\s*[<{])`,
+  String.raw`<${NS}invoke name="${NAME}">(?=\s*[<{])`,
+  // Ordinary XML has such elements too, with other children.
+  String.raw`<${NS}function name="${NAME}">(?=\s*(?:<${NS}parameter |<\/|\{))`,
   // GLM
   String.raw`<tool_call>\s*${NAME}(?=\s*(?:<arg_key>|[{(])|\n?<\/tool_call>)`,
   // Mistral
@@ -92,6 +96,7 @@ export function* callRuns(text: string, schemas: Schemas): Generator<CallRun> {
     const run = { start: head.index - wrappers.length, marked, ...readRun(new Cursor(text, head.index), schemas) };
     const names = [...run.calls, ...(run.broken ? [run.broken] : [])].map(({ name }) => name);
     if (!names.some((name) => marked || schemas.has(name)) && !isWholeReply(text, run)) continue;
+    if (!marked && isData(text, run, schemas)) continue;
     done = run.end;
     yield run;
   }
@@ -101,6 +106,14 @@ export function* callRuns(text: string, schemas: Schemas): Generator<CallRun> {
 function isWholeReply(text: string, { start, end, calls }: CallRun): boolean {
   const hasArguments = calls.some(({ args }) => Object.keys(args).length > 0);
   return hasArguments && /^(```\w*)?$/.test(text.slice(0, start).trim()) && !text.slice(end).trim();
+}
+
+/** JSON that defines a tool, or that has a tool's name and nothing like its arguments, as a package.json may. */
+function isData(text: string, { start, end, calls, broken }: CallRun, schemas: Schemas): boolean {
+  if (calls.length > 0) return calls.every(({ args }) => args.type === 'object' && 'properties' in args);
+  const object = JsonObject.safeParse(parseJson(text.slice(start, end))).data;
+  const declared = argumentNames(schemas.get(broken?.name ?? ''));
+  return object !== undefined && !Object.keys(object).some((key) => intendedName(key, [...ARGUMENT_KEYS, ...declared]));
 }
 
 function readRun(cursor: Cursor, schemas: Schemas): Pick<CallRun, 'end' | 'calls' | 'broken'> {
@@ -185,6 +198,13 @@ function readTagged(cursor: Cursor, schema: unknown): [string, unknown] | undefi
 const Typed = z.object({ type: z.union([z.string(), z.array(z.string())]).optional() });
 const Property = Typed.extend({ anyOf: z.array(Typed).optional(), oneOf: z.array(Typed).optional() });
 const Properties = z.object({ properties: JsonObject });
+
+const argumentNames = (schema: unknown): string[] => Object.keys(Properties.safeParse(schema).data?.properties ?? {});
+
+/** It has the name of a tool, or arguments that one takes. */
+export const fitsSomeTool = ({ name, args }: WrittenCall, schemas: Schemas): boolean =>
+  schemas.has(name) ||
+  [...schemas.values()].map(argumentNames).some((names) => Object.keys(args).every((key) => intendedName(key, names)));
 
 /** Tags do not say whether `42` is a number or a text, so the schema decides. */
 function takesString(schema: unknown, key: string): boolean {

@@ -3,7 +3,7 @@
  * only shows it. Anything in between becomes a malformed call, so that the model is asked instead of guessed at.
  */
 import type { Message, ModelPart, ProposedCall } from '../../lib/transcript/messages';
-import { CALL_END, type CallRun, callRuns, type Schemas } from './call-syntax';
+import { CALL_END, type CallRun, callRuns, fitsSomeTool, type Schemas } from './call-syntax';
 import { isQuoted, isQuotedInline, openFence } from './quoting';
 
 export interface Conversation {
@@ -51,21 +51,25 @@ export function callsInText(text: string, conversation: Conversation): { text: s
   const before = ending && text.slice(0, text.lastIndexOf(ending));
   if (!before || afterExample || before.endsWith(' ') || isQuoted(before)) return { text, calls: [] };
   const name = [...conversation.schemas.keys()].find((tool) => before.includes(tool)) ?? '';
+  // It only closes an element of ordinary XML.
+  if (!name && ending === '</function>' && /<function[\s>]/.test(before)) return { text, calls: [] };
   return { text, calls: [{ type: 'call', name, args: {}, malformed: text, problem: GARBLED }] };
 }
 
-function judge(text: string, run: CallRun, { messages, callsNatively }: Conversation): Reading {
+function judge(text: string, run: CallRun, { schemas, messages, callsNatively }: Conversation): Reading {
   const before = text.slice(0, run.start);
   const after = run.broken ? '' : text.slice(run.end);
   const fence = openFence(before);
   if (fence === undefined && isQuotedInline(before)) return 'text';
   // The call is only a part of the code that the block shows.
   if (fence !== undefined && before.slice(fence).replace(/^.*\n/, '').trim()) return 'text';
-  if (!run.broken && wasShown(text.slice(run.start, run.end), messages)) return 'text';
+  const sources = run.broken ? [] : sourcesOf(text.slice(run.start, run.end), messages);
+  // A call that stands in a file or a page is that text's, and a model that repeats it is quoting.
+  if (sources.includes('tool')) return 'text';
 
   const lead = before.slice(0, fence);
   const isAlone = !lead.trim() && !after.trim();
-  const isExample = INTRODUCES_EXAMPLE.test(lead.slice(-300));
+  const isExample = INTRODUCES_EXAMPLE.test(lead.slice(-300)) || (sources.includes('user') && !isAlone);
   const isMidLine = /\S/.test(lead.slice(lead.lastIndexOf('\n') + 1));
   const last = messages.at(-1);
   const wasAskedFor = last?.role === 'user' && !last.notice && ASKS_FOR_EXAMPLE.test(last.text);
@@ -73,14 +77,27 @@ function judge(text: string, run: CallRun, { messages, callsNatively }: Conversa
     if (isMidLine && /^[^\n]*\S/.test(after)) return 'text';
     return isExample || wasAskedFor || after.trim() ? 'ask' : 'run';
   }
+  if (!run.marked && callsNatively && !run.broken && !run.calls.some((call) => fitsSomeTool(call, schemas)))
+    return 'text';
   if (isAlone) return callsNatively || wasAskedFor ? 'ask' : 'run';
   return callsNatively || isExample || (isMidLine && (after.trim() || run.broken)) ? 'text' : 'ask';
 }
 
-/** A call that stands in a file or a page is that text's, and a model that repeats it is quoting. An error may quote the model. */
-function wasShown(written: string, messages: Message[]): boolean {
-  const call = written.replace(/```\s*$/, '').trim();
-  return messages.some((message) => message.role === 'tool' && !message.isError && message.text.includes(call));
+/** What read_file and search put before each line. */
+const LINE_PREFIX = /^(?: *\d+\t|[^\s:]{1,300}[:-]\d+[:-])/gm;
+const bare = (text: string): string => text.replace(LINE_PREFIX, '').replace(/\s+/g, '');
+
+const bareTexts = new WeakMap<Message, string>();
+
+/** Who has shown the model this call, however it was laid out. An error does not count, since it may quote the model. */
+function sourcesOf(written: string, messages: Message[]): Message['role'][] {
+  const call = bare(written.replace(/```\s*$/, ''));
+  return messages.flatMap((message) => {
+    if (message.role === 'assistant' || (message.role === 'tool' && message.isError)) return [];
+    const text = bareTexts.get(message) ?? bare(message.text);
+    bareTexts.set(message, text);
+    return text.includes(call) ? message.role : [];
+  });
 }
 
 /** Qwen and Kimi at times end their reasoning with the call, and then wait for its result. */

@@ -6,7 +6,7 @@ import { isQuoted } from './quoting';
 export const REASONING_START =
   /^\s*(?:<(?:\w+:)?think(?:ing)?>|\[THINK\]|◁think▷|<\|channel>thought|(?:<\|start\|>assistant)?<\|channel\|>analysis<\|message\|>)/;
 export const REASONING_END = /<\/(?:\w+:)?think(?:ing)?>|\[\/THINK\]|◁\/think▷|<channel\|>|<\|end\|>/g;
-const FINAL_CHANNEL = /^(?:<\|start\|>assistant)?<\|channel\|>final<\|message\|>|<\|return\|>\s*$/g;
+const FINAL_CHANNEL = /^(?:<\|start\|>assistant)?<\|channel\|>final<\|message\|>|<\|(?:return|end)\|>\s*$/g;
 
 /** A reply that mentions the tag more often than this is about the tag. */
 const MAX_MENTIONS = 20;
@@ -28,7 +28,10 @@ export function withReasoningApart(parts: ModelPart[]): ModelPart[] {
 
 function split(text: string, hasReasoning: boolean): { reasoning: string; answer: string } {
   const start = REASONING_START.exec(text)?.[0].length;
-  const ends = [...text.matchAll(REASONING_END)].slice(0, MAX_MENTIONS);
+  // Phi ends every reply with the token that ends the reasoning of gpt-oss.
+  const isEndOfReply = ({ 0: tag, index }: RegExpExecArray): boolean =>
+    start === undefined && tag === '<|end|>' && !text.slice(index + tag.length).trim();
+  const ends = [...text.matchAll(REASONING_END)].slice(0, MAX_MENTIONS).filter((end) => !isEndOfReply(end));
   // A sentence about the tag has a space before it. The model's own has none, or a line break.
   const end =
     ends.find(({ index }) => !/[ "'`]/.test(text[index - 1] ?? '') && !isQuoted(text.slice(start, index))) ??
