@@ -67,9 +67,16 @@ export interface Tool {
   companions?: () => Tool[];
 }
 
+/** Zod bounds every integer by the largest safe one, which tells a model nothing and costs tokens. */
+const withoutSafeBounds = (key: string, value: unknown): unknown =>
+  (key === 'maximum' && value === Number.MAX_SAFE_INTEGER) || (key === 'minimum' && value === Number.MIN_SAFE_INTEGER)
+    ? undefined
+    : value;
+
 export function describe<Input>(spec: ToolSpec<Input>, effect: Effect): Pick<Tool, 'capability' | 'callers'> {
   const { name, description, version = '1.0.0', kind = 'tool', context, aliases, models, replaces, callers } = spec;
-  const { $schema: _, ...input } = spec.schema ?? z.toJSONSchema(spec.input, { io: 'input', unrepresentable: 'any' });
+  const schema = spec.schema ?? z.toJSONSchema(spec.input, { io: 'input', unrepresentable: 'any' });
+  const { $schema: _, ...input }: Capability['input'] = JSON.parse(JSON.stringify(schema, withoutSafeBounds));
   return {
     capability: {
       name,

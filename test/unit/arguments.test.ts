@@ -1,6 +1,7 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import * as z from 'zod';
+import { describe as describeTool } from '../../router/peer/tool';
 import { fitArguments } from '../../tools/lib/calls/arguments';
 import { intendedTool } from '../../tools/lib/calls/synonyms';
 
@@ -132,4 +133,21 @@ test("a tool is found by another spelling or another agent's name, unless two co
     Array(4).fill('read_file'),
   );
   expect(['Bash', 'open', 'shel'].map(meant)).toEqual(['shell', undefined, undefined]);
+});
+
+test.each([
+  [{ properties: { inputs: { type: 'object', properties: {} } } }, { inputs: { tag: 'v1', description: 'x', id: 1 } }],
+  [{ properties: { due: { type: 'string', nullable: true } } }, { due: null }],
+  [{ properties: { title: { type: 'string' } }, required: ['owner'] }, { owner: 'me' }],
+  [{ properties: { sort: { enum: ['date'] } } }, { sort: '-date' }],
+])("what a server's schema allows, or only the server can judge, reaches it unchanged: %j", (input, args) => {
+  expect(fitArguments({ name: 'tool', input }, args)).toEqual({ args, ignored: [] });
+});
+
+test('a schema does not bound an integer by the largest safe one', () => {
+  const input = z.object({ any: z.int(), some: z.int().min(1).max(9) });
+  expect(describeTool({ name: 'tool', description: '', input }, 'read').capability.input.properties).toEqual({
+    any: { type: 'integer' },
+    some: { type: 'integer', minimum: 1, maximum: 9 },
+  });
 });

@@ -32,9 +32,10 @@ const OPEN_ENDED = ['additionalProperties', 'patternProperties', 'allOf', 'anyOf
 const isObject = (value: unknown): value is Json =>
   typeof value === 'object' && value !== null && !Array.isArray(value);
 
-/** "X or null", as generators write an optional argument, is read as X with a further type. */
+/** "X or null", as generators and OpenAPI write an optional argument, is read as X with a further type. */
 function schemaOf(value: unknown): Schema {
   const schema = Keywords.safeParse(value).data ?? {};
+  if (schema.nullable === true && schema.type) return { ...schema, type: [schema.type, 'null'].flat() };
   const options = schema.anyOf?.map(schemaOf) ?? [];
   const [only, another] = options.filter(({ type }) => type !== 'null');
   if (!only?.type || another || options.length !== 2) return schema;
@@ -82,9 +83,11 @@ class Fitting {
   object(schema: Schema, given: Json, at: string): Json {
     const { properties } = schema;
     if (!properties) return given;
-    const names = Object.keys(properties);
     const required = requiredIn(schema);
-    const isOpen = OPEN_ENDED.some((keyword) => schema[keyword]);
+    const names = [...new Set([...Object.keys(properties), ...required])];
+    // Servers describe an argument that is a map, such as a set of headers, as an object with no properties.
+    const isMap = at !== '' && names.length === 0 && schema.additionalProperties !== false;
+    const isOpen = isMap || OPEN_ENDED.some((keyword) => schema[keyword]);
     const fitted = new Map<string, unknown>();
 
     for (const [key, value] of isOpen ? Object.entries(given) : reshape(schema, given)) {
@@ -125,7 +128,8 @@ class Fitting {
       return value.map((item, index) => this.value(items, item, `${at}${index}.`));
     }
     const choices = schema.enum?.filter((choice) => typeof choice === 'string');
-    return (choices && typeof value === 'string' && intendedName(value, choices)) || value;
+    // A leading minus is no separator: "-date" sorts the other way round from "date".
+    return (choices && typeof value === 'string' && !value.startsWith('-') && intendedName(value, choices)) || value;
   }
 }
 
