@@ -167,6 +167,12 @@ describe('a patch', () => {
     expect(patch('a\r\n\r\nb\r\n', '@@\n a\n\n-b\n+c')).toBe('a\r\n\r\nc\r\n');
   });
 
+  test('never changes a function above the one that it names', () => {
+    const text = 'def a():\n    return 1\ndef b():\n    return 2\n';
+    expect(() => patch(text, '@@ def b():\n-    return 1\n+    return 3')).toThrow('above its @@ line (line 3)');
+    expect(patch(text, '@@ def b():\n     return 1\n+@cache\n def b():')).toBe(text.replace('def b', '@cache\ndef b'));
+  });
+
   test('adds lines after its anchor, or else at the end', () => {
     expect([patch('a\nb\n', '@@ a\n+x'), patch('a\nb', '@@\n+x')]).toEqual(['a\nx\nb\n', 'a\nb\nx']);
   });

@@ -43,6 +43,11 @@ onLinux('a name that exists, could be a new one, or looks like two others stays 
     expect(normalizePath(root, given)).toBe(given);
 });
 
+test('a new file in a folder whose name begins with @ is not taken for its namesake', () => {
+  const root = project('types/a.d.ts', '@types/b.d.ts');
+  expect(normalizePath(root, '@types/a.d.ts')).toBe('@types/a.d.ts');
+});
+
 test('no spelling makes it throw or gives an empty path', () => {
   const root = project('a/b');
   const piece = fc.constantFrom('a', 'b', '/', '\\', '@', '~', ':1', '"', ' ', '%', '\0', 'file://', '..');

@@ -43,6 +43,11 @@ export function matchHunks(key: string, original: string, hunks: PatchHunk[]): M
       const message = `Nothing was written: ${name} fits more than one place (${linesAt(text, spans)}). Add context lines, or name its function after @@.`;
       throw new LogosError('Ambiguous', message);
     }
+    const [anchor = 0] = anchorLines(text, hunk.anchors);
+    if (old && anchor >= span.end) {
+      const message = `Nothing was written: ${name} fits only at ${linesAt(text, spans)}, which is above its @@ line (${linesAt(text, [{ start: anchor }])}). Copy the lines that follow that one, or leave it out.`;
+      throw new LogosError('NoMatch', message);
+    }
     cursor = span.end;
     if (old === fresh) continue;
     const replacement = span.isLoose ? loose().restyle(span, old, fresh) : fresh;

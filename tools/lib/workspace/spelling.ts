@@ -31,7 +31,10 @@ export function normalizePath(root: string, given: string): string {
   const path = expand(unwrap(given));
   const unescaped = sep === '/' ? path.replace(/\\([ ()[\]&'!])/g, '$1') : path;
   const slashed = sep === '/' ? path.replaceAll('\\', '/') : path;
-  const readings = [...new Set([path, unescaped, slashed].flatMap((one) => [one, expand(one.replace(/^@(?=.)/, ''))]))];
+  // A leading @ marks a mention, unless it begins the name of a folder that is there, such as @types.
+  const unmarked = (one: string): string =>
+    exists(root, one.replace(/[\\/].*/s, '')) ? one : expand(one.replace(/^@(?=.)/, ''));
+  const readings = [...new Set([path, unescaped, slashed].flatMap((one) => [one, unmarked(one)]))];
 
   const withoutLine = readings.map((one) => one.replace(/(?<=.)(:\d+([:-]\d+)?:?|#L\d+(-L?\d+)?)$/, ''));
   for (const reading of new Set([...readings, ...withoutLine, attempt(() => decodeURI(path)) ?? path])) {
