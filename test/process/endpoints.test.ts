@@ -282,7 +282,7 @@ describe('logos doctor', () => {
   test('passes a set-up that works, and does not claim a sandbox', async () => {
     await ask('custom/m');
     lists({ id: 'm', max_model_len: 32_768 });
-    server.play(lenient, [{ calls: [['read_file', { path: 'notes.txt' }]] }]);
+    server.play(lenient, [{ calls: [['read_file', { file_path: 'notes.txt' }]] }]);
     const ok = saying(/^ok/);
     expect(await doctor()).toEqual({
       ...{ code: 0, git: ok, ripgrep: ok, config: ok, key: ok, endpoint: ok, 'tool call': ok, context: ok },

@@ -2,13 +2,16 @@
 import { execFile } from 'node:child_process';
 import { promisify } from 'node:util';
 import type { Command } from 'commander';
-import { hasCode, LogosError, messageOf } from '../../../router/base/errors';
+import { hasCode, ignoring, LogosError, messageOf } from '../../../router/base/errors';
+import { fitArguments } from '../../lib/calls/arguments';
+import { intendedTool } from '../../lib/calls/synonyms';
 import type { Bus } from '../../lib/client/bus';
 import { configPath, ModelName, NO_MODEL, readConfig } from '../../lib/config/config';
 import { EDITOR, type ResolvedEndpoint, resolveEndpoint, splitModelName } from '../../lib/config/endpoints';
 import { askEditorModel, askModel, listEndpointModels, type ModelReply } from '../../lib/contracts/model';
 import { findModel } from '../../lib/models/listing';
 import { asSentence } from '../../lib/models/responses';
+import type { ProposedCall } from '../../lib/transcript/messages';
 import { replyText } from '../../lib/transcript/wording';
 import { git, NEUTRAL_FOLDER } from '../../lib/workspace/git';
 import { ripgrep } from '../../lib/workspace/ripgrep';
@@ -91,6 +94,12 @@ async function checkEndpoint({ peer }: Bus, { model, endpoint }: ModelSetup, rep
   }
 }
 
+/** A slip that a session would forgive is no fault of the set-up. */
+function isUsable({ name, args }: ProposedCall): boolean {
+  const tool = intendedTool(name, PROBE.tools);
+  return tool !== undefined && ignoring(['InvalidArguments'], () => fitArguments(tool, args)) !== undefined;
+}
+
 async function checkToolCall({ peer }: Bus, { model }: ModelSetup, report: Reporter): Promise<void> {
   const answer = await peer.request(
     askModel,
@@ -104,7 +113,7 @@ async function checkToolCall({ peer }: Bus, { model }: ModelSetup, report: Repor
   if (!call) {
     const said = asSentence(replyText(answer.parts).slice(0, 120) || 'nothing');
     report('tool call', 'failed', `${model} called no tool, and said: ${said} ${advice}`);
-  } else if (call.name !== 'read_file' || typeof call.args.path !== 'string') {
+  } else if (!isUsable(call)) {
     const written = call.malformed ?? `${call.name} ${JSON.stringify(call.args)}`;
     report('tool call', 'failed', `${model} made a wrong call: ${asSentence(written)} ${advice}`);
   } else report('tool call', 'ok', `${model} called read_file as it was asked to.`);
