@@ -154,7 +154,7 @@ test('undo offers to save a file first, previews each overlap, and overwrites on
   await page.locator('.tab.dirty').waitFor();
   await choose('Edit the memo', 'Undo Changes');
   await editor.press(editor.dialog, 'Save and Continue');
-  await editor.dialog.getByText(/- my A\s+\+ a/).waitFor();
+  await expect.poll(() => editor.dialog.innerText()).toMatch(/- my A\s+\+ a/);
   await editor.screenshot('review overlaps');
   await editor.press(editor.dialog, 'Choose…');
   await editor.pick('line 5');
