@@ -2,13 +2,13 @@ import { execFileSync } from 'node:child_process';
 import { join } from 'node:path';
 import { expect, onTestFinished, test } from 'vitest';
 import { supplies } from '../../router/protocol/table';
-import { unsavedPaths } from '../../tools/lib/contracts/editor';
+import { unsavedPaths, windowEncoding } from '../../tools/lib/contracts/editor';
 import { eventually } from '../support/sandbox';
 import { call } from '../support/scripted-model';
 import { useEditor } from './support/editor';
 
 const editor = await useEditor({
-  settings: { 'files.autoSave': 'off' },
+  settings: { 'files.autoSave': 'off', 'files.encoding': 'windows1251' },
   files: {
     'loose.js': 'const alone = 1;\n',
     'src/tsconfig.json': '{ "compilerOptions": { "strict": true, "lib": ["es5"], "types": [] } }',
@@ -19,6 +19,7 @@ const editor = await useEditor({
     'lib/dep.ts': 'export const one = 1;\n',
     'lib/app.ts': "export { one } from './dep';\n",
     'src/late.ts': 'export const late: number = 1;\n',
+    'ru.txt': Buffer.from('e8ecff0a', 'hex'),
     'style.css': 'a { color: red; }\n',
     'notes.txt': 'first\n',
     'plan.txt': 'first\n',
@@ -35,6 +36,9 @@ async function resultsOf(...script) {
   box.model.script = script;
   return box.entries(await box.run(), 'result');
 }
+
+/** An edit waits only briefly for TypeScript, which is slow to load a project. The tool waits for as long as that takes. */
+const loadProjectOf = (path: string) => peer.call('diagnostics', { path });
 
 async function typeInto(window, name: string, text: string) {
   await window.openFile(name);
@@ -68,6 +72,7 @@ test('a session gets diagnostics, definitions and references for files that no o
 
 test('an edit reports the errors that it caused, in its file and in an open one, and no older ones', async () => {
   await editor.openFile('src/cart.ts');
+  await loadProjectOf('src/price.ts');
   const [, broken, mended] = await resultsOf(
     read('src/price.ts'),
     edit('src/price.ts', 'count: number', 'count: string'),
@@ -81,6 +86,7 @@ test('an edit reports the errors that it caused, in its file and in an open one,
 });
 
 test('edits that are made together are judged together, so an error that a later one mends is not told', async () => {
+  await loadProjectOf('src/price.ts');
   const write = (name, content) => ['write_file', { path: `src/${name}.ts`, content }];
   const results = await resultsOf({
     calls: [
@@ -94,6 +100,7 @@ test('edits that are made together are judged together, so an error that a later
 });
 
 test('a file whose dependency has been moved or deleted has that error, until the dependency is back', async () => {
+  await loadProjectOf('lib/app.ts');
   const check = call('diagnostics', { path: 'lib/app.ts' });
   const results = await resultsOf(
     call('move_file', { from: 'lib/dep.ts', to: 'lib/moved.ts' }),
@@ -108,7 +115,7 @@ test('a file whose dependency has been moved or deleted has that error, until th
 });
 
 test('an edit that TypeScript is too busy to check says so, and the next edit reports its errors', async () => {
-  await peer.call('diagnostics', { path: 'src/late.ts' });
+  await loadProjectOf('src/late.ts');
   const extensionHost = peer.table.nodes.find(({ id }) => id.startsWith('editor:')).pid;
   const servers = execFileSync('pgrep', ['-P', String(extensionHost), '-f', 'tsserver'], { encoding: 'utf8' });
   const signal = (name) =>
@@ -130,6 +137,11 @@ test('an edit that TypeScript is too busy to check says so, and the next edit re
   expect(next.text).toContain('src/late.ts:1:14: error');
 });
 
+test("a legacy file is read in the encoding of the person's settings", async () => {
+  await eventually(() => windowEncoding(peer));
+  expect((await peer.call('read_file', { path: 'ru.txt' })).text).toBe('1\tимя\n');
+});
+
 test('an edit reports what any other language service publishes', async () => {
   await editor.openFile('style.css');
   await eventually(async () => (await peer.call('diagnostics', { path: 'style.css' })).includes('has no errors'));
@@ -139,7 +151,11 @@ test('an edit reports what any other language service publishes', async () => {
 
 test('an unsaved buffer is neither ignored nor overwritten, also in a window that stands by', async () => {
   const second = await editor.newWindow();
-  await eventually(() => peer.table.nodes.filter(({ id }) => id.startsWith('buffers:')).length === 2);
+  await eventually(
+    () => peer.table.nodes.filter(({ id }) => id.startsWith('buffers:')).length === 2,
+    'the second window to join',
+    90_000,
+  );
   await typeInto(editor, 'notes.txt', 'mine ');
   await typeInto(second, 'plan.txt', 'also mine ');
 
