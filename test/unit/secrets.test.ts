@@ -113,6 +113,19 @@ describe('a secret is known by its content', () => {
     expect([maskSecrets(useWorkspace(), line), maskForExport(line, [])]).toEqual([line, line]);
   });
 
+  test('what tests, manifests and forms hold under such names is shown to a model', () => {
+    const workspace = useWorkspace();
+    const ordinary = [
+      ...["password: 'password123'", "password: 'Password123!'", "JWT_SECRET: 'test-secret-123'", 'Bearer token123'],
+      ...['"@octokit/auth-token": "5.1.1-alpha.3"', '"@acme/password": "workspace:*"', "password: '#password'"],
+      ...["'password' => 'required|min:8'", 'STORAGE_KEY = "app-settings-2024"', 's3_key = "uploads/2024/a001.png"'],
+      "autocomplete={hidden ? 'current-password' : 'username'}",
+    ];
+    expect(ordinary.map((line) => maskSecrets(workspace, line))).toEqual(ordinary);
+    const secrets = ["password: 'password8317'", `"password" : "${VALUE}"`, `SIGNING_KEY="live-${VALUE}"`];
+    for (const line of secrets) expect(maskSecrets(workspace, line)).toContain('[masked:');
+  });
+
   test("Logos's own source raises no alarm", () => {
     const workspace = useWorkspace();
     for (const path of ['tools/lib/config/shards.ts', 'tools/model/keys.ts', 'docs/models.md', 'package-lock.json']) {
@@ -149,6 +162,16 @@ test("a mask that is not one of the file's own is refused, unless the file holds
   expect(() => unmask(workspace, 'b.txt', 'API_KEY=other123value', shown)).toThrow('not in b.txt');
   expect(unmask(workspace, 'b.txt', shown, `${shown}\n`)).toBe(`${shown}\n`);
   expect(maskSecrets(useWorkspace(), `API_KEY=${VALUE}`)).not.toBe(shown);
+});
+
+test('a miscopied mask never takes the place of a secret', () => {
+  const workspace = useWorkspace();
+  const text = `API_KEY=${VALUE}`;
+  const mask = maskSecrets(workspace, text).slice('API_KEY='.length);
+  const miscopied = ['[masked]', '[masked:...]', mask.toUpperCase(), mask.slice(1, -1), `${mask.slice(0, -3)}]`];
+  for (const copy of miscopied) expect(() => unmask(workspace, 'a', text, `API_KEY=${copy}`), copy).toThrow(mask);
+  expect(unmask(workspace, 'a', text, 'pixels[masked] = 0')).toBe('pixels[masked] = 0');
+  expect(unmask(workspace, 'a', 'No secret.', 'Logs show [masked].')).toBe('Logs show [masked].');
 });
 
 test('live output, however it is cut, adds up to the masked result', () => {

@@ -28,9 +28,14 @@ const REFERENCE =
   /^\$[A-Za-z_]\w*$|\$[{(]|\{\{|[#%]\{|^[{<[%@].*[}>\]%@]$|^%\w$|^(?:~|\.{1,2})?\/[a-z.][\w.-]*\/|:\/\/|\[masked|\*{3}|\.{3}|…/;
 const PLACEHOLDER =
   /example|your|change[_-]?(?:me|this)|placeholder|redacted|xxxx|^(?:true|false|null|none|nil|undefined)$/i;
-/** Words that stand for a secret in tests, examples and local set-ups. */
+/** The version of a package such as `auth-token`, the selector of a field, or the rules that validate one. */
+const DESCRIPTION =
+  /^[~^<>=v]*\d+\.\d+\.\d+\b|^(?:workspace|npm|catalog):|^#[a-z-]*pass[a-z-]*$|^(?:required|nullable|sometimes)\|/;
+/** What stands for a secret in tests, examples and local set-ups: a few such words, and perhaps a count from one. */
 const STAND_IN =
-  /^(?:my|test|new|old|bad|wrong|fake|mock|dummy|user|admin|root|postgres|mysql|required|optional|api|access|auth|key|token|secret|pass|word)+$/;
+  /^(?:(?:my|test|new|old|bad|wrong|(?:in)?(?:valid|correct)|fake|mock|dummy|user|admin|root|postgres|mysql|required|optional|api|jwt|access|refresh|auth|key|token|secret|pass|word)[_-]?){1,6}(?:1|123|1234|12345|123456)?!?$/i;
+/** Words and numbers with signs between them, or a date, as the keys of a table, a bucket or a cache have. */
+const LABEL = /^(?:(?:[A-Z]?[a-z]+|[A-Z]+)?\d{0,6}(?:[#/:._-]|$)){2,12}$|^\d{4}-\d\d-\d\d/;
 const TYPE = /^(?:str|string|bytes|int|number|bool|boolean|any|unknown|object|never|void|usize|[iuf]\d+)$/;
 const MEMBER_OR_CALL = /^[\w$]+(?:\.[a-z_]\D*$|[([])/i;
 /** The digits that the names of types and variables have. */
@@ -45,10 +50,10 @@ export function looksGenerated(value: string): boolean {
 
 /** Whether a value that stands where a password would is one, and no reference, label or example. */
 export function isCredential(value: string, thorough: boolean): boolean {
-  if (REFERENCE.test(value) || PLACEHOLDER.test(value)) return false;
+  if (REFERENCE.test(value) || PLACEHOLDER.test(value) || DESCRIPTION.test(value)) return false;
   if (thorough) return true;
-  if (value.length < 6 || /[^!-~]/.test(value)) return false;
-  if (/^[a-z]+$/.test(value)) return value.length >= 8 && !STAND_IN.test(value);
+  if (value.length < 6 || /[^!-~]/.test(value) || STAND_IN.test(value)) return false;
+  if (/^[a-z]+$/.test(value)) return value.length >= 8;
   return looksGenerated(value) || (/[a-z]/i.test(value) && /[\d!@#$%^&*]/.test(value.replace(TECHNICAL, '')));
 }
 
@@ -56,7 +61,7 @@ export function isCredential(value: string, thorough: boolean): boolean {
 export function isSecretValue(name: string, value: string, thorough: boolean): boolean {
   if (PUBLIC_NAME.test(name) || !isCredential(value, thorough)) return false;
   if (!AMBIGUOUS_NAME.test(name) || (thorough && !/^token$|_key$/.test(name))) return true;
-  return value.length >= 8 && looksGenerated(value);
+  return value.length >= 8 && looksGenerated(value) && !(/[#/:._-]/.test(value) && LABEL.test(value));
 }
 
 /** `token: TokenType` and `password = form.password` look just like a line of a settings file. */
@@ -77,7 +82,10 @@ export function assignedSecrets(text: string, thorough: boolean): Span[] {
   let [valueEnd, wordEnd] = [0, 0];
   for (const { 0: whole, 1: ending = '', 2: operator = '', index } of text.matchAll(ASSIGNMENT)) {
     if (index < valueEnd) continue;
-    const [, before = '', start = ''] = /([^\w-]?)([\w-]*)$/.exec(text.slice(Math.max(0, index - 40), index)) ?? [];
+    const leading = text.slice(Math.max(0, index - 40), index);
+    // In `shown ? password : "anonymous"`, the colon assigns nothing.
+    if (operator.startsWith(' :') && /\? ["']?[\w.-]*$/.test(leading)) continue;
+    const [, before = '', start = ''] = /([^\w-]?)([\w-]*)$/.exec(leading) ?? [];
     // A diff puts a sign before the line, and an option has dashes.
     const name = ending.startsWith(';') ? 'Password' : start.replace(/^-+/, '') + ending;
     const at = index + whole.length;

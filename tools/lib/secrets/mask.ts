@@ -12,6 +12,8 @@ import { ENDS_IN_SECRET_NAME, isSecretValue, looksGenerated, type Span } from '.
 import { findSecrets } from './detect';
 
 const MASK = /\[masked:[\da-f]{6}\]/g;
+/** A mask, or what a model makes of one when it copies carelessly: `[masked]`, `[MASKED:3FA9]`, `masked:3fa91c`. */
+const LIKE_A_MASK = /(?<![\w\])])\[ ?masked(?:[:_ -][^\]\n]{0,12})?\]|masked: ?[\da-f]{6}\b/gi;
 const KEY_BYTES = 32;
 /** Masking a value as short as "1" would only garble the text. */
 const SHORTEST = { value: 4, key: 6 };
@@ -77,15 +79,26 @@ export const maskSecrets = (workspace: Workspace, text: string): string =>
 
 /**
  * Puts the real values back into `text`, which a model wrote for the file `path`. Only the file's own secrets, found in
- * `fileText`, are restored. Any other mask is refused, unless the file holds those very characters.
+ * `fileText`, are restored. Any other mask is refused, unless the file holds those very characters. So is a miscopied
+ * mask, in a file with a secret that it could replace.
  */
 export function unmask(workspace: Workspace, path: string, fileText: string, text: string): string {
-  if (!firstMaskIn(text)) return text;
+  if (!text.match(LIKE_A_MASK)) return text;
   const values = new Map<string, string | undefined>();
   for (const value of new Set(secretsIn(fileText).map(({ start, end }) => fileText.slice(start, end)))) {
     const mask = maskOf(workspace, value);
     // Two values with one tag cannot be told apart.
     values.set(mask, values.has(mask) ? undefined : value);
+  }
+  const miscopied = text
+    .replace(MASK, ' ')
+    .match(LIKE_A_MASK)
+    ?.find((found) => !fileText.includes(found));
+  if (miscopied && values.size > 0) {
+    throw new LogosError(
+      'InvalidArguments',
+      `Nothing was written: ${miscopied} would be stored in ${path} as it is, and the secret lost. Copy each mask exactly as you read it, such as ${[...values.keys()][0]}.`,
+    );
   }
   for (const [literal] of fileText.matchAll(MASK)) values.set(literal, literal);
   return text.replace(MASK, (mask) => {
