@@ -49,7 +49,9 @@ describe.runIf(process.platform !== 'win32')('commands', () => {
     box.model.script = [shell('mkdir two')];
     await box.run('Go', { yes: false });
     expect(['one', 'two'].map((name) => existsSync(join(box.root, name)))).toEqual([true, true]);
-    expect((await box.logos('rules')).stdout).toMatch(/shell +mkdir/);
+    const useless = await box.logos('rules', '--add', 'write_file', '--tool', 'write_file');
+    expect(useless.stderr).toContain('No rule covers write_file');
+    expect((await box.logos('rules')).stdout).toMatch(/^TOOL +RULE\nshell +mkdir\n$/);
     expect((await box.logos('rules', '--remove', 'mkdir')).code).toBe(0);
     await box.reaches(await box.start(), 'waiting');
   });

@@ -254,6 +254,36 @@ describe.runIf(process.platform !== 'win32')('with the default settings', () => 
     }
   }, 60_000);
 
+  test('a diff after git add passes, unless a secret could have been staged', async () => {
+    const { allow, passing, write } = project({ files: { '.gitignore': '.env\n' } });
+    write('.env', 'hush');
+    write('new.txt');
+    allow('git add', 'git add -f', 'git stash', 'touch');
+    const plain = ['git add -A && git diff --cached', 'cd src && git add .. && git diff HEAD'];
+    const others = ['git add -f .', 'git stash pop', 'touch b && git add -A'].map(
+      (first) => `${first} && git diff HEAD`,
+    );
+    expect(await passing([...plain, ...others])).toEqual(plain);
+    write('key.pem', 'hush');
+    expect(await passing([...plain, 'git diff --cached'])).toEqual(['git diff --cached']);
+  });
+
+  test('a folder of source is no secret because of its name, and the secrets in it still are', async () => {
+    const files = { 'src/secrets/mask.ts': '', 'credentials/key.pem': 'hush', '.ssh/config': '', secrets: 'hush' };
+    const { allow, passing } = project({ files });
+    allow('npm test');
+    const ordinary = ['ls src/secrets', 'ls src/*', 'npm test -- src/secrets', 'rg hush src/secrets'];
+    const secret = ['cat secrets', 'ls .ssh', 'grep -r hush credentials', 'cat credentials/*'];
+    expect(await passing([...ordinary, ...secret])).toEqual(ordinary);
+  });
+
+  test("a rule is offered for the version of a virtual environment's Python", async () => {
+    const { root, write, run } = project();
+    vi.stubEnv('PATH', `${root}/.venv/bin:${process.env.PATH}`);
+    write('.venv/bin/python3', '#!/bin/sh\n', 0o755);
+    expect(await run('python3 --version')).toMatchObject({ verdict: 'ask', rule: 'python3 --version' });
+  });
+
   test('a version and /dev/null need no question', async () => {
     const { allow, passing } = project();
     allow('curl http://localhost:3000');
@@ -352,6 +382,7 @@ describe.runIf(process.platform !== 'win32')('with the default settings', () => 
     const refused = [
       ['*', 'name of a program'],
       ['cd src', 'needs no rule'],
+      ['https://nodejs.org', 'fetch_page'],
       ['git cat-file', 'would show a secret'],
       ['git lfs *', 'discard work'],
       ['Bash(npm test)', 'first words'],

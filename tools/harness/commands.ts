@@ -72,7 +72,8 @@ function answer(session: Session, id: string, command: CommandOf<'answer'>): voi
   const { question, calls } = session.state;
   if (question?.seq !== command.ask) throw new LogosError('NotAsked', 'That question is no longer open.');
   const call = calls.find((open) => open.id === question.call);
-  if (command.yes && command.rule && call) addRule(session.workspace, { tool: call.name, rule: command.rule });
+  if (command.yes && command.rule && call)
+    addRule(session.workspace, { tool: call.name, rule: command.rule }, session.peer.table);
   session.record({ ...command, command: id });
 }
 

@@ -3,8 +3,8 @@ import type { Command } from 'commander';
 import { LogosError } from '../../../router/base/errors';
 import { addRule, readRules, removeRule } from '../../lib/approval/rules';
 import { requirePerson } from '../../lib/config/environment';
-import { SHELL_TOOL } from '../../lib/contracts/shell';
-import { currentWorkspace } from '../context';
+import { FETCH_TOOL, SHELL_TOOL } from '../../lib/contracts/shell';
+import { currentWorkspace, withBus } from '../context';
 import { print, printJson, printTable } from '../terminal';
 
 interface Options {
@@ -14,11 +14,13 @@ interface Options {
   json?: boolean;
 }
 
-function rules({ add, remove, tool, json }: Options): void {
+async function rules({ add, remove, tool, json }: Options): Promise<void> {
   const workspace = currentWorkspace();
   if (add !== undefined) {
     requirePerson(process.env, 'add a rule');
-    addRule(workspace, { tool: tool ?? SHELL_TOOL, rule: add });
+    const rule = { tool: tool ?? SHELL_TOOL, rule: add };
+    if (rule.tool === SHELL_TOOL || rule.tool === FETCH_TOOL) addRule(workspace, rule);
+    else await withBus(({ peer }) => addRule(workspace, rule, peer.table));
   }
   if (remove !== undefined) {
     const found = readRules(workspace).filter((one) => one.rule === remove && one.tool === (tool ?? one.tool));

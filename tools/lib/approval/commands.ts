@@ -34,8 +34,8 @@ interface StepContext {
   folders: string[];
   rules(): CommandStep[];
   posix: boolean;
-  /** An earlier step changes what git holds, so a dry run now says nothing of what this one will show. */
-  followsGitWrite: boolean;
+  /** The earlier steps that are not known to only read. A dry run is made before any of them has run. */
+  earlierWrites: Invocation[];
 }
 
 /** Beyond this, a command is not looked into, and so asks. */
@@ -59,13 +59,13 @@ export async function checkCommand(line: string, context: CommandContext): Promi
   let parsed: CommandStep[] | undefined;
   const rules = (): CommandStep[] => (parsed ??= context.rules().flatMap((rule) => parseRule(rule, posix) ?? []));
   const questions: CommandQuestion[] = [];
-  let followsGitWrite = false;
+  const earlierWrites: Invocation[] = [];
   for (const written of steps) {
     const step = withoutGitFolder(guard, written, folders);
-    const question = await checkStep(step.words, { guard, folders: step.folders, rules, posix, followsGitWrite });
+    const question = await checkStep(step.words, { guard, folders: step.folders, rules, posix, earlierWrites });
     if (question) questions.push(question);
     const invocation = invocationOf(step.words);
-    followsGitWrite ||= invocation.program === 'git' && !isReadOnly(invocation, posix);
+    if (!isReadOnly(invocation, posix)) earlierWrites.push(invocation);
   }
   if (questions.length === 0) return undefined;
   const offered = new Set(questions.map(({ rule }) => rule));
@@ -137,14 +137,21 @@ async function checkStep(step: CommandStep, context: StepContext): Promise<Comma
   return { warning: named ?? distrust ?? riskWarning, rule: rule?.map(({ text }) => text).join(' ') };
 }
 
+/** What such a step can add to the index is known beforehand. With `-f` it could add ignored files too. */
+const onlyStages = ({ name, isDirect, unknownOptions }: Invocation): boolean =>
+  name === 'git add' && isDirect && unknownOptions.length === 0;
+
 /** No rule lifts a warning from here. */
 async function checkShown(
   invocation: Invocation,
-  { guard, folders, followsGitWrite }: StepContext,
+  { guard, folders, earlierWrites }: StepContext,
 ): Promise<{ warning?: string; outside?: boolean }> {
   const unknown = { warning: 'Logos could not find out whether it would show a secret.' };
-  if (followsGitWrite && invocation.program === 'git' && showsUnnamedFiles(invocation)) return unknown;
-  const shown = await Promise.all(folders.map((folder) => dryRun(guard, invocation, folder)));
+  const followsGitWrite = [[invocation], earlierWrites].every((steps) =>
+    steps.some(({ program }) => program === 'git'),
+  );
+  if (followsGitWrite && showsUnnamedFiles(invocation) && !earlierWrites.every(onlyStages)) return unknown;
+  const shown = await Promise.all(folders.map((folder) => dryRun(guard, invocation, folder, followsGitWrite)));
   const secret = shown.find((files) => files?.secret)?.secret;
   if (secret) return { warning: `It would show ${secret}, which looks like a secret.` };
   return shown.includes(undefined) ? unknown : { outside: shown.some((files) => files?.outside) };

@@ -13,6 +13,7 @@ import { repositoryOf } from './setup';
 import type { CommandStep } from './shell-syntax';
 
 const TIMEOUT_MS = 10_000;
+const LIST_STAGEABLE = ['ls-files', '-z', '--modified', '--others', '--exclude-standard'];
 
 const valuesOf = (words: CommandStep): string[] => words.map(({ value }) => value);
 
@@ -48,11 +49,15 @@ export interface PrintedFiles {
 
 const NOTHING: PrintedFiles = { secret: undefined, outside: false };
 
-/** What a command with no opaque word would print beyond the files that it names. Undefined if that was not found out. */
+/**
+ * What a command with no opaque word would print beyond the files that it names. Undefined if that was not found out.
+ * If it is to run after a `git add`, every file that could be staged by then counts too.
+ */
 export async function dryRun(
   guard: PathGuard,
   invocation: Invocation,
   folder: string,
+  afterAdd: boolean,
 ): Promise<PrintedFiles | undefined> {
   const { program, name, args } = invocation;
   const isListed = showsUnnamedFiles(invocation);
@@ -64,8 +69,9 @@ export async function dryRun(
     const listing = !isListed
       ? ''
       : await (program === 'git' ? listWithGit(invocation, folder) : listWithSearch(invocation, folder));
+    const stageable = isListed && afterAdd ? await git(base, LIST_STAGEABLE, { timeoutMs: TIMEOUT_MS }) : '';
     // `git grep` puts the revision before each name.
-    const files = stripVTControlCharacters(listing)
+    const files = stripVTControlCharacters(`${listing}\0${stageable}`)
       .split(/[\0\n]/)
       .flatMap((file) => (name === 'git grep' ? [file, file.replace(/^[^:]*:/, '')] : file))
       .filter(Boolean);

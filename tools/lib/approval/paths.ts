@@ -1,9 +1,10 @@
 /** Which paths need the person's approval, and why. */
+import { statSync } from 'node:fs';
 import { basename, dirname, parse, relative, resolve, sep } from 'node:path';
-import { looksSecret } from '../secrets/names';
+import { isSecretFolder, looksSecret } from '../secrets/names';
 import { isInside, realPath } from '../workspace/paths';
 import { rootsOf, type Workspace } from '../workspace/workspace';
-import { environmentSetup, gitSetup, repositoryOf, type Setup } from './setup';
+import { environmentSetup, gitSetup, ifThere, repositoryOf, type Setup } from './setup';
 
 export type PathUse = 'read' | 'write';
 
@@ -54,17 +55,19 @@ export class PathGuard {
     const names = [resolve(path), real].map((name) => this.fromRoot(name));
     const isProtected = (name: string): boolean =>
       PROTECTED_FOLDER.test(name) || name.split('/').some((part) => PROTECTED_NAME.test(part));
+    const isSecret = (name: string): boolean =>
+      this.isSecret(name) && (this.holdsOnlySecrets(name) || !this.isFolder(real));
     return {
       real,
       outside: this.rootOf(real) === undefined,
-      secret: this.isSecret(resolve(path)) || this.isSecret(real),
+      secret: isSecret(resolve(path)) || isSecret(real),
       protected: this.isInHome(real) || names.some(isProtected),
     };
   }
 
   /** It follows no links, which makes it quick enough for every file that a search lists. */
   isSecret(path: string): boolean {
-    return looksSecret(this.fromRoot(path)) || (this.isInHome(path) && PRIVATE_IN_HOME.test(relative(this.home, path)));
+    return looksSecret(this.fromRoot(path)) || this.isPrivateInHome(path);
   }
 
   /** Whether it lies where a session's edits, and the commands that rules cover, ordinarily write. */
@@ -92,6 +95,18 @@ export class PathGuard {
     return setups.some(
       (setup) => setup?.files.includes(real) || (mayBeProgram && setup?.programFolders.includes(folder)),
     );
+  }
+
+  private holdsOnlySecrets(path: string): boolean {
+    return isSecretFolder(this.fromRoot(path)) || this.isPrivateInHome(path);
+  }
+
+  private isPrivateInHome(path: string): boolean {
+    return this.isInHome(path) && PRIVATE_IN_HOME.test(relative(this.home, path));
+  }
+
+  private isFolder(path: string): boolean {
+    return !this.isOnForeignShare(path) && ifThere(() => statSync(path).isDirectory()) === true;
   }
 
   private setupOf(top: string | undefined): Promise<Setup | undefined> {

@@ -1,4 +1,5 @@
 /** What a rule for commands means, and which one to offer. Pure. */
+import { asksVersion } from './harmless';
 import { type Invocation, invocationOf, isAssignment, programOf, withoutNoise } from './invocation';
 import { INTERPRETER, PROJECT_TOOLS, WRAPPERS } from './programs';
 import { type Argument, type CommandStep, stepsOf } from './shell-syntax';
@@ -66,6 +67,7 @@ const LAUNCHER =
 function usualPrefix(step: CommandStep): CommandStep | undefined {
   const [first, second, third] = step;
   if (!first) return undefined;
+  if (asksVersion(step)) return step;
   const program = programOf(first);
   const launcher =
     isAssignment(first) || LAUNCHER.test(program) ? 1 : LAUNCHER.test(`${program} ${second?.value}`) ? 2 : 0;

@@ -4,6 +4,7 @@ import * as z from 'zod';
 import { LogosError } from '../../../router/base/errors';
 import { readStored, writeStored } from '../../../router/base/stored';
 import { TOOL_NAME } from '../../../router/protocol/node';
+import { supplies, type Table } from '../../../router/protocol/table';
 import { FETCH_TOOL, SHELL_TOOL, systemShell } from '../contracts/shell';
 import type { Workspace } from '../workspace/workspace';
 import { changesFolder } from './commands';
@@ -36,6 +37,7 @@ function flawOfCommandRule(rule: string): string | undefined {
     const opaque = opaqueWord(invocation);
     if (opaque)
       return `No rule covers ${opaque} here, since Logos cannot tell whether the command would show a secret.`;
+    if (step[0]?.value.includes('://')) return `A rule for an address belongs to the tool ${FETCH_TOOL}.`;
     if (step[0]?.glob) return 'A rule begins with the name of a program. To allow every command, use Approve all.';
     if (
       program === 'git' &&
@@ -47,8 +49,12 @@ function flawOfCommandRule(rule: string): string | undefined {
   return undefined;
 }
 
-function flawOf({ tool, rule }: AllowRule): string | undefined {
+function flawOf({ tool, rule }: AllowRule, table: Table | undefined): string | undefined {
   if (tool === SHELL_TOOL) return flawOfCommandRule(rule);
+  // A tool that is not on the bus may be that of a server which has yet to start.
+  const offered = table && supplies(table).get(tool)?.capability;
+  if (offered && offered.effect !== 'outward')
+    return `No rule covers ${tool}. It asks only in ask mode, or for a path that is secret, protected or outside the workspace.`;
   if (tool !== FETCH_TOOL)
     return rule === tool && TOOL_NAME.test(tool) ? undefined : `A rule for ${tool} is the tool's name, in full.`;
   const isOrigin = URL.canParse(rule) && new URL(rule).origin === rule && !rule.includes('*');
@@ -57,9 +63,9 @@ function flawOf({ tool, rule }: AllowRule): string | undefined {
     : `A rule for ${tool} is an origin, such as "https://nodejs.org", with no path or wildcard.`;
 }
 
-/** A rule that could never match is refused with the reason. */
-export function addRule(workspace: Workspace, added: AllowRule): void {
-  const flaw = flawOf(added);
+/** A rule that could never match is refused with the reason. `table` says what sort of tool it is for. */
+export function addRule(workspace: Workspace, added: AllowRule, table?: Table): void {
+  const flaw = flawOf(added, table);
   if (flaw) throw new LogosError('InvalidArguments', flaw);
   writeStored(rulesPath(workspace), { format: 1, allow: [...without(readRules(workspace), added), added] });
 }

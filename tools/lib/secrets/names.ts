@@ -15,8 +15,13 @@ const NAMES = [
 const FOLDERS =
   /(^|\/)(\.ssh|\.aws|\.gnupg|\.kube|\.azure)(\/|$)|(^|\/)(\.docker\/config\.json|\.codex\/auth\.json|\.config\/gh\/hosts\.yml|\.gemini\/oauth_creds\.json)$/;
 
+const plainly = (path: string): string => path.toLowerCase().replaceAll('\\', '/');
+
+/** All that is in such a folder is a secret. In any other, such as `src/secrets`, each file goes by its own name. */
+export const isSecretFolder = (path: string): boolean => FOLDERS.test(plainly(path));
+
 export function looksSecret(path: string): boolean {
-  const plain = path.toLowerCase().replaceAll('\\', '/');
+  const plain = plainly(path);
   const name = plain.slice(plain.lastIndexOf('/') + 1);
   return !TEMPLATE.test(name) && (FOLDERS.test(plain) || NAMES.some((pattern) => pattern.test(name)));
 }
