@@ -26,6 +26,8 @@ export class MemoryWorkspace {
 
   readonly disk = {
     exists: (key) => this.states.has(key),
+    inTheWayOf: (key) =>
+      [...this.states.keys()].filter((other) => `${other}/`.startsWith(`${key}/`) || key.startsWith(`${other}/`)),
     stateOf: async (key) => this.states.get(key) ?? null,
     linesOf: async (state) => toLines(state ? this.blobs.get(state.hash) : undefined),
     touchedSince: async (time) => [...this.states.keys()].filter((key) => this.touched.get(key) >= time),

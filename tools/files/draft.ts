@@ -55,6 +55,12 @@ export class WriteDraft {
     return all.sort((a, b) => Number(!a.bytes) - Number(!b.bytes));
   }
 
+  get moved(): { key: string; from: string }[] {
+    return this.files.flatMap(({ source, target }) =>
+      source.key === target.key ? [] : { key: target.key, from: source.key },
+    );
+  }
+
   exists(path: string): boolean {
     return this.at(path).bytes !== undefined;
   }
@@ -120,7 +126,7 @@ export class WriteDraft {
   /** For the person. It is kept in the transcript, so it shows nothing of a file of secrets. */
   diff(): string {
     const { files } = this;
-    const movedAway = new Set(files.flatMap(({ source, target }) => (source.key === target.key ? [] : source.key)));
+    const movedAway = new Set(this.moved.map(({ from }) => from));
     const diffs = files.map((file) => {
       const { source, target, bytes } = file;
       if (!bytes && movedAway.has(target.key)) return '';

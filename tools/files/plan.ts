@@ -70,7 +70,8 @@ export async function planWrite(
     return { key, before, after: bytes ? { executable: false, ...origin, hash: keep(bytes) } : null };
   });
   await putBlobs(store.blobsOf(call), contents);
-  const result: ToolOutput = { text, details: { diff: draft.diff() } };
+  const { moved } = draft;
+  const result: ToolOutput = { text, details: { diff: draft.diff(), moved: moved.length > 0 ? moved : undefined } };
   return { changes, result: check ? withDeliveries(result, check, outcomes) : result };
 }
 

@@ -1,5 +1,5 @@
 /** The workspace's files as a store of reversible state. Their contents are kept in the blobs of the calling session. */
-import { existsSync, mkdirSync, rmdirSync, rmSync, type Stats } from 'node:fs';
+import { existsSync, mkdirSync, readdirSync, rmdirSync, rmSync, type Stats } from 'node:fs';
 import { dirname, join, resolve } from 'node:path';
 import { LogosError } from '../../router/base/errors';
 import { lock } from '../../router/base/lock';
@@ -70,6 +70,7 @@ export class FileStore implements Store<FileState> {
   async write(key: string, state: FileState, call: Call): Promise<void> {
     await this.requireSaved(key);
     const path = this.pathOf(key);
+    if (state && statsOf(path)?.isDirectory()) removeEmptyFolders(path);
     const old = this.found.has(key) ? this.found.get(key) : load(path)?.stats;
     this.found.delete(key);
     const { stateDir } = this.workspace;
@@ -124,6 +125,14 @@ function makeFolders(stateDir: string, folder: string): void {
   writeCache(markOf(stateDir, folder), { format: 1 });
   mkdirSync(folder, { recursive: true });
   syncFolder(dirname(folder));
+}
+
+/** Fails if there is anything in them but folders. */
+function removeEmptyFolders(folder: string): void {
+  for (const entry of readdirSync(folder, { withFileTypes: true })) {
+    if (entry.isDirectory()) removeEmptyFolders(join(folder, entry.name));
+  }
+  rmdirSync(folder);
 }
 
 function dropFolders(stateDir: string, folder: string): void {

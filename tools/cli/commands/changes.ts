@@ -1,4 +1,5 @@
 /** Commands that show and take back what a session changed: diff, keep, undo and rewind. */
+import { existsSync } from 'node:fs';
 import { resolve } from 'node:path';
 import { type Command, Option } from 'commander';
 import { LogosError } from '../../../router/base/errors';
@@ -7,7 +8,7 @@ import { countChangedLines, type Difference, differencesOf } from '../../lib/cha
 import { type Account, loadAccount } from '../../lib/changes/load';
 import { narrow } from '../../lib/changes/revert';
 import { readKept, setKept } from '../../lib/changes/reviewed';
-import type { UndoScope } from '../../lib/changes/scope';
+import { isUnder, type UndoScope } from '../../lib/changes/scope';
 import { describeAuthors, describeSize, unifiedDiff } from '../../lib/changes/wording';
 import type { Bus } from '../../lib/client/bus';
 import { requirePerson } from '../../lib/config/environment';
@@ -110,8 +111,24 @@ function requireHunks(id: string, { files }: Account, ids: string[] = []): void 
   throw new LogosError('NotFound', `There is no hunk ${unknown}, or it has changed. "logos diff ${id}" lists them.`);
 }
 
+/** A mistyped path must not pass for a file with no changes. */
+function requirePaths({ family }: Account, keys: string[] = []): void {
+  const edited = [family.parent, ...family.children].flatMap(({ edits }) => edits.flatMap(({ changes }) => changes));
+  const { root } = currentWorkspace();
+  const unknown = keys.find(
+    (named) => !existsSync(resolve(root, named)) && !edited.some(({ key }) => isUnder([named], key)),
+  );
+  if (unknown !== undefined)
+    throw new LogosError(
+      'NotFound',
+      `There is no file or folder ${unknown}, and the session changed none of that name.`,
+    );
+}
+
 async function loadNamed(id: string, paths: string[], options: ScopeOptions): Promise<Account> {
-  const account = await loadAccount(currentWorkspace(), id, scopeOf(id, paths, options, true));
+  const scope = scopeOf(id, paths, options, true);
+  const account = await loadAccount(currentWorkspace(), id, scope);
+  requirePaths(account, scope.keys);
   requireHunks(id, account, options.hunk);
   return account;
 }
@@ -205,7 +222,11 @@ function printPreview({ files, overlaps, stores, leftByCommands, irreversible }:
   for (const file of files) {
     if (file.isChanged) row(...describeRevert(file));
     if (file.nameTaken)
-      row('blocked', `${file.change.key} cannot go back to ${file.nameTaken}, where another file is now`, 'yellow');
+      row(
+        'blocked',
+        `${file.change.key} cannot go back to ${file.nameTaken}, since another file is in the way`,
+        'yellow',
+      );
   }
   for (const { changes, overlaps } of stores) {
     for (const { key, before, after } of changes) {
@@ -228,22 +249,25 @@ function printPreview({ files, overlaps, stores, leftByCommands, irreversible }:
 async function previewAndUndo(bus: Bus, id: string, scope: UndoScope, options: UndoOptions): Promise<Exit> {
   const { overlap = 'stop', overwrite = [], yes } = options;
   const preview = await previewUndo(bus, id, scope);
-  const { files, overlaps, stores, unsaved, redo } = preview;
+  const { files, overlaps, stores, unsaved, redo, leftByCommands } = preview;
   const [verb, done] = redo ? ['Redo', 'redone'] : ['Undo', 'undone'];
   const refuse = (advice: string): Exit => {
     warn(`Nothing was ${done}. ${advice}`);
     return Exit.needsPerson;
   };
+  requirePaths(preview.account, scope.keys);
   requireHunks(id, preview.account, [...(scope.hunks ?? []), ...overwrite]);
   printPreview(preview, id);
   if (files.length + overlaps.length + stores.flatMap(({ changes }) => changes).length === 0) {
-    print(`There is nothing to ${verb.toLowerCase()}.`);
+    print(`There is nothing to ${verb.toLowerCase()}${leftByCommands.length > 0 ? ' without --commands' : ''}.`);
     return Exit.done;
   }
   const open =
     overlaps.filter((one) => !overwrite.includes(one.id)).length + stores.flatMap((store) => store.overlaps).length;
   const blocked = files.filter(({ nameTaken }) => nameTaken).length;
-  if (open + blocked > 0 && overlap === 'stop') {
+  if (open === 0 && blocked > 0 && overlap === 'stop')
+    return refuse('Move what is in the way, or pass "--overlap skip" to leave those files where they are.');
+  if (open > 0 && overlap === 'stop') {
     return refuse(
       'Pass "--overlap skip" to keep the later changes, "--overlap overwrite" to lose them, or "--overwrite HUNK" for one hunk.',
     );
@@ -253,8 +277,12 @@ async function previewAndUndo(bus: Bus, id: string, scope: UndoScope, options: U
   if (!yes && !(isInteractive() && (await confirm(`${verb}?`)))) return refuse('Pass --yes to go ahead.');
 
   const results = await undo(bus, id, scope, overlap, overwrite);
-  const isWhole = blocked + (overlap === 'skip' ? open : 0) === 0;
-  const outcome = `${redo ? 'Redone' : 'Undone'}${isWhole ? '' : ', except where later changes overlap'}.`;
+  const exceptions = [
+    blocked + (overlap === 'skip' ? open : 0) > 0 && 'where later changes overlap',
+    leftByCommands.length > 0 && 'for what changed while a command ran',
+    preview.irreversible.some(({ unrecorded }) => unrecorded.length > 0) && 'for the files of which no copy was kept',
+  ].filter(Boolean);
+  const outcome = `${redo ? 'Redone' : 'Undone'}${exceptions.length > 0 ? `, except ${exceptions.join(' and ')}` : ''}.`;
   if (results.length === 0) print('Nothing was changed: later changes overlap all of it.');
   for (const { seq } of results) print(`${outcome} To ${redo ? 'undo' : 'redo'}: logos undo ${id} --only ${seq}`);
   return Exit.done;

@@ -5,7 +5,7 @@
 import { isDeepStrictEqual } from 'node:util';
 import { hashOf } from '../../../router/journal/blobs';
 import type { FileState } from '../contracts/files';
-import { type Disk, END } from './content';
+import { type Disk, END, lineEndOf, SIMILAR, similarity, withLineEnd } from './content';
 import { type Author, type Edit, takesBack } from './edits';
 import { type History, lastSeen, latest, traceFiles, type Version } from './history';
 import { type Overlap, Weave, type WeaveStep } from './weave';
@@ -113,12 +113,14 @@ async function changeIn(
   // An undo may go back to lines from before the selected edits, which the weave must then know.
   const hasUndo = history.some(({ author }) => author.kind === 'undo');
   const firstSelected = history.findIndex(({ author }) => isSelected(author));
-  const [base = history[0], ...versions] = history.slice(hasUndo ? 0 : firstSelected - 1);
-  let lines = await disk.linesOf(base.state);
+  const woven = history.slice(hasUndo ? 0 : firstSelected - 1);
+  const [base = history[0], ...versions] = woven;
+  const linesOf = await readerOf(woven, isSelected, disk);
+  let lines = await linesOf(base);
   const weave = new Weave(lines);
-  for (const { state, author } of versions) {
-    lines = await disk.linesOf(state);
-    weave.add(lines, stepOf(author));
+  for (const version of versions) {
+    lines = await linesOf(version);
+    weave.add(lines, stepOf(version.author));
   }
 
   const hunks = weave.hunks().map(({ line, ...hunk }): RemainingHunk => ({ ...hunk, id: idOf(history, hunk, line) }));
@@ -141,6 +143,28 @@ async function changeIn(
     edits: history.map(({ author }) => author).filter(isSelected),
   };
   return hunks.length > 0 || (state && (change.move || change.chmod)) ? change : undefined;
+}
+
+/**
+ * Someone else may have converted all line ends, as a formatter does, or git with `core.autocrlf`. That would overlap
+ * every hunk. So the versions before the last such conversion are read as if they had had the new line ends too.
+ */
+async function readerOf(
+  versions: Version[],
+  isSelected: (author: Author) => boolean,
+  disk: Disk,
+): Promise<(version: Version) => Promise<string[]>> {
+  const asItWas = ({ state }: Version): Promise<string[]> => disk.linesOf(state);
+  for (const [index, version] of [...versions.entries()].reverse()) {
+    const previous = versions[index - 1];
+    if (!previous || isSelected(version.author)) continue;
+    const [before, after] = [await asItWas(previous), await asItWas(version)];
+    const [oldEnd, end] = [lineEndOf(before), lineEndOf(after)];
+    if (!oldEnd || !end || oldEnd === end || similarity(withLineEnd(before, end), after) <= SIMILAR) continue;
+    const earlier = new Set(versions.slice(0, index));
+    return async (one) => (earlier.has(one) ? withLineEnd(await asItWas(one), end) : asItWas(one));
+  }
+  return asItWas;
 }
 
 function permissionsOf({ state }: Version): Permissions {

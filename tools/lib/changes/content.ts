@@ -46,6 +46,20 @@ export function toText(lines: string[]): string | undefined {
 export const sameLines = (a: string[], b: string[]): boolean =>
   a.length === b.length && a.every((line, index) => line === b[index]);
 
+type LineEnd = '\n' | '\r\n';
+
+/** Undefined unless there are line ends, and all are the same. */
+export function lineEndOf(lines: string[]): LineEnd | undefined {
+  const ends = new Set(lines.slice(0, -1).map((line): LineEnd => (line.endsWith('\r') ? '\r\n' : '\n')));
+  return ends.size === 1 ? [...ends][0] : undefined;
+}
+
+export const withLineEnd = (lines: string[], end: LineEnd): string[] =>
+  lines.map((line, index) => (index === lines.length - 1 ? line : line.replace(/\r$/, '') + end.slice(0, -1)));
+
+/** As in git, two texts are versions of one file if they have more than this in common. */
+export const SIMILAR = 0.5;
+
 /** How much of the longer text the other has too, from 0 to 1. */
 export function similarity(a: string[], b: string[]): number {
   const weight = (lines: string[]): number => lines.reduce((sum, line) => sum + line.trim().length, 0);
@@ -58,6 +72,8 @@ export interface Disk {
   /** The file as it is now. */
   stateOf(key: string): Promise<FileState>;
   exists(key: string): boolean;
+  /** What would have to go before a file could be made at a key: a file there or above it, or all in a folder there. */
+  inTheWayOf(key: string): string[];
   /** The content that an edit or `stateOf` has named. */
   linesOf(state: FileState): Promise<string[]>;
   /** The files that were written or renamed since a time. */

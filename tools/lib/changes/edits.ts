@@ -16,9 +16,10 @@ export interface Edit extends Anchor {
   /** The store was written at some time between these two. */
   began: number;
   ended: number;
-  /** Of an undo: the ids of the edits that it took back, whether it is a redo, and the files that it put in place. */
+  /** Of an undo: the ids of the edits that it took back, and whether it is a redo. */
   undoes: string[];
   redo: boolean;
+  /** The files that it is known to have moved or brought back. Other moves are recognised by content. */
   placed: Placement[];
 }
 
@@ -120,7 +121,7 @@ export class EditLog {
       ended: at,
       undoes: [...undone.map(({ id }) => id), ...(undo?.ofChildren ?? [])],
       redo: undo?.redo ?? false,
-      placed: undo?.placed ?? [],
+      placed: undo?.placed ?? details?.moved ?? [],
     };
     this.edits.push(edit);
     this.bySeq.set(seq, edit);

@@ -7,7 +7,7 @@ import { posix } from 'node:path';
 import { isDeepStrictEqual } from 'node:util';
 import type { KeyChange } from '../../../router/protocol/anchor';
 import { FileState } from '../contracts/files';
-import { type Disk, similarity } from './content';
+import { type Disk, SIMILAR, similarity } from './content';
 import type { Author, Edit } from './edits';
 
 export interface Version {
@@ -24,8 +24,6 @@ export type History = [Version, ...Version[]];
 
 export const latest = (history: History): Version => history.at(-1) ?? history[0];
 
-/** As in git, a file that has gone and one that has appeared are the same if more than half of them is. */
-const SIMILAR = 0.5;
 /** Of many files that could be the moved one, only so many are read, those with the same name first. */
 const MAX_COMPARED = 20;
 
@@ -121,7 +119,9 @@ class Tracer {
       leaving.set(key, file);
       this.present.delete(key);
     }
-    for (const { key, after: state } of made) {
+    // Known moves go first, so that no guess takes the file that one of them names.
+    const isKnown = ({ key }: KeyChange): number => Number(edit.placed.some((placed) => placed.key === key));
+    for (const { key, after: state } of made.toSorted((a, b) => isKnown(b) - isKnown(a))) {
       if (!state) continue;
       const file = this.present.get(key) ?? (await this.arriving(key, state, edit, leaving));
       this.record(file, { key, state, author: edit });
@@ -246,5 +246,5 @@ export const lastSeen = (file: History): Version => file.findLast(({ state }) =>
 
 const wasRemovedByHand = (file: History): boolean => !latest(file).state && latest(file).author.kind === 'person';
 
-/** Whether an undo says that the file at this key is another than before. */
+/** Whether an edit says that the file at this key is another than before. */
 const isPlaced = ({ placed }: Edit, key: string): boolean => placed.some((one) => one.key === key || one.from === key);

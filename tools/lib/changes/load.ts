@@ -1,7 +1,7 @@
 /** Reads the account of a session's changes from the transcripts and the files of a workspace. It needs no bus. */
-import { type Stats, statSync } from 'node:fs';
+import { lstatSync, readdirSync, type Stats, statSync } from 'node:fs';
 import { readFile } from 'node:fs/promises';
-import { resolve } from 'node:path';
+import { posix, resolve } from 'node:path';
 import QuickLRU from 'quick-lru';
 import { ignoring, LogosError } from '../../../router/base/errors';
 import { getBlob, hashOf } from '../../../router/journal/blobs';
@@ -15,7 +15,7 @@ import type { Workspace } from '../workspace/workspace';
 import { type FileChange, remainingChanges } from './account';
 import { type Disk, toLines } from './content';
 import { type Edit, EditLog, editsOf } from './edits';
-import { narrow } from './revert';
+import { foldersOf, narrow } from './revert';
 import { type Family, type Selection, select, type UndoScope } from './scope';
 
 /** File times come from a clock of their own, which on a network drive is another machine's. */
@@ -119,7 +119,8 @@ export async function loadEdits(
 }
 
 /** A path may lead through what has become a file. */
-const statsAt = (path: string): Stats | undefined => ignoring(['ENOENT', 'ENOTDIR', 'ELOOP'], () => statSync(path));
+const statsAt = (path: string, stat: (path: string) => Stats = statSync): Stats | undefined =>
+  ignoring(['ENOENT', 'ENOTDIR', 'ELOOP'], () => stat(path));
 
 class WorkspaceDisk implements Disk {
   /** Where each content can be had, by hash. */
@@ -139,13 +140,26 @@ class WorkspaceDisk implements Disk {
   }
 
   exists(key: string): boolean {
-    return statsAt(this.pathOf(key))?.isFile() ?? false;
+    return this.entryAt(key)?.isFile() ?? false;
+  }
+
+  inTheWayOf(key: string): string[] {
+    const entry = this.entryAt(key);
+    if (entry) return entry.isDirectory() ? this.allUnder(key) : [key];
+    return foldersOf(key).filter((folder) => this.entryAt(folder) && !statsAt(this.pathOf(folder))?.isDirectory());
+  }
+
+  private allUnder(folder: string): string[] {
+    return readdirSync(this.pathOf(folder), { withFileTypes: true }).flatMap((entry) => {
+      const key = posix.join(folder, entry.name);
+      return entry.isDirectory() ? this.allUnder(key) : key;
+    });
   }
 
   async stateOf(key: string): Promise<FileState> {
     const path = this.pathOf(key);
     const stamp = settledStamp(path);
-    const stats = statsAt(path);
+    const stats = this.entryAt(key);
     if (!stats?.isFile()) return null;
     const read = async (): Promise<Buffer> =>
       stats.size > MAX_READ_BYTES ? Buffer.from(`\0${stampOf(stats)}`) : readFile(path);
@@ -177,6 +191,11 @@ class WorkspaceDisk implements Disk {
       const stats = statsAt(this.pathOf(key));
       return stats && stats.ctimeMs >= time - CLOCK_SLACK_MS && stats.size <= MAX_READ_BYTES;
     });
+  }
+
+  /** A symbolic link that has taken a file's place is not that file, and a write must not replace it. */
+  private entryAt(key: string): Stats | undefined {
+    return statsAt(this.pathOf(key), lstatSync);
   }
 
   private pathOf(key: string): string {

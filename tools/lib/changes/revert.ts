@@ -7,7 +7,7 @@ import type { FileState } from '../contracts/files';
 import type { Placement } from '../transcript/entries';
 import { type Difference, differencesOf, type FileChange, type RemainingHunk } from './account';
 import { type Disk, toBytes } from './content';
-import type { UndoScope } from './scope';
+import { isUnder, type UndoScope } from './scope';
 
 /** What becomes of one file. */
 export interface FileRevert {
@@ -16,7 +16,7 @@ export interface FileRevert {
   key: string;
   state: FileState;
   isChanged: boolean;
-  /** The name that it should get back, which another file now has. No choice displaces that file. */
+  /** The name that it should get back, where another file or a folder now is. No choice displaces that. */
   nameTaken?: string;
 }
 
@@ -40,7 +40,7 @@ export function narrow(changes: FileChange[], { keys, hunks }: UndoScope): FileC
   const named = <T extends Difference<unknown>>(difference?: T): T | undefined =>
     difference && isNamed(difference) ? difference : undefined;
   return changes
-    .filter(({ key, move }) => !keys || keys.includes(key) || (move && keys.includes(move.before)))
+    .filter(({ key, move }) => !keys || isUnder(keys, key) || (move && isUnder(keys, move.before)))
     .map((change) => ({
       ...change,
       hunks: change.hunks.filter(isNamed),
@@ -105,9 +105,10 @@ function yieldTakenNames(files: FileRevert[], disk: Disk): void {
   for (let isSettled = false; !isSettled; ) {
     isSettled = true;
     const taken = new Set(files.filter(stays).map(({ key }) => key));
+    const remains = (other: string): boolean => taken.has(other) || !ours.has(other);
     for (const file of files.filter((one) => one.state && !stays(one))) {
       const { key, change } = file;
-      if (taken.has(key) || (!ours.has(key) && disk.exists(key))) {
+      if (taken.has(key) || disk.inTheWayOf(key).some(remains)) {
         file.nameTaken ??= key;
         // A deleted file comes back under its last name, or if that is taken too, not at all.
         if (key === change.key) file.state = null;
@@ -120,10 +121,11 @@ function yieldTakenNames(files: FileRevert[], disk: Disk): void {
   }
 }
 
+export const foldersOf = (key: string): string[] =>
+  posix.dirname(key) === key ? [] : [posix.dirname(key), ...foldersOf(posix.dirname(key))];
+
 /** A moved file gets its new name before it loses the old. Only a file in the way of a folder, or the reverse, goes first. */
 function inSafeOrder(writes: KeyChange<FileState>[]): KeyChange<FileState>[] {
-  const foldersOf = (key: string): string[] =>
-    posix.dirname(key) === key ? [] : [posix.dirname(key), ...foldersOf(posix.dirname(key))];
   const written = new Set(writes.filter(({ after }) => after).map(({ key }) => key));
   const needed = new Set([...written].flatMap(foldersOf));
   const rank = ({ key, after }: KeyChange<FileState>): number =>

@@ -15,12 +15,16 @@ export const UndoScope = z.object({
   child: z.string().optional(),
   /** Include what changed while a command ran, which may have been someone else's doing. */
   observed: z.boolean().optional(),
-  /** Only these keys, such as paths. A file that was moved goes by either of its names. */
+  /** Only these keys, such as the paths of files or folders. A file that was moved goes by either of its names. */
   keys: z.array(z.string()).optional(),
   /** Only the hunks with these ids. */
   hunks: z.array(z.string()).optional(),
 });
 export type UndoScope = z.infer<typeof UndoScope>;
+
+/** Whether a key is one of these, or lies in a folder that is. */
+export const isUnder = (keys: string[], key: string): boolean =>
+  keys.some((named) => named === '.' || `${key}/`.startsWith(`${named}/`));
 
 export const OverlapChoice = z.object({
   onOverlap: OnOverlap.optional(),

@@ -23,6 +23,8 @@ export const ToolOutput = z.strictObject({
     .looseObject({
       /** A unified diff. */
       diff: z.string().optional(),
+      /** Of a write: the files that it moved, each with its new key. */
+      moved: z.array(z.object({ key: z.string(), from: z.string() })).optional(),
       /** Of a write that was refused as stale: what it would have written, and what had changed. */
       targets: z.array(z.string()).optional(),
       stale: z.array(z.object({ path: z.string(), by: z.string().optional() })).optional(),
