@@ -196,6 +196,13 @@ describe('a patch', () => {
     expect(() => patch('a\n', '@@\na\n+b')).toThrow('must begin with');
   });
 
+  test('with a change outside its sections is refused, and not applied in part', () => {
+    const section = '*** Delete File: a\n*** End Patch';
+    expect(() => parsePatch(`*** Begin Patch\n*** Create File: b\n+x\n${section}`)).toThrow('*** Create File: b');
+    expect(() => parsePatch(`*** Begin Patch\n${section}\n@@\n+x`)).toThrow('is not between');
+    expect(parsePatch(`- one file\n*** Begin Patch\n${section}\n*** End of File\nEOF`)).toHaveLength(1);
+  });
+
   test('writes no path that it is not judged by', () => {
     const line = fc.constantFrom(
       ...['*** Add File: a', '*** update file:b \r', '*** Move to: c', '*** Delete File: d\r\r', ' *** Add File: e'],
@@ -234,6 +241,9 @@ describe('a placeholder', () => {
     '<!-- Rest of content unchanged -->',
     '# (remaining functions omitted for brevity)',
     '// Rest of the code',
+    '# (f1 through f29 are unchanged)',
+    '# Keep all other functions as they are',
+    '// Helper methods not shown',
     '# ...',
     '[... 28 more functions ...]',
     '... (truncated)',
@@ -262,6 +272,12 @@ describe('a placeholder', () => {
     '## Other functions',
   ])('%s is no false alarm', (line) => {
     expect(findPlaceholder('a.py', whole, `${functions[0]}${line}\n`)).toBeUndefined();
+  });
+
+  test('a real comment that says what stays is no false alarm beside a small loss or new code', () => {
+    const remark = '# The config is left untouched on a dry run\n';
+    expect(findPlaceholder('a.py', whole, remark + functions.slice(2).join(''))).toBeUndefined();
+    expect(findPlaceholder('a.py', whole, remark + 'step()\n'.repeat(20))).toBeUndefined();
   });
 
   test("read_file's line numbers are found, and a table's are not", () => {

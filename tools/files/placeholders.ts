@@ -21,14 +21,19 @@ const LEFT_OUT =
 const ALONE =
   /^((the )?rest( is| remains| stays)? (unchanged|the same|omitted)|unchanged|same as before|no changes( here)?|(the )?(rest of|remaining|existing) (the |your )?(code|file|functions|methods|implementation)( here)?|.*omitted for brevity)$/;
 
+/** However it is worded, a remark with one of these says that something is as it was. */
+const AS_IT_WAS =
+  /\b(unchanged|unmodified|untouched|omitted|not (shown|changed|modified)|for brevity|(remains?|stays?) the same|as (before|they (are|were)|it (is|was))|as.is)\b/;
+
 /** What Logos's own tools put where they have cut something. */
 const TOOL_NOTE =
   /^\[(Lines \d+-\d+ of \d+\.|Line \d+ is too long to show|There are more matches\.|.*\bread_output\b).*\]$/;
 
-/** How sure it is that a line stands for other lines: `bare` is an ellipsis alone, which real code has too. */
-function kindOf(line: string, key: string): 'worded' | 'bare' | undefined {
+/** How sure it is that a line stands for other lines: `bare` is an ellipsis alone, and `hinted` has words that real comments have too. */
+function kindOf(line: string, key: string): 'worded' | 'bare' | 'hinted' | undefined {
   if (TOOL_NOTE.test(line.trim())) return 'worded';
   if (line.length > MAX_LENGTH) return undefined;
+  let isHinted = false;
   for (const pattern of REMARKS) {
     const remark = pattern
       .exec(line)?.[1]
@@ -46,8 +51,9 @@ function kindOf(line: string, key: string): 'worded' | 'bare' | undefined {
       ? refersBack || leftOut
       : leftOut && namesCode && (refersBack || words.split(' ').length < 5);
     if ((isPlain && words.split(' ').length <= 14) || ALONE.test(words)) return 'worded';
+    isHinted ||= words.split(' ').length <= 14 && AS_IT_WAS.test(words);
   }
-  return undefined;
+  return isHinted ? 'hinted' : undefined;
 }
 
 const NUMBERED = /^ *(\d+)\t/;
@@ -76,11 +82,21 @@ export function findPlaceholder(key: string, before: string, after: string): Pla
 
     const lost = removed.filter((line) => /\.(md|txt)$/.test(key) || !COMMENT.test(line)).length;
     const written = added.filter((line) => !kindOf(line, key)).length;
-    const costs = { worded: lost > written || lost >= 5, bare: lost - written >= 3 };
-    const line = added.find((one) => costs[kindOf(one, key) ?? 'bare'] && kindOf(one, key));
+    const costs = { worded: lost > written || lost >= 5, bare: lost - written >= 3, hinted: lost >= 10 + 4 * written };
+    const line = added.find((one) => {
+      const kind = kindOf(one, key);
+      return kind && costs[kind] && (kind !== 'hinted' || speaksOf(one, removed));
+    });
     if (line) return { line: line.trim(), lost };
   }
   return undefined;
+}
+
+/** Whether a remark is about code, or names something in the first or the last lines of those that are lost. */
+function speaksOf(remark: string, removed: string[]): boolean {
+  const wordsOf = (text: string): string[] => text.match(/\w{2,}/g) ?? [];
+  const names = new Set([...removed.slice(0, 3), ...removed.slice(-3)].flatMap(wordsOf));
+  return CODE.test(remark.toLowerCase()) || wordsOf(remark).some((word) => names.has(word));
 }
 
 /** A line that begins with the number that read_file showed before it, in the place of lines that have none. */

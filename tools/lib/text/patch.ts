@@ -36,6 +36,9 @@ export const patchPaths = (patch: string): string[] => [
 
 const invalid = (why: string): LogosError => new LogosError('InvalidArguments', `Nothing was written: ${why}`);
 
+/** Such a line was meant to change something, so it cannot be ignored as the text around a patch is. */
+const PATCH_LINE = /^\s*(?:@@|\+|-\S|\*\*\* *(?!Begin|End)\w[^*]*$)/i;
+
 /** A code fence or a here-document around the patch is ignored, and so are repeated begin and end lines. */
 export function parsePatch(patch: string): PatchOperation[] {
   const lines = patch.split(/\r?\n/);
@@ -47,6 +50,11 @@ export function parsePatch(patch: string): PatchOperation[] {
     );
   if (last < first || lines.slice(last).some((line) => HEADER.test(line)))
     throw invalid('the patch does not end with "*** End Patch", so it may have been cut off.');
+  const stray = [...lines.slice(0, first), ...lines.slice(last + 1)].find((line) => PATCH_LINE.test(line));
+  if (stray)
+    throw invalid(
+      `this line is not between "*** Update File:", "*** Add File:" or "*** Delete File:" and "*** End Patch":\n${stray}`,
+    );
 
   const sections: { verb: string; path: string; body: string[] }[] = [];
   for (const line of lines.slice(first, last)) {
