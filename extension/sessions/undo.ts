@@ -61,9 +61,13 @@ async function undoSession(host: Host, id: string, scope: UndoScope, asked: Verb
     vscode.window.withProgress({ location: vscode.ProgressLocation.Window, title }, work);
   const preview = await withProgress('Comparing', () => previewUndo(bus, id, scope));
   const verb = preview.redo ? 'Redo' : asked;
+  // A window that has only just joined the bus may not have told it yet.
+  const dirty = vscode.workspace.textDocuments.filter(({ isDirty }) => isDirty).map(({ uri }) => uri.toString());
+  const unsaved = preview.account.files
+    .map(({ key }) => key)
+    .filter((key) => preview.unsaved.includes(key) || dirty.includes(uriOf(key).toString()));
   // What is saved may overlap, so the preview is made again afterwards.
-  if (preview.unsaved.length > 0)
-    return (await saveFirst(bus, preview.unsaved, verb)) && undoSession(host, id, scope, asked);
+  if (unsaved.length > 0) return (await saveFirst(bus, unsaved, verb)) && undoSession(host, id, scope, asked);
 
   // One hunk that overlaps nothing is all in sight, so it needs no preview.
   const isPlain =

@@ -150,6 +150,8 @@ test('undo offers to save a file first, previews each overlap, and overwrites on
   await box.run('Edit the memo');
   box.write('memo.txt', 'A\nb\nmine\nd\nE!\n');
   await editor.openFile('memo.txt');
+  await page.locator('.editor-instance .view-line', { hasText: /^A$/ }).click();
+  await page.keyboard.press('Home');
   await page.keyboard.type('my ');
   await page.locator('.tab.dirty').waitFor();
   await choose('Edit the memo', 'Undo Changes');
