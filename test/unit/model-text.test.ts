@@ -143,6 +143,8 @@ describe('a call written as text', () => {
   test('to no tool is only JSON, if the model makes its calls through the API', () => {
     const text = fenced('{"name": "build", "args": {"platform": "x"}}');
     expect(read(text, { messages: afterNativeCall })).toEqual([{ type: 'text', text }]);
+    const move = { name: 'move', input: { properties: { from: string, platform: string }, required: ['from'] } };
+    expect(read(text, { messages: afterNativeCall, offered: [move] })).toEqual([{ type: 'text', text }]);
     const misnamed = read(JSON_CALL.replace('shell', 'bash').replace(', "timeout": 5', ''), {
       messages: afterNativeCall,
     });

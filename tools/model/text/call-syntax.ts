@@ -3,7 +3,9 @@
  * or a JSON object that holds both, with wrapping tags around them that carry no meaning.
  */
 import * as z from 'zod';
+import { ignoring } from '../../../router/base/errors';
 import { parseJson } from '../../../router/journal/lines';
+import { fitArguments } from '../../lib/calls/arguments';
 import { intendedName } from '../../lib/calls/synonyms';
 import { asArguments, JsonObject } from './arguments';
 import { Cursor, objectOf, Unreadable } from './literal';
@@ -204,7 +206,7 @@ const argumentNames = (schema: unknown): string[] => Object.keys(Properties.safe
 /** It has the name of a tool, or arguments that one takes. */
 export const fitsSomeTool = ({ name, args }: WrittenCall, schemas: Schemas): boolean =>
   schemas.has(name) ||
-  [...schemas.values()].map(argumentNames).some((names) => Object.keys(args).every((key) => intendedName(key, names)));
+  [...schemas.values()].some((input) => ignoring(['InvalidArguments'], () => fitArguments({ name, input }, args)));
 
 /** Tags do not say whether `42` is a number or a text, so the schema decides. */
 function takesString(schema: unknown, key: string): boolean {
