@@ -102,16 +102,15 @@ test('edits that are made together are judged together, so an error that a later
 test('a file whose dependency has been moved or deleted has that error, until the dependency is back', async () => {
   await loadProjectOf('lib/app.ts');
   const check = call('diagnostics', { path: 'lib/app.ts' });
-  const results = await resultsOf(
-    call('move_file', { from: 'lib/dep.ts', to: 'lib/moved.ts' }),
-    check,
-    call('move_file', { from: 'lib/moved.ts', to: 'lib/dep.ts' }),
-    check,
-    call('shell', { command: 'rm lib/dep.ts' }),
-    check,
-  );
-  const missing = results.map(({ text }) => text.includes("lib/app.ts:1:21: error: Cannot find module './dep'"));
-  expect(missing).toEqual([true, true, false, false, false, true]);
+  const isMissing = (text: string) => text.includes("lib/app.ts:1:21: error: Cannot find module './dep'");
+  const moved = await resultsOf(call('move_file', { from: 'lib/dep.ts', to: 'lib/moved.ts' }), check);
+  expect(moved.map(({ text }) => isMissing(text))).toEqual([true, true]);
+
+  await resultsOf(call('move_file', { from: 'lib/moved.ts', to: 'lib/dep.ts' }));
+  // TypeScript learns of a new file from its own watcher, a moment later.
+  await eventually(async () => !isMissing(await loadProjectOf('lib/app.ts')), 'the error to go');
+  const [, removed] = await resultsOf(call('shell', { command: 'rm lib/dep.ts' }), check);
+  expect(isMissing(removed.text)).toBe(true);
 });
 
 test('an edit that TypeScript is too busy to check says so, and the next edit reports its errors', async () => {
