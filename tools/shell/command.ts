@@ -14,6 +14,7 @@ import { runnerId } from '../lib/jobs/job-files';
 import type { Jobs } from '../lib/jobs/jobs';
 import type { ToolOutput } from '../lib/transcript/output';
 import { attempt, pathFrom, realPath } from '../lib/workspace/paths';
+import { CLOCK_SLACK_MS } from '../lib/workspace/stamp';
 import type { Workspace } from '../lib/workspace/workspace';
 import { environmentOf, nonInteractive } from './environment';
 import { Observer } from './observed/observer';
@@ -25,9 +26,7 @@ import { finalScreen } from './screen';
 const MAX_COMMAND_BYTES = process.platform === 'win32' ? 30_000 : 120_000;
 /** A background command is waited for until it has printed something and then fallen quiet, but no longer than this. */
 const BACKGROUND = { quietMs: 1000, longestMs: 5000 };
-/** File times come from a clock of their own, which on a network drive is another machine's. */
-const CLOCK_SLACK_MS = 2000;
-/** A history has no end, and its latest commits are nearly always the ones that are wanted. With patches it is content. */
+/** `git log` is shortened like a log of work, since only its latest commits are usually wanted. With patches it is not. */
 const LISTS_COMMITS = /\bgit (--no-pager )?log\b(?!.* -n*p)/;
 
 const Input = z.object({

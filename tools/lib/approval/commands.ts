@@ -1,25 +1,24 @@
 /** Whether a command line passes by being harmless or by the person's rules, and if not, what to tell the person. */
 import { existsSync, readdirSync } from 'node:fs';
 import { homedir } from 'node:os';
-import { pathFrom } from '../workspace/paths';
+import { attempt, pathFrom } from '../workspace/paths';
 import { dryRun, opaqueWord, showsUnnamedFiles } from './dry-run';
 import { isReadOnly } from './harmless';
 import { type Invocation, invocationOf, pathWords, riskyWords, withoutNoise } from './invocation';
 import type { PathGuard, PathUse } from './paths';
 import { candidateRules, parseRule, wordsGrantedBy } from './rule-syntax';
-import { ifThere } from './setup';
 import { type Argument, type CommandStep, stepsOf, visibleWrites } from './shell-syntax';
 import { distrustOf } from './trust';
 
 /** What goes with the question about a command. */
-export interface CommandQuestion {
+interface CommandQuestion {
   /** A sentence on what the person might overlook. */
   warning?: string;
   /** The rule that would let it pass. */
   rule?: string;
 }
 
-export interface CommandContext {
+interface CommandContext {
   guard: PathGuard;
   /** Where the command starts. It is real, and in the workspace. */
   cwd: string;
@@ -201,7 +200,7 @@ function expand(pattern: string, folder: string): string[] | undefined {
     const fits = (name: string): boolean =>
       name.startsWith(start) && name.endsWith(pieces.at(-1) ?? '') && name.startsWith('.') === segment.startsWith('.');
     const namesIn = (path: string): string[] =>
-      pieces.length === 0 ? [segment] : (ifThere(() => readdirSync(pathFrom(folder, path))) ?? []).filter(fits);
+      pieces.length === 0 ? [segment] : (attempt(() => readdirSync(pathFrom(folder, path))) ?? []).filter(fits);
     paths = paths.flatMap((path) => namesIn(path).map((name) => `${path}${name}/`));
     if (paths.length > MAX_WORDS) return undefined;
   }

@@ -2,9 +2,9 @@
 import { statSync } from 'node:fs';
 import { basename, dirname, parse, relative, resolve, sep } from 'node:path';
 import { isSecretFolder, looksSecret } from '../secrets/names';
-import { isInside, realPath } from '../workspace/paths';
+import { attempt, isInside, realPath } from '../workspace/paths';
 import { rootsOf, type Workspace } from '../workspace/workspace';
-import { environmentSetup, gitSetup, ifThere, repositoryOf, type Setup } from './setup';
+import { environmentSetup, gitSetup, repositoryOf, type Setup } from './setup';
 
 export type PathUse = 'read' | 'write';
 
@@ -106,7 +106,7 @@ export class PathGuard {
   }
 
   private isFolder(path: string): boolean {
-    return !this.isOnForeignShare(path) && ifThere(() => statSync(path).isDirectory()) === true;
+    return !this.isOnForeignShare(path) && attempt(() => statSync(path).isDirectory()) === true;
   }
 
   private setupOf(top: string | undefined): Promise<Setup | undefined> {

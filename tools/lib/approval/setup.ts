@@ -7,7 +7,7 @@ import { homedir } from 'node:os';
 import { delimiter, dirname, join, resolve } from 'node:path';
 import { hasCode } from '../../../router/base/errors';
 import { git, nulSeparated } from '../workspace/git';
-import { realPath } from '../workspace/paths';
+import { attempt, realPath } from '../workspace/paths';
 import { stampOf } from '../workspace/stamp';
 
 /** All paths are real. */
@@ -18,22 +18,13 @@ export interface Setup {
   programFolders: string[];
 }
 
-export interface GitSetup extends Setup {
+interface GitSetup extends Setup {
   /** The files of settings, which every git command loads. */
   configFiles: string[];
   /** The commands that even `git status` or `git diff` may run, as their words. */
   helpers: string[][];
   /** The hook that they run if they refresh the index, if there is one. */
   indexHook: string | undefined;
-}
-
-/** What cannot be looked at, for whichever reason, cannot be loaded or listed by a command either. */
-export function ifThere<T>(operation: () => T): T | undefined {
-  try {
-    return operation();
-  } catch {
-    return undefined;
-  }
 }
 
 const located = (folder: string, path: string): string =>
@@ -44,7 +35,7 @@ const wordsOf = (command: string): string[] => command.match(/[^\s"'!;|&()<>=]+/
 export const filesNamedBy = (words: string[], folder: string): string[] =>
   words
     .map((word) => ({ word, path: located(folder, word) }))
-    .filter(({ word, path }) => ifThere(() => statSync(path).isFile()) ?? word.includes('/'))
+    .filter(({ word, path }) => attempt(() => statSync(path).isFile()) ?? word.includes('/'))
     .map(({ path }) => path);
 
 /** The folders of the PATH for a command that runs in `folder`. An empty entry means that folder. */
@@ -74,7 +65,7 @@ export function environmentSetup(root: string): Setup {
 
 /** Whether ripgrep's config has it run a program, follow links, or print the files that do not match. */
 export const widensRipgrep = (config: string): boolean =>
-  /^\s*(--pre\b|--hostname-bin|--passthr|--follow|-L)/m.test(ifThere(() => readFileSync(config, 'utf8')) ?? '');
+  /^\s*(--pre\b|--hostname-bin|--passthr|--follow|-L)/m.test(attempt(() => readFileSync(config, 'utf8')) ?? '');
 
 /** The top of the repository that git would find, unless it might take a folder that a model wrote for a bare one. */
 export function repositoryOf(folder: string): string | undefined {
@@ -100,7 +91,7 @@ const includedBy = (settings: Setting[]): string[] =>
 
 const cache = new Map<string, { sources: string[]; stamp: string; settings: Setting[] }>();
 
-const stampOfAll = (paths: string[]): string => paths.map((path) => ifThere(() => stampOf(statSync(path)))).join();
+const stampOfAll = (paths: string[]): string => paths.map((path) => attempt(() => stampOf(statSync(path)))).join();
 
 /** Git is asked again only when a file that its answer depends on has changed. */
 async function gitSettings(top: string): Promise<Setting[]> {
@@ -134,7 +125,7 @@ export async function gitSetup(top: string): Promise<GitSetup | undefined> {
   const gitFolder = dirname(last('core.repositoryformatversion')?.file ?? join(top, '.git/config'));
   const hooks = located(top, last('core.hookspath')?.value || join(gitFolder, 'hooks'));
   // A hook is often a link to a script in the project.
-  const hookNames = (ifThere(() => readdirSync(hooks)) ?? []).filter((name) => !name.endsWith('.sample'));
+  const hookNames = (attempt(() => readdirSync(hooks)) ?? []).filter((name) => !name.endsWith('.sample'));
   const attributes = last('core.attributesfile')?.value;
   const configFiles = [
     ...new Set(settings.flatMap(({ file }) => file ?? [])),

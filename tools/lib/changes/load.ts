@@ -10,7 +10,7 @@ import { FILES_STORE, FileState, fileState } from '../contracts/files';
 import { existingSession, sessionIds, sessionPaths } from '../sessions/folder';
 import { Entry } from '../transcript/entries';
 import { filesUnder } from '../workspace/ripgrep';
-import { settledStamp, stampOf } from '../workspace/stamp';
+import { CLOCK_SLACK_MS, settledStamp, stampOf } from '../workspace/stamp';
 import type { Workspace } from '../workspace/workspace';
 import { type FileChange, remainingChanges } from './account';
 import { type Disk, toLines } from './content';
@@ -18,8 +18,6 @@ import { type Edit, EditLog, editsOf } from './edits';
 import { foldersOf, narrow } from './revert';
 import { type Family, type Selection, select, type UndoScope } from './scope';
 
-/** File times come from a clock of their own, which on a network drive is another machine's. */
-const CLOCK_SLACK_MS = 2000;
 /** No tool writes a larger file, so one that has grown past this has been changed all through. */
 const MAX_READ_BYTES = 64 * 1024 * 1024;
 

@@ -3,6 +3,8 @@ import { type Stats, statSync } from 'node:fs';
 
 /** How long after a change another could still get the same time: with a fine clock, and with one of whole seconds. */
 const TICK_MS = { fine: 20, coarse: 2000 };
+/** File times come from a clock of their own, which on a network drive is another machine's. */
+export const CLOCK_SLACK_MS = 2000;
 
 export const stampOf = ({ ino, size, mtimeMs, ctimeMs }: Stats): string => `${ino} ${size} ${mtimeMs} ${ctimeMs}`;
 
