@@ -40,7 +40,7 @@ export function opaqueWord(invocation: Invocation): string | undefined {
   return option ?? (showsUnnamedFiles(invocation) && !isDirect ? valuesOf(head).join(' ') : undefined);
 }
 
-export interface PrintedFiles {
+interface PrintedFiles {
   /** As the command names it. */
   secret: string | undefined;
   /** In a package of a larger repository, git also shows the files of the others. */

@@ -10,7 +10,7 @@ export function parseRule(rule: string, posix: boolean): CommandStep[] | undefin
   return stepsOf(rule.replaceAll('*', 'x'), posix) && stepsOf(rule, true)?.map(withoutNoise);
 }
 
-export const endsInStar = (rule: CommandStep): boolean => rule.at(-1)?.text === '*';
+const endsInStar = (rule: CommandStep): boolean => rule.at(-1)?.text === '*';
 
 function originOf({ value }: Argument): string | undefined {
   // A backslash or a user's name would let curl and `URL` disagree on the host.

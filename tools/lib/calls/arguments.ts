@@ -47,7 +47,7 @@ const typesOf = ({ type = [] }: Schema): string[] => [type].flat();
 const requiredIn = (schema: Schema): string[] =>
   (schema.required ?? []).filter((name) => schemaOf(schema.properties?.[name]).default === undefined);
 
-export interface Fitted {
+interface Fitted {
   args: Json;
   /** The arguments that were only comments, and were left out. */
   ignored: string[];

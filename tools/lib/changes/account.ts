@@ -51,7 +51,7 @@ export function countChangedLines(hunks: RemainingHunk[]): { added: number; remo
 }
 
 /** What was worked out for each history, so that a view that stays open weaves only the files that have changed. */
-export interface Memo {
+interface Memo {
   get(signature: string): { change?: FileChange } | undefined;
   set(signature: string, value: { change?: FileChange }): unknown;
 }

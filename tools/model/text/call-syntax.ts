@@ -10,7 +10,7 @@ import { intendedName } from '../../lib/calls/synonyms';
 import { asArguments, JsonObject } from './arguments';
 import { Cursor, objectOf, Unreadable } from './literal';
 
-export interface WrittenCall {
+interface WrittenCall {
   name: string;
   args: Record<string, unknown>;
 }

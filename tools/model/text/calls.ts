@@ -13,7 +13,7 @@ export interface Conversation {
   callsNatively: boolean;
 }
 
-type Reading = 'run' | 'ask' | 'text';
+type Handling = 'run' | 'ask' | 'text';
 
 /** The sentence before a call calls it an example, or leads into it as one does into a quotation. */
 const INTRODUCES_EXAMPLE =
@@ -56,7 +56,7 @@ export function callsInText(text: string, conversation: Conversation): { text: s
   return { text, calls: [{ type: 'call', name, args: {}, malformed: text, problem: GARBLED }] };
 }
 
-function judge(text: string, run: CallRun, { schemas, messages, callsNatively }: Conversation): Reading {
+function judge(text: string, run: CallRun, { schemas, messages, callsNatively }: Conversation): Handling {
   const before = text.slice(0, run.start);
   const after = run.broken ? '' : text.slice(run.end);
   const fence = openFence(before);
