@@ -2,23 +2,40 @@
  * A session's calls on their way through the pipeline. Each stage leaves an entry before the next begins: an `ask` if
  * the person is needed, a `dispatch` before anything is sent, and a `result`. So a new harness can go on from any of them.
  */
-import { fromFailure, hasCode, LogosError } from '../../router/base/errors';
+
+import * as z from 'zod';
+import { fromFailure, hasCode, LogosError, toFailure } from '../../router/base/errors';
 import { within } from '../../router/base/signal';
+import { putBlob, putImage } from '../../router/journal/blobs';
 import { outcomeUnknown } from '../../router/peer/tool';
+import { UndoPlan } from '../../router/protocol/anchor';
+import type { Outcome } from '../../router/protocol/frames';
 import { RESTART_TIMEOUT_MS } from '../../router/protocol/limits';
 import type { Capability } from '../../router/protocol/node';
 import { type Supply, supplies } from '../../router/protocol/table';
 import { wants } from '../lib/calls/context';
-import { type Authorization, alreadyPrepared, authorize, execute, type PreparedCall } from '../lib/calls/pipeline';
+import {
+  type Authorization,
+  alreadyPrepared,
+  authorize,
+  type CallOrigin,
+  execute,
+  finalize,
+  type PreparedCall,
+} from '../lib/calls/pipeline';
+import { undoNotice } from '../lib/changes/undo';
 import type { DraftOf } from '../lib/transcript/entries';
+import type { Image } from '../lib/transcript/messages';
+import { type ToolOutput, toOutput, withNote } from '../lib/transcript/output';
 import { digestOf } from '../lib/transcript/projection';
 import { notRun } from '../lib/transcript/recovery';
+import { shardsSeen } from '../lib/transcript/shard-reads';
 import type { OpenCall } from '../lib/transcript/state';
+import { resultBudget } from './budget';
 import { LiveCall } from './live';
 import type { LocalTool } from './local-tool';
 import { localToolNamed } from './local-tools';
-import { afterRefusal, asksIfRefused } from './reads';
-import { afterUnknown, failedResult, finalResult, originOf, resultOf } from './results';
+import { afterRefusal, asksIfRefused, readSetContext } from './reads';
 import type { Session } from './session';
 
 /** This many writes share one check of the read set, and their syncs. */
@@ -220,4 +237,76 @@ async function runLocally(session: Session, tool: LocalTool, call: OpenCall): Pr
   } catch (error) {
     session.record(await failedResult(session, call, error));
   }
+}
+
+/** The session as the pipeline sees it. */
+export function originOf(session: Session, call?: OpenCall): CallOrigin {
+  const { peer, workspace, state } = session;
+  return {
+    peer,
+    workspace,
+    session: session.ref,
+    mode: state.settings.mode ?? 'default',
+    yes: state.turn?.yes ?? false,
+    budget: resultBudget(state),
+    readSet: () => readSetContext(session, call),
+    shardReads: () => shardsSeen(state.shardReads),
+  };
+}
+
+async function resultOf(session: Session, call: OpenCall, outcome: Outcome): Promise<DraftOf<'result'>> {
+  const { value, anchor, recovered } = outcome;
+  const output = call.by === 'undo' ? { text: undoNotice(call.args, UndoPlan.parse(value)) } : toOutput(value);
+  return { ...(await finalResult(session, call, output)), anchor, recovered };
+}
+
+function failedResult(session: Session, call: OpenCall, error: unknown): Promise<DraftOf<'result'>> {
+  const { code, message } = toFailure(error);
+  const text = call.by === 'undo' ? `The person tried to take back some of your changes. ${message}` : message;
+  return finalResult(session, call, { text, isError: true, code });
+}
+
+/** The entry is of bounded size: images, and the whole of a text that was shortened, are stored beside the transcript. */
+async function finalResult(session: Session, call: OpenCall, output: ToolOutput): Promise<DraftOf<'result'>> {
+  const { whole, images, ...result } = withNote(await finalize(originOf(session, call), call.id, output), call.note);
+  const { blobs } = session.paths;
+  const storeImage = async ({ data, mediaType }: { data: string; mediaType: string }): Promise<Image> => ({
+    blob: await putImage(blobs, Buffer.from(data, 'base64')),
+    mediaType,
+  });
+  return session.store(async () => ({
+    ...result,
+    type: 'result',
+    call: call.id,
+    images: images && (await Promise.all(images.map(storeImage))),
+    full: whole && (await putBlob(blobs, whole)),
+  }));
+}
+
+const Unknown = z.object({ output: z.string() });
+
+/**
+ * Asks the person what to do about a call whose outcome is unknown. "Go on" runs nothing, so one such answer also covers
+ * the other writes that were under way when it was given.
+ */
+function afterUnknown(
+  { state, stopped }: Session,
+  call: OpenCall,
+  error: unknown,
+  output: string,
+): DraftOf<'result' | 'ask'> {
+  if (stopped.aborted) return notRun(call, 'the person stopped the turn');
+  const wentOn = ({ answer, result }: OpenCall): boolean =>
+    answer?.to.kind === 'unknown' && !answer.yes && (result?.seq ?? 0) > (call.dispatch?.seq ?? 0);
+  if (state.calls.some(wentOn)) return notRun(call, 'the person chose to go on without running it again');
+
+  const { message, data } = toFailure(error);
+  const isAlone = !state.calls.some((other) => other !== call && other.dispatch);
+  return {
+    type: 'ask',
+    kind: 'unknown',
+    call: call.id,
+    reason: isAlone ? message : `${message} Going on also covers any write that was sent with it and is unknown too.`,
+    detail: Unknown.safeParse(data).data?.output ?? output,
+  };
 }

@@ -3,7 +3,8 @@ import { existsSync } from 'node:fs';
 import { messageOf } from '../../router/base/errors';
 import { nextStep } from '../lib/transcript/recovery';
 import { collectCalls, startCalls } from './calls';
-import { collectReply, prepareRequest } from './round';
+import { collectReply } from './reply';
+import { prepareRequest } from './request';
 import type { Session } from './session';
 
 export async function runLoop(session: Session): Promise<void> {

@@ -10,7 +10,7 @@ import { maskSecrets } from '../lib/secrets/mask';
 import type { DraftOf } from '../lib/transcript/entries';
 import { type FileRead, latestReads, timesChanged, wasReadAt } from '../lib/transcript/read-set';
 import { CONFIRM_WRITE, isStale } from '../lib/transcript/refusals';
-import { isShardLabel } from '../lib/transcript/shard-reads';
+import { shardLabel } from '../lib/transcript/shard-reads';
 import type { OpenCall, SessionState } from '../lib/transcript/state';
 import { settledStamp } from '../lib/workspace/stamp';
 import { resultBudget } from './budget';
@@ -25,9 +25,10 @@ const ROUNDS_BEFORE_ASKING = 3;
 /** The `readSet` context of a call. */
 export function readSetContext({ state }: Session, call?: OpenCall): WriterContext {
   const { confirms, answer } = call ?? {};
-  const { reads, refusals, settings, header } = state;
+  const { reads, shardReads, refusals, settings, header } = state;
   // No notice reports the changes of a shard, so the model hears of one with each refusal.
-  const timesTold = (path: string): number => (isShardLabel(path) ? refusals.rounds : timesChanged(reads, path));
+  const timesTold = (path: string): number =>
+    shardReads.some(({ key }) => shardLabel(key) === path) ? refusals.rounds : timesChanged(reads, path);
   const sent = ({ path, views }: FileRead): FileRead => ({ path, views });
   // A file that the session has edited is the same in `seen` and `next`, so it is sent only once.
   const differs = ([slot, { views }]: [string, FileRead]): boolean =>

@@ -1,26 +1,125 @@
-/** Makes the entry for a model's reply: prepares its calls, and sees that only an answer can end the turn as done. */
+/**
+ * Sends a recorded request, and records the reply or the failure. It prepares the reply's calls, and sees that only an
+ * answer can end the turn as done.
+ */
 
 import { isDeepStrictEqual } from 'node:util';
-import { ignoring, LogosError, toFailure } from '../../router/base/errors';
+import { hasCode, ignoring, LogosError, messageOf, toFailure } from '../../router/base/errors';
+import { getBlob } from '../../router/journal/blobs';
+import type { CallOptions } from '../../router/peer/calls';
+import type { Outcome } from '../../router/protocol/frames';
 import { Capability, Traits } from '../../router/protocol/node';
 import { fitArguments } from '../lib/calls/arguments';
 import { prepare, toolsOnBus } from '../lib/calls/pipeline';
 import { intendedTool } from '../lib/calls/synonyms';
-import type { ModelReply } from '../lib/contracts/model';
+import { ModelAnswer, type ModelReply, type ModelRequest } from '../lib/contracts/model';
 import type { DraftOf } from '../lib/transcript/entries';
 import type { ProposedCall, RecordedCall, ReplyPart, ToolSchema } from '../lib/transcript/messages';
 import type { OpenRequest, SessionState } from '../lib/transcript/state';
 import { replyText } from '../lib/transcript/wording';
+import { originOf } from './calls';
+import { LiveCall } from './live';
 import { localToolNamed } from './local-tools';
-import { originOf } from './results';
+import { capabilityFor } from './request';
 import type { Session } from './session';
+import { SUMMARY_SYSTEM_PROMPT, summaryMessage } from './summary';
 
 type Reply = Extract<ModelReply, { type: 'reply' }>;
 
 /** How many replies in a row may be of no use before the turn fails. */
 const MAX_UNUSABLE = 4;
+const RETRIES = 6;
+const FIRST_RETRY_MS = 1000;
 
-export function replyEntry(session: Session, request: OpenRequest, reply: Reply): DraftOf<'reply'> {
+async function argumentsOf({ state, paths }: Session, { seq, model, summary }: OpenRequest): Promise<ModelRequest> {
+  if (summary) {
+    const text = (await getBlob(paths.blobs, summary.prompt)).toString();
+    return {
+      model,
+      effort: 'default',
+      system: SUMMARY_SYSTEM_PROMPT,
+      tools: [],
+      messages: [{ role: 'user', seq, text }],
+    };
+  }
+  const { system = '', tools = [] } = state.prompt ?? {};
+  return { model, effort: state.settings.effort ?? 'default', system, tools, messages: state.context };
+}
+
+export async function collectReply(session: Session, request: OpenRequest): Promise<void> {
+  const { state } = session;
+  const { seq, id, model } = request;
+  let args: ModelRequest;
+  try {
+    args = await argumentsOf(session, request);
+  } catch (error) {
+    session.record(failure(session, request, { type: 'failure', kind: 'fatal', message: messageOf(error) }));
+    return;
+  }
+  await session.synced();
+  const live = new LiveCall(session, seq, model, () => isReplaced(session, request));
+  // The model client usually holds the previous request, and is sent only what is new.
+  const send = (options: CallOptions): Promise<Outcome> => {
+    const all = { ...options, id, session: session.ref, findTimeoutMs: Number.POSITIVE_INFINITY };
+    const dispatch = (input: ModelRequest): Promise<Outcome> => session.peer.dispatch(capabilityFor(model), input, all);
+    return dispatch(session.requests.shorten(id, args)).catch((error: unknown) =>
+      hasCode(error, 'NotHeld') ? dispatch(args) : Promise.reject(error),
+    );
+  };
+  let answer: ModelAnswer;
+  let recovered: boolean | undefined;
+  try {
+    const outcome = await live.run(send);
+    answer = ModelAnswer.parse(outcome.value);
+    recovered = outcome.recovered;
+  } catch (error) {
+    answer = {
+      type: 'failure',
+      kind: hasCode(error, 'FrameTooLarge') ? 'context' : 'fatal',
+      message: messageOf(error),
+    };
+  }
+
+  if (answer.type === 'reply' && request.summary) {
+    const text = replyText(answer.parts);
+    if (text.trim() && answer.finish === 'stop') {
+      session.record({ type: 'compaction', request: seq, summary: summaryMessage(state, text), usage: answer.usage });
+      return;
+    }
+    const message = `The model's summary of the conversation was ${text.trim() ? 'cut off' : 'empty'}.`;
+    answer = { type: 'failure', kind: 'transient', message };
+  }
+  if (answer.type === 'failure') {
+    live.flush();
+    session.record(failure(session, request, answer));
+    return;
+  }
+  session.record({ ...replyEntry(session, request, answer), recovered });
+}
+
+/** Whether the person has chosen another model since the request was made. */
+const isReplaced = ({ state }: Session, { model }: OpenRequest): boolean => (state.settings.model ?? model) !== model;
+
+function failure(
+  session: Session,
+  open: OpenRequest,
+  answer: Extract<ModelAnswer, { type: 'failure' }>,
+): DraftOf<'failure'> {
+  const { state, stopped } = session;
+  const request = open.seq;
+  if (stopped.aborted) return { type: 'failure', request, kind: 'stopped', message: 'The person stopped the turn.' };
+  if (isReplaced(session, open)) {
+    const message = `The model was changed before ${open.model} answered.`;
+    return { type: 'failure', request, kind: 'transient', message, retryAt: Date.now() };
+  }
+  const { retryAfterMs, ...rest } = answer;
+  const failures = state.turn?.failures ?? 0;
+  if (answer.kind === 'fatal' || failures >= RETRIES) return { ...rest, request };
+  const pause = answer.kind === 'transient' ? (retryAfterMs ?? FIRST_RETRY_MS * 2 ** failures) : 0;
+  return { ...rest, request, retryAt: Date.now() + pause };
+}
+
+function replyEntry(session: Session, request: OpenRequest, reply: Reply): DraftOf<'reply'> {
   let number = session.state.lastCall;
   const tools = reply.parts.some(({ type }) => type === 'call') ? callableTools(session) : [];
   const parts = reply.parts.map((part) =>

@@ -1,16 +1,22 @@
 /** The `shell` tool: starts a command as a job, or picks up the job that a dead process started, and waits for it. */
+
+import type { ChildProcess } from 'node:child_process';
 import { statSync } from 'node:fs';
 import * as z from 'zod';
 import { LogosError } from '../../router/base/errors';
 import type { Call } from '../../router/peer/call';
 import { markStarted, wasStarted } from '../../router/peer/started';
 import { outcomeUnknown, type Tool, tool } from '../../router/peer/tool';
+import { statePaths } from '../../router/protocol/state-dir';
+import { launch, logTail } from '../../router/supervisor/processes';
+import type { ProgramStart } from '../../router/supervisor/program';
 import { mayWrite } from '../lib/approval/harmless';
 import { needs } from '../lib/calls/context';
+import { scriptOf } from '../lib/client/runtime';
 import { SESSION_VARIABLE, withoutKeys } from '../lib/config/environment';
 import { SHELL_TOOL, systemShell } from '../lib/contracts/shell';
 import type { Job } from '../lib/jobs/job';
-import { runnerId } from '../lib/jobs/job-files';
+import { type RunRequest, runnerId } from '../lib/jobs/job-files';
 import type { Jobs } from '../lib/jobs/jobs';
 import type { ToolOutput } from '../lib/transcript/output';
 import { attempt, pathFrom, realPath } from '../lib/workspace/paths';
@@ -19,7 +25,6 @@ import type { Workspace } from '../lib/workspace/workspace';
 import { environmentOf, nonInteractive } from './environment';
 import { Observer } from './observed/observer';
 import { LOST_RUNNER_EFFECT, report } from './report';
-import type { RunnerPool } from './runner-pool';
 import { finalScreen } from './screen';
 
 /** What the system takes as one argument, less a margin. */
@@ -44,7 +49,8 @@ const Input = z.object({
 });
 type Input = z.infer<typeof Input>;
 
-export function shellTool(workspace: Workspace, jobs: Jobs, runners: RunnerPool): Tool {
+export function shellTool(workspace: Workspace, jobs: Jobs, program: ProgramStart): Tool {
+  const runners = new RunnerPool(program);
   const shell = systemShell();
   const observer = new Observer(workspace);
 
@@ -133,4 +139,41 @@ function workingFolder(root: string, cwd: string | undefined): string {
   const folder = attempt(() => realPath(pathFrom(root, cwd)));
   if (folder && attempt(() => statSync(folder).isDirectory())) return folder;
   throw new LogosError('NotFound', `The command was not run: there is no folder ${cwd}. "cwd" starts from ${root}.`);
+}
+
+const SPARE_MS = 5 * 60_000;
+const LOG = 'runner';
+
+/** Starts runners. One is kept ready while commands keep coming, so that a command need not wait for Node to start. */
+class RunnerPool {
+  private spare: ChildProcess | undefined;
+  private expiry: NodeJS.Timeout | undefined;
+
+  constructor(private readonly start: ProgramStart) {}
+
+  /** Resolves when the runner has started the command, or has gone. */
+  async run(request: RunRequest): Promise<void> {
+    const runner = this.spare?.connected ? this.spare : this.launch();
+    this.spare = undefined;
+    await new Promise((resolve) => {
+      runner.once('message', resolve).once('exit', resolve).once('error', resolve);
+      if (runner.connected) runner.send(request);
+    });
+  }
+
+  warmUp(): void {
+    if (!this.spare?.connected) this.spare = this.launch();
+    clearTimeout(this.expiry);
+    this.expiry = setTimeout(() => this.spare?.connected && this.spare.disconnect(), SPARE_MS);
+  }
+
+  lastFailure(): string {
+    return logTail(statePaths.log(this.start.stateDir, LOG));
+  }
+
+  private launch(): ChildProcess {
+    const { stateDir, runtime } = this.start;
+    const script = scriptOf(runtime, 'runner');
+    return launch({ stateDir, id: LOG, script, env: process.env, channel: true }).on('error', console.error);
+  }
 }

@@ -8,11 +8,10 @@ import { workspaceOf } from '../lib/workspace/workspace';
 import { shellTool } from './command';
 import { fetchTool } from './fetch';
 import { jobTools } from './job-tools';
-import { RunnerPool } from './runner-pool';
 
 runProgram('shell', async (start) => {
   const jobs = new Jobs(start.stateDir);
-  const shell = shellTool(workspaceOf(start.stateDir), jobs, new RunnerPool(start));
+  const shell = shellTool(workspaceOf(start.stateDir), jobs, start);
   const joining: Promise<Peer> = joinBus(start, { provides: [shell, ...jobTools(jobs), fetchTool(() => joining)] });
   const peer = await joining;
   // Stop ends all that a session has running, not only the call that it was waiting for.

@@ -11,12 +11,8 @@ export const ShardRead = z.object({
 });
 export type ShardRead = z.infer<typeof ShardRead>;
 
-const LABEL = 'shard "';
-
 /** How a refusal names a shard among files. */
-export const shardLabel = (key: string): string => `${LABEL}${key}"`;
-
-export const isShardLabel = (path: string): boolean => path.startsWith(LABEL);
+export const shardLabel = (key: string): string => `shard "${key}"`;
 
 const RecordedRead = ShardRead.extend({ seq: z.int(), pending: z.boolean() });
 
