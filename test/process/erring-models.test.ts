@@ -40,6 +40,17 @@ test('an argument that a tool lacks stops the call before anyone is asked, and t
   expect(box.entries(id).filter(({ type }) => type === 'ask' || type === 'dispatch')).toEqual([]);
 });
 
+test('a source file is not stored inside a code fence, unless the model confirms it', async () => {
+  const content = '```js\nlet a;\n```\n';
+  const write = (path) => call('write_file', { path, content });
+  const box = await useSandbox({
+    script: [write('a.js'), write('a.md'), write('b.js'), call('confirm_write', { call: 'c3' })],
+  });
+  await box.run();
+  expect(box.model.results()[0]).toContain('Leave out the fence');
+  expect([existsSync(join(box.root, 'a.js')), box.read('a.md'), box.read('b.js')]).toEqual([false, content, content]);
+});
+
 test('a turn is done only if it has an answer', async () => {
   const box = await useSandbox({ files: { 'a.txt': '' } });
   const look = call('read_file', { path: 'a.txt' });

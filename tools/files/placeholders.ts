@@ -108,3 +108,9 @@ function copiedWithNumbers(removed: string[], added: string[], all: string[]): s
     return number && (originals.has(line.replace(NUMBERED, '')) || all[Number(number) - 1] === line);
   });
 }
+
+/** Whether a file that is not prose would begin and end with a code fence, as it would be shown in a chat. */
+export function isWrappedInFence(key: string, before: string, after: string): boolean {
+  const isFenced = (text: string): boolean => /^\s*```[\w+#-]*\n/.test(text) && text.trimEnd().endsWith('\n```');
+  return isFenced(after) && !isFenced(before) && !/\.(md[cx]?|markdown|[qr]md|txt)$/i.test(key);
+}

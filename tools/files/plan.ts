@@ -13,7 +13,7 @@ import { keyOf } from '../lib/workspace/paths';
 import { type DiskFile, requireFits } from './disk';
 import { type DraftFile, type Target, textInDraft, textOnDisk, WriteDraft } from './draft';
 import { formatOf } from './format';
-import { findPlaceholder } from './placeholders';
+import { findPlaceholder, isWrappedInFence } from './placeholders';
 import type { ReadCheck } from './read-check';
 import type { Services } from './services';
 import { shownText } from './text';
@@ -84,14 +84,24 @@ function requireSeen({ readSet, comparison }: ReadCheck, { key, file, format }: 
   );
 }
 
+function whyNotContent(file: DraftFile): string | undefined {
+  const { key } = file.target;
+  const [before, after] = [textOnDisk(file.source) ?? '', textInDraft(file) ?? ''];
+  const asGiven = 'Text is stored exactly as you give it.';
+  if (isWrappedInFence(key, before, after))
+    return `${key} would be one Markdown code block. ${asGiven} Leave out the fence.`;
+  const found = findPlaceholder(key, before, after);
+  if (!found) return undefined;
+  const lost = found.lost === 1 ? 'one line' : `${found.lost} lines`;
+  return `this line is a placeholder or a tool's decoration, and would replace ${lost} of ${key}:\n${cutLine(found.line, 200)}\n${asGiven} Write it out in full, or edit only the part that changes.`;
+}
+
 function placeholderRefusal(files: DraftFile[]): ToolOutput | undefined {
   for (const file of files) {
-    const { key } = file.target;
-    const found = findPlaceholder(key, textOnDisk(file.source) ?? '', textInDraft(file) ?? '');
-    if (!found) continue;
-    const lost = found.lost === 1 ? 'one line' : `${found.lost} lines`;
+    const problem = whyNotContent(file);
+    if (!problem) continue;
     return {
-      text: `Nothing was written: this line is a placeholder or a tool's decoration, and would replace ${lost} of ${key}:\n${cutLine(found.line, 200)}\nText is stored exactly as you give it. Write it out in full, or edit only the part that changes.\n`,
+      text: `Nothing was written: ${problem}\n`,
       isError: true,
       code: 'Placeholder',
       details: { targets: files.map(({ target }) => target.key) },
