@@ -1,5 +1,5 @@
 /** Undo and review by path, and after the person or a program has rearranged what the session left. */
-import { lstatSync, mkdirSync, readdirSync, renameSync, rmSync, symlinkSync } from 'node:fs';
+import { lstatSync, mkdirSync, readdirSync, renameSync, rmSync, symlinkSync, truncateSync } from 'node:fs';
 import { join } from 'node:path';
 import { afterAll, beforeAll, expect, test } from 'vitest';
 import { MemoryWorkspace } from '../support/memory-workspace';
@@ -68,6 +68,21 @@ test('a patch that moves a file and rewrites it is one change', async () => {
   const id = await run(call('apply_patch', { input }));
   expect((await box.logos('undo', id, 'to.txt', '--yes')).stdout).toContain('to.txt → from.txt');
   expect(box.read('from.txt')).toBe('before\n');
+});
+
+test('a command is undone by the number under which it is listed', async () => {
+  const id = await run(call('shell', { command: 'echo made > made.txt' }));
+  const [, seq] = (await box.logos('undo', id, '--yes')).stdout.match(/cannot undo \[(\d+)\]/);
+  expect((await box.logos('undo', id, '--only', seq, '--yes')).stdout).toMatch(/remove +made.txt/);
+  expect(readdirSync(box.root)).not.toContain('made.txt');
+});
+
+test('an undo that fails tells the person why, and not in the words for the model', async () => {
+  box.write('grown.txt', 'old\n');
+  const id = await run(edit('grown.txt', 'old', 'new'));
+  truncateSync(at('grown.txt'), 65 * 1024 * 1024);
+  const { code, stderr } = await box.logos('undo', id, '--yes', '--overlap', 'overwrite');
+  expect([code, stderr]).toEqual([1, expect.stringMatching(/^logos: (?!The person).*grown.txt/)]);
 });
 
 test.each([

@@ -262,8 +262,9 @@ async function resultOf(session: Session, call: OpenCall, outcome: Outcome): Pro
 
 function failedResult(session: Session, call: OpenCall, error: unknown): Promise<DraftOf<'result'>> {
   const { code, message } = toFailure(error);
-  const text = call.by === 'undo' ? `The person tried to take back some of your changes. ${message}` : message;
-  return finalResult(session, call, { text, isError: true, code });
+  if (call.by !== 'undo') return finalResult(session, call, { text: message, isError: true, code });
+  const text = `The person tried to take back some of your changes. ${message}`;
+  return finalResult(session, call, { text, isError: true, code, details: { reason: message } });
 }
 
 /** The entry is of bounded size: images, and the whole of a text that was shortened, are stored beside the transcript. */

@@ -46,13 +46,18 @@ export interface Selection {
 }
 
 export function select({ parent, children }: Family, scope: UndoScope): Selection {
-  const { only, after = parent.inherited, until = Number.POSITIVE_INFINITY, observed } = scope;
+  const { after = parent.inherited, until = Number.POSITIVE_INFINITY, observed } = scope;
   const owner = scope.child ?? parent.session;
-  const unknown = [scope.child ? 0 : only, scope.after, scope.until].find((seq = 0) => seq < 0 || seq > parent.seq);
+  const unknown = [scope.child ? 0 : scope.only, scope.after, scope.until].find(
+    (seq = 0) => seq < 0 || seq > parent.seq,
+  );
   if (unknown !== undefined) {
     const message = `Session ${parent.session} has no entry ${unknown}. Its entries run from 1 to ${parent.seq}.`;
     throw new LogosError('InvalidArguments', message);
   }
+  // A command is listed by the number of its dispatch, so that names it as well as its result does.
+  const command = scope.child ? undefined : parent.outward.find(({ seq }) => seq === scope.only);
+  const only = command?.result ?? scope.only;
   const hasEntry = (seq: number): boolean =>
     only === undefined ? seq > after && seq <= until : seq === only && !scope.child;
   // A child's entries have numbers of their own, so they are placed among its parent's by time.
@@ -64,7 +69,7 @@ export function select({ parent, children }: Family, scope: UndoScope): Selectio
   };
 
   const named = parent.edits.filter(({ seq }) => hasEntry(seq));
-  const outward = parent.outward.filter(({ seq }) => hasEntry(seq));
+  const outward = parent.outward.filter(({ seq, result = seq }) => hasEntry(only === undefined ? seq : result));
   for (const child of children) {
     const hasTime = spanOf(child);
     named.push(...child.edits.filter(({ seq, ended }) => hasTime(ended) || (child.session === owner && seq === only)));

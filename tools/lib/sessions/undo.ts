@@ -92,7 +92,7 @@ export async function undo(
       fail(new LogosError('Stalled', `The undo was interrupted. Resume ${session} to finish it.`)),
   }));
   const failed = results.find(({ isError }) => isError);
-  if (failed) throw new LogosError<string>(failed.code ?? 'Failed', failed.text);
+  if (failed) throw new LogosError<string>(failed.code ?? 'Failed', failed.details?.reason ?? failed.text);
   return results;
 }
 

@@ -28,6 +28,8 @@ export const ToolOutput = z.strictObject({
       /** Of a write that was refused as stale: what it would have written, and what had changed. */
       targets: z.array(z.string()).optional(),
       stale: z.array(z.object({ path: z.string(), by: z.string().optional() })).optional(),
+      /** Of an undo that failed: why, without what is said to the model. */
+      reason: z.string().optional(),
       /** Of a delegation: the ids of the child sessions. */
       children: z.array(z.string()).optional(),
       exitCode: z.number().nullable().optional(),
