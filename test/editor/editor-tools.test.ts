@@ -150,11 +150,7 @@ test('an edit reports what any other language service publishes', async () => {
 
 test('an unsaved buffer is neither ignored nor overwritten, also in a window that stands by', async () => {
   const second = await editor.newWindow();
-  await eventually(
-    () => peer.table.nodes.filter(({ id }) => id.startsWith('buffers:')).length === 2,
-    'the second window to join',
-    90_000,
-  );
+  await eventually(() => peer.table.nodes.filter(({ id }) => id.startsWith('buffers:')).length === 2);
   await typeInto(editor, 'notes.txt', 'mine ');
   await typeInto(second, 'plan.txt', 'also mine ');
 

@@ -5,6 +5,7 @@ import { expect, test } from 'vitest';
 import { eventually } from '../support/sandbox';
 import { call } from '../support/scripted-model';
 import { useEditor } from './support/editor';
+import { Panel } from './support/panel';
 
 const POEM = Array.from({ length: 20 }, (_, line) => `line ${line + 1}.\r\n`).join('');
 
@@ -143,6 +144,39 @@ test('of two commands that changed one file, Revert File takes back the one whos
   await page.locator('.editor-actions').getByRole('button', { name: 'Revert File' }).click();
   await confirm();
   await eventually(() => box.read('tally.txt') === 'ONE\ntwo\nthree\n');
+});
+
+test("a turn's Review opens its diff, hunks are kept and reverted at the cursor, and undo can include commands", async () => {
+  box.write('verse.txt', POEM);
+  box.model.script = [
+    edit('verse.txt', 'line 2.', 'second'),
+    edit('verse.txt', 'line 10.', 'tenth'),
+    edit('verse.txt', 'line 18.', 'eighteenth'),
+    call('shell', { command: 'echo made > made.txt' }),
+  ];
+  await box.run('Polish the verse');
+  const panel = new Panel(editor);
+  await panel.open('Polish the verse');
+  await panel.button('Review').click();
+  await editor.row('Changes', 'verse.txt').click();
+  const atCursor = async (word: string, command: string) => {
+    await page.locator('.editor.modified .view-line', { hasText: word }).click();
+    await editor.command(`Logos: ${command}`);
+  };
+  await atCursor('second', 'Keep Hunk');
+  await editor.row('Changes', '1 of 3 kept').waitFor();
+  await atCursor('tenth', 'Revert Hunk');
+  await editor.row('Changes', '1 of 2 kept').waitFor();
+  await editor.command('Logos: Keep All Changes');
+  await expect.poll(() => page.locator('.editor.modified .codelens-decoration a', { hasText: 'Kept' }).count()).toBe(2);
+  await editor.screenshot('review turn');
+
+  await choose('Polish the verse', 'Undo Changes');
+  await editor.dialog.getByRole('button', { name: 'Include Commands' }).click();
+  await editor.dialog.getByText('2 files').waitFor();
+  await confirm();
+  await eventually(() => !exists('made.txt') && box.read('verse.txt') === POEM);
+  await panel.closeAll();
 });
 
 test('undo offers to save a file first, previews each overlap, and overwrites only the chosen one', async () => {
