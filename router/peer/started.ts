@@ -17,7 +17,7 @@ const lineOf = (key: string): string => `${JSON.stringify(key)}\n`;
 
 export function markStarted(stateDir: string, session: SessionRef | undefined, key: string): void {
   if (!session) return;
-  // An MCP client's session has no folder, and no transcript to resume from. On a full disk the journal must do.
+  // A caller that is no session may have no folder, and has no transcript to resume from. On a full disk the journal must do.
   ignoring(['ENOENT', 'ENOSPC', 'EDQUOT', 'EFBIG'], () =>
     appendFileSync(statePaths.started(stateDir, session.id), lineOf(key), { mode: 0o600 }),
   );

@@ -47,13 +47,11 @@ const QUIET_MS = 500;
 export async function startCalls(session: Session, [first, ...others]: [OpenCall, ...OpenCall[]]): Promise<void> {
   try {
     if (first.error) throw fromFailure(first.error);
-    const local = localToolNamed(first.name);
-    if (local) return await startLocally(session, local, first);
-
-    const supply = await awaitProvider(session, first);
+    const provider = localToolNamed(first.name) ?? (await awaitProvider(session, first));
+    const isOnBus = 'node' in provider;
     const { seq } = session.state;
-    const verdict = await authorizeCall(session, first, supply.capability);
-    const batch = verdict.verdict === 'allow' ? await batchWith(session, supply, others) : [];
+    const verdict = await authorizeCall(session, first, isOnBus ? provider.capability : provider.capability());
+    const batch = isOnBus && verdict.verdict === 'allow' ? await batchWith(session, provider, others) : [];
     // The person has stopped the turn or changed the mode meanwhile, so the loop decides again.
     if (session.state.seq !== seq || (session.stopped.aborted && first.by === 'model')) return;
     if (verdict.verdict === 'ask') {
@@ -61,7 +59,8 @@ export async function startCalls(session: Session, [first, ...others]: [OpenCall
       session.record({ type: 'ask', kind: 'approval', call: first.id, reason, why, rule });
       return;
     }
-    batch.unshift({ call: first, supply });
+    if (!isOnBus) return await startLocally(session, provider, first);
+    batch.unshift({ call: first, supply: provider });
     for (const { call, supply } of batch) recordDispatch(session, call, supply);
     await executeAll(
       session,
