@@ -42,6 +42,6 @@ test('the model calls a command, its harness is killed, and Resume finishes the 
   expect(answer).toContain(secret);
   expect(box.entries(id, 'result')).toMatchObject([{ text: expect.stringContaining(secret), recovered: true }]);
   expect(box.read('runs')).toBe('run\n');
-  await editor.webview.getByRole('paragraph').filter({ hasText: secret }).waitFor();
+  await editor.webview.getByRole('paragraph').filter({ hasText: secret }).first().waitFor();
   await editor.screenshot('live resume');
 });
