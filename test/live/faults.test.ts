@@ -28,7 +28,11 @@ describe.each(BACKENDS)('$name', (backend) => {
     const requests = box.entries(id, 'request').filter(({ seq }) => seq >= failure.request);
     expect(failure.retryAt).toBeDefined();
     expect(requests[1].digest).toBe(requests[0].digest);
-    expect(answer).toMatch(/January.*December/s);
+    const { request } = box.entries(id, 'reply').at(-1);
+    const pieces = box.entries(id, 'delta').filter(({ of }) => of === request);
+    expect(request).toBeGreaterThan(failure.seq);
+    expect(answer).toContain(pieces.reduce((text, piece) => text.slice(0, piece.offset) + piece.text, '').trim());
+    expect(box.entries(id, 'reply').map((reply) => reply.request)).not.toContain(failure.request);
     expect(await box.logos('verify', id)).toMatchObject({ code: 0 });
   });
 

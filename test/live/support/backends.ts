@@ -1,5 +1,6 @@
 /** The two servers behind one interface, each serving a live model. */
 import { readFileSync } from 'node:fs';
+import type { Usage } from '../../../tools/lib/transcript/messages';
 import { freePort } from '../../support/free-port';
 import { type Model, modelFile } from './model';
 import { Ollama } from './ollama';
@@ -14,8 +15,8 @@ export interface Served {
   server: ServerProcess;
   /** The config that makes this the default model. It does not say how large the context is. */
   config: { model: string; endpoints: object };
-  /** By the server's own log, the tokens of the latest prompt that it took from its cache. */
-  reusedTokens(): number;
+  /** The tokens of a request that the server says it took from its cache. `index` counts its requests from 0. */
+  reusedTokens(usage: Usage, index: number): number;
 }
 
 export interface Backend {
@@ -30,9 +31,6 @@ function configFor(api: string, model: Model, { origin }: ServerProcess): Served
   return { model: `live/${model}`, endpoints: { live: { api, baseUrl: `${origin}/v1`, ...limits } } };
 }
 
-const lastLogged = ({ log }: ServerProcess, pattern: RegExp): number =>
-  Number([...readFileSync(log, 'utf8').matchAll(pattern)].at(-1)?.[1]);
-
 export const llamaCpp: Backend = {
   name: 'llama.cpp',
   async serve(model, template, home) {
@@ -42,16 +40,14 @@ export const llamaCpp: Backend = {
       ...['--model', await modelFile(model), '--alias', model, '--chat-template-file', templatePath(template, 'jinja')],
       ...['--host', '127.0.0.1', '--port', String(port), '--offline', '--no-warmup'],
       ...['--ctx-size', String(CONTEXT), '--parallel', '1', '--temp', '0'],
+      // As Ollama does by default. Without it these small models repeat themselves.
+      ...['--repeat-penalty', '1.1'],
       ...(THREADS ? ['--threads', THREADS] : []),
     ];
     const env = { HOME: home, MKL_NUM_THREADS: THREADS };
     const server = new ServerProcess({ name: 'llama.cpp', command, env, port, readyPath: '/health' });
     await server.start();
-    const reusedTokens = (): number => {
-      const evaluated = lastLogged(server, /prompt eval time = .* \/ +(\d+) tokens/g);
-      return lastLogged(server, /task\.n_tokens = (\d+)/g) - evaluated;
-    };
-    return { server, config: configFor('openai-compatible', model, server), reusedTokens };
+    return { server, config: configFor('openai-compatible', model, server), reusedTokens: ({ cached }) => cached };
   },
 };
 
@@ -65,7 +61,8 @@ export const ollama: Backend = {
       await server.kill();
       throw error;
     });
-    const reusedTokens = (): number => lastLogged(server, /loading cache slot.* used=(\d+)/g);
+    const reusedTokens = (_: Usage, index: number): number =>
+      Number([...readFileSync(server.log, 'utf8').matchAll(/loading cache slot.* used=(\d+)/g)][index]?.[1]);
     return { server, config: configFor('ollama', model, server), reusedTokens };
   },
 };
