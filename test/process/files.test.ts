@@ -210,7 +210,7 @@ describe('undo', () => {
     expect(box.read('util/index')).toBe('inside');
 
     box.write('util/mine', 'kept');
-    await expect(undo(await box.bus(), id, {})).rejects.toThrow('is a folder');
+    await expect(undo(await box.bus(), id, {})).rejects.toThrow('Nothing was undone: later changes overlap in util.');
     expect([box.read('util/index'), box.read('util/mine')]).toEqual(['inside', 'kept']);
   });
 

@@ -119,12 +119,20 @@ describe('the rows of a transcript', () => {
       { kind: 'event', tone: 'takeover', note: expect.stringContaining('It ran once') },
       { kind: 'input', text: 'Typed meanwhile' },
       { kind: 'text', text: 'Done.' },
+      { kind: 'summary' },
     ]);
   });
 
   test('mark damaged lines, and go on after them', () => {
     const lines = build(['read']).lines.toSpliced(3, 0, '\0\0\0', 'more of it');
-    expect(allRows(lines).map((row) => row.tone ?? row.kind)).toEqual(['input', 'error', 'text', 'call', 'text']);
+    expect(allRows(lines).map((row) => row.tone ?? row.kind)).toEqual([
+      'input',
+      'error',
+      'text',
+      'call',
+      'text',
+      'summary',
+    ]);
   });
 
   test('grow by only the text that is new', async () => {

@@ -15,8 +15,11 @@ import type { Session } from './session';
 import { summaryPrompt } from './summary';
 
 const REPEATS_BEFORE_NOTICE = 3;
-const REPEATED =
-  'You keep making the same call, with the same result. Do something else, or tell the person the outcome.';
+const REPEATED = {
+  succeeded:
+    'This call has succeeded, with the same result each time. Take the next step, or answer if the task is done.',
+  failed: 'This call keeps failing in the same way. Do something else, or tell the person what is in the way.',
+};
 
 export const capabilityFor = (model: string): string => (isScripted(model) ? model : askModel.name);
 
@@ -61,6 +64,8 @@ export async function prepareRequest(session: Session): Promise<void> {
 /** Small models make one call over and over. Being told so often ends that before the person has to be asked. */
 function noticeRepeats(session: Session): void {
   const { turn, inbox, context } = session.state;
-  if (turn?.repeats !== REPEATS_BEFORE_NOTICE || context.at(-1)?.role !== 'tool') return;
-  if (!inbox.some(({ text }) => text === REPEATED)) session.record({ type: 'notice', kind: 'repeats', text: REPEATED });
+  const result = context.at(-1);
+  if (turn?.repeats !== REPEATS_BEFORE_NOTICE || result?.role !== 'tool') return;
+  const text = result.isError ? REPEATED.failed : REPEATED.succeeded;
+  if (!inbox.some((message) => message.text === text)) session.record({ type: 'notice', kind: 'repeats', text });
 }
