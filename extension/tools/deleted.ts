@@ -23,10 +23,13 @@ export class DeletedDocuments implements vscode.Disposable {
       else this.hidden.set(name, document.languageId);
       return vscode.languages.setTextDocumentLanguage(document, language ?? 'plaintext');
     });
+    const hasReturned = hidden.some(([name]) => !this.hidden.has(name));
     for (const [name] of hidden) if (!open.some(({ uri }) => uri.toString() === name)) this.hidden.delete(name);
     if (this.hidden.size === 0) this.dispose();
     else this.watching ??= this.watch();
     await Promise.allSettled(changes);
+    // TypeScript remembers that an import failed. If the file returns before it watches for that, it never finds out.
+    if (hasReturned) await Promise.allSettled([vscode.commands.executeCommand('typescript.reloadProjects')]);
   }
 
   dispose(): void {
