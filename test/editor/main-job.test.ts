@@ -93,7 +93,18 @@ test('a second provider of a name gets a receipt, which outlives a reboot, as a 
 
   await box.killAll();
   await editor.reload();
-  await editor.row('Receipts', /search ×2.*rival/).click();
+  // The editor drops a click on a row that it is redrawing, as it does while the bus comes back.
+  await editor.row('Capabilities', /editor window.*ready/).waitFor();
+  await eventually(async () => {
+    await editor.row('Receipts', /search ×2.*rival/).click();
+    return editor.page
+      .locator('.tab', { hasText: 'Receipt' })
+      .waitFor({ timeout: 3000 })
+      .then(
+        () => true,
+        () => false,
+      );
+  }, 'the receipt to open');
   await expect.poll(() => editor.documentText()).toContain('Capability: search');
   const shown = await editor.documentText();
   for (const field of [`Claimant: rival (pid ${process.pid})`, `Holder: files (pid ${holder})`, 'Reason: conflict']) {
