@@ -18,7 +18,8 @@ test("the manual's Python peer serves a session, outlives a router, and reads it
   const start = () => box.spawn(PYTHON, ['peer.py', box.stateDir]);
   await joined(box, 'tool:shout', start());
   await box.run();
-  expect(box.model.results()).toEqual(['GRÜSS', expect.stringContaining('Give a text.')]);
+  expect(box.model.results()).toEqual(['GRÜSS', expect.stringContaining('"text" is missing')]);
+  expect((await box.logos('call', 'shout', '{}')).stderr).toContain('Give a text.');
 
   await box.kill('router');
   expect((await box.logos('call', 'shout', '{"text": "hi"}')).stdout).toBe('HI\n');

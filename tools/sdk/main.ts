@@ -17,7 +17,7 @@ export type { BusEvent, Call, Progress, Table, Tool };
 export { z };
 
 /** A tool may use any code that it likes. */
-export const LogosError = BusError<string>;
+export const LogosError: new (code: string, message: string, data?: unknown) => LogosError = BusError<string>;
 export type LogosError = BusError<string>;
 
 export interface ConnectOptions {
